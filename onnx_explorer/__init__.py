@@ -1,0 +1,51 @@
+"""Explore, debug and learn ONNX models in Jupyter. Start with `ox.explore(path)`."""
+
+import importlib as _importlib
+import typing as _typing
+
+from onnx_explorer import display as _display
+from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
+from onnx_explorer.formats.load import load
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.samples import sample, sample_feeds
+
+if _typing.TYPE_CHECKING:
+    from onnx_explorer.render.picture import draw
+    from onnx_explorer.widgets.explore import explore
+    from onnx_explorer.widgets.netron import netron
+
+__all__ = [
+    "Error",
+    "Finding",
+    "Model",
+    "Node",
+    "Value",
+    "draw",
+    "explore",
+    "load",
+    "netron",
+    "sample",
+    "sample_feeds",
+]
+
+# Imported on first use, which keeps `import onnx_explorer` as quick as `import onnx`.
+_LAZY = {
+    "draw": "render.picture",
+    "explore": "widgets.explore",
+    "netron": "widgets.netron",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+_display.register(lambda result: _importlib.import_module(f"{__name__}.render.cards").mime_bundle(result))

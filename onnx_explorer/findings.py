@@ -1,0 +1,25 @@
+"""A fault in a model, as data. A fault in a call is an `Error` instead."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from onnx_explorer.display import Shown
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True)
+class Finding(Shown):
+    """What is wrong, where (`node` and `value` are ids), and what to do about it."""
+
+    severity: Severity
+    code: str
+    message: str
+    hint: str = ""
+    node: str | None = None
+    value: str | None = None
+
+    def __str__(self) -> str:
+        places = [f"{kind} {at!r}" for kind, at in (("node", self.node), ("value", self.value)) if at]
+        where = f" at {', '.join(places)}" if places else ""
+        return f"{self.severity} [{self.code}]{where}: {self.message} {self.hint}".rstrip()

@@ -1,0 +1,157 @@
+"""`ox.load`: from any source to a `Model`."""
+
+import io
+import os
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
+
+from google.protobuf.message import DecodeError, EncodeError
+from onnx import ModelProto
+
+from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
+from onnx_explorer.formats import external, hub, wire
+from onnx_explorer.formats.diagnose import not_a_model
+from onnx_explorer.model.model import Model, Source
+from onnx_explorer.model.protos import all_tensors, copy_of
+from onnx_explorer.model.weights import INLINE_BYTES, LIFTED, Weights
+from onnx_explorer.tensors.decode import Payload
+from onnx_explorer.tensors.storage import FileSnapshot, Memory, Span, Store
+from onnx_explorer.wording import listing, suggestion
+
+if TYPE_CHECKING:
+    import onnx_ir
+
+ModelSource: TypeAlias = Union[str, os.PathLike[str], bytes, IO[bytes], ModelProto, Model, "onnx_ir.Model"]
+
+
+def load(source: ModelSource, *, revision: str | None = None) -> Model:
+    """Open a model without reading its weights.
+
+    `source` is a path, "hf://owner/repo/path.onnx", bytes, a binary file, an `onnx.ModelProto`,
+    an `onnx_ir.Model` or a `Model`. `revision` is a branch, tag or commit on the hub.
+    """
+    if isinstance(source, str) and source.startswith(hub.SCHEME):
+        return _from_hub(hub.HubFile.parse(source, revision))
+    if revision is not None:
+        raise Error("revision= applies only to an hf:// address. Leave it out for other sources.")
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return _from_path(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _from_store(Memory(bytes(source)), Source(size=len(source)), [])
+    if isinstance(source, ModelProto):
+        return from_proto(source)
+    if (ir := sys.modules.get("onnx_ir")) and isinstance(source, ir.Model):
+        return _from_ir(ir, source)
+    if hasattr(source, "read"):
+        return _from_file(source)
+    raise Error(
+        f"Cannot load a model from {type(source).__name__}. Give a path, an hf:// address, bytes, a binary "
+        "file, an onnx.ModelProto or an onnx_ir.Model. Export other frameworks' models to ONNX first."
+    )
+
+
+def _from_hub(file: hub.HubFile) -> Model:
+    path = file.download()
+    model = _from_path(path)
+    missing = [location for location, found in model._weights.files.items() if isinstance(found, str)]
+    for location in missing:
+        file.download_beside(path, location)
+    model = _from_path(path) if missing else model
+    model._source = replace(model._source, name=f"{file.repository}/{file.path}")
+    return model
+
+
+def _from_path(given: str | os.PathLike[str]) -> Model:
+    if isinstance(given, str) and re.match(r"https?://", given):
+        raise Error(f"{given} is a web address. Download the file first, or use hf://owner/repo/path.onnx.")
+    path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's raises for an unknown user.
+    try:
+        if path.is_dir():
+            inside = sorted(each.name for each in path.glob("*.onnx"))
+            advice = f"Name a model in it: {listing(inside)}." if inside else "Give the path of an .onnx file."
+            raise Error(f"{path} is a folder. {advice}")
+        file = FileSnapshot.take(path)
+    except FileNotFoundError:
+        neighbours = (each.name for each in path.parent.glob("*"))
+        advice = suggestion(path.name, neighbours) or " Check the path and the working folder."
+        raise Error(f"There is no file {path}.{advice}") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise Error(f"Cannot open {str(given)[:200]!r}: {reason}. Check the path and its permissions.") from None
+    return _from_store(file, Source(path.name, path, file.size), external.own_folders(path))
+
+
+def _from_file(file: Any) -> Model:
+    if isinstance(file, io.TextIOBase):
+        raise Error('The file is open in text mode. Open it with "rb", or give its path.')
+    name = getattr(file, "name", None)
+    try:
+        plain = isinstance(file, io.BufferedReader | io.FileIO) and isinstance(name, str) and Path(name).is_file()
+        if plain and name and file.tell() == 0 and os.path.samestat(os.fstat(file.fileno()), Path(name).stat()):
+            return _from_path(name)
+        data = file.read()
+    except (OSError, ValueError) as error:
+        raise Error(f'Cannot read the file: {error}. Open it with "rb", or give its path.') from None
+    if not data:
+        raise Error("The file is empty or already read to its end. Call seek(0) on it, or give its path.")
+    return load(data)
+
+
+def _from_ir(ir: Any, model: Any) -> Model:
+    tensors = (value.const_value for graph in model.graphs() for value in graph.initializers.values())
+    folders = {Path(each.base_dir).resolve(): None for each in tensors if isinstance(each, ir.ExternalTensor)}
+    return from_proto(ir.to_proto(model), folders=list(folders))
+
+
+def from_proto(proto: ModelProto, source: Source | None = None, folders: list[Path] | None = None) -> Model:
+    """A model that shares nothing with `proto`."""
+    if not proto.HasField("graph"):
+        raise Error("The ModelProto has no graph. Make one with onnx.helper.make_model(graph).")
+    try:
+        store = Memory(proto.SerializeToString())
+    except EncodeError:
+        return _assemble(*_lift_one_by_one(proto), source or Source(), folders or [])
+    return _from_store(store, source or Source(), folders or [])
+
+
+def _lift_one_by_one(proto: ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
+    """For a proto past 2 GB, which protobuf cannot serialise whole."""
+    proto, payloads = copy_of(proto), []
+    for tensor in all_tensors(proto):
+        if len(data := tensor.raw_data) > INLINE_BYTES:
+            tensor.ClearField("raw_data")
+            tensor.external_data.add(key=LIFTED, value=str(len(payloads)))
+            payloads.append(Payload(Span(Memory(data), 0, len(data))))
+    try:
+        return proto.SerializeToString(), tuple(payloads)
+    except EncodeError as error:
+        raise Error(f"Protobuf cannot hold this model: {error}. Store large tensors in raw_data.") from None
+
+
+def _from_store(store: Store, source: Source, folders: list[Path]) -> Model:
+    name = source.name or "The data"
+    try:
+        model = _assemble(*wire.read_skeleton(store), source, folders)
+    except (wire.WireError, DecodeError) as fault:
+        raise not_a_model(name, store, fault) from None
+    if not model._proto.HasField("graph"):
+        raise not_a_model(name, store, None)
+    return model
+
+
+def _assemble(data: bytes, lifted: tuple[Payload, ...], source: Source, folders: list[Path]) -> Model:
+    skeleton = ModelProto.FromString(data)
+    # Most models have no external data, and looking through the bytes is far quicker than walking them.
+    wanted = external.locations(skeleton) if b"\x08location" in data else []
+    weights = Weights(lifted, external.find_files(wanted, folders))
+    findings = external.unreadable(skeleton, weights)
+    if not skeleton.opset_import and skeleton.ir_version >= 3:
+        hint = "The opsets come last in a file, so it may be cut short. Download or export it again."
+        findings += (Finding("error", "opset-missing", "The model imports no opset.", hint),)
+    return Model(skeleton, weights, source, findings)

@@ -1,0 +1,158 @@
+"""A warm child process for native code that can crash or ignore Ctrl-C.
+
+onnx's C++ and ONNX Runtime both segfault on some malformed models. Calls go to the child as
+pickles over its standard streams, so no `__main__` guard and no fork are needed.
+"""
+
+import atexit
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import IO, Any, ParamSpec, TypeVar
+
+from onnx_explorer.errors import Error
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
+_BOOT = "from onnx_explorer.isolation import serve; serve()"
+
+
+class CrashError(Error):
+    """The worker process died during a call."""
+
+    def __init__(self, cause: str, log: str) -> None:
+        super().__init__(f"The worker process died ({cause}). {log}".strip())
+        self.cause = cause
+        self.log = log
+
+
+class Worker:
+    """Runs module-level functions in a child process, one at a time, restarting it after a crash."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log: IO[bytes] | None = None
+        atexit.register(self.stop)
+
+    def submit(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """Start a call without waiting for it."""
+        future: Future[T] = Future()
+
+        def exchange() -> None:
+            with self._lock:
+                if not future.set_running_or_notify_cancel():
+                    return
+                try:
+                    future.set_result(self._exchange((function, args, kwargs)))
+                except Exception as error:  # noqa: BLE001  The caller gets it from the future.
+                    future.set_exception(error)
+
+        threading.Thread(target=exchange, daemon=True).start()
+        return future
+
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Make a call and wait. Ctrl-C ends the child, since native code would not notice it."""
+        future = self.submit(function, *args, **kwargs)
+        try:
+            # Short waits, because an endless one cannot be interrupted on Windows.
+            while not wait([future], _POLL_SECONDS).done:
+                pass
+        except BaseException:
+            if not future.cancel():
+                self.stop()
+            raise
+        return future.result()
+
+    def stop(self) -> None:
+        if process := self._process:
+            process.kill()
+            process.wait()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._release()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the child.
+        package_root = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
+        paths = [*(path for path in sys.path if path), package_root]
+        self._process = subprocess.Popen(
+            # -P: a user's own onnx.py or random.py in the working folder must not be imported.
+            [sys.executable, "-P", "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={"ORT_DISABLE_TELEMETRY": "1", **os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+        )
+        return self._process
+
+    def _release(self) -> None:
+        if self._process:
+            for stream in (self._process.stdin, self._process.stdout, self._log):
+                with contextlib.suppress(OSError):
+                    assert stream
+                    stream.close()
+
+    def _exchange(self, request: object) -> Any:
+        message = pickle.dumps(request, protocol=5)
+        process = self._process if self._process and self._process.poll() is None else self._start()
+        assert process.stdin and process.stdout and self._log  # noqa: PT018
+        log_start = os.fstat(self._log.fileno()).st_size
+        try:
+            pickle.dump(message, process.stdin, protocol=5)
+            process.stdin.flush()
+            succeeded, result = pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self.stop()
+            self._log.seek(log_start)
+            log = self._log.read().decode(errors="replace").strip()[-600:]
+            raise CrashError(_cause_of_exit(process.returncode), log) from None
+        if not succeeded:
+            raise result
+        return result
+
+
+def _cause_of_exit(code: int) -> str:
+    return signal.Signals(-code).name if -code in set(signal.Signals) else f"exit code {code}"
+
+
+def serve() -> None:
+    """The child's main loop."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What native code prints must not mix with the replies.
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)  # The parent is gone, however it ended.
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        pickle.dump(_answer(requests.get()), replies, protocol=5)
+        replies.flush()
+
+
+def _answer(request: bytes) -> tuple[bool, object]:
+    try:
+        function, args, kwargs = pickle.loads(request)
+        return True, function(*args, **kwargs)
+    except Error as error:
+        return False, error
+    except Exception:  # noqa: BLE001  Native exception types may not unpickle in the parent.
+        return False, RuntimeError(traceback.format_exc())
+
+
+worker = Worker()

@@ -1,0 +1,1 @@
+"""The read-only model: graphs, nodes, values, attributes and operator schemas."""

@@ -1,0 +1,25 @@
+"""Which stored tensors count as parameters."""
+
+import math
+from collections.abc import Iterable
+
+from onnx import SparseTensorProto, TensorProto
+
+from onnx_explorer.model.graph import Value
+
+# Shapes, indices, masks and labels are stored in these types, and are not learned.
+_NOT_LEARNED = {TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING}
+
+
+def parameter_count(value: Value) -> int:
+    """Elements of a weight, whether an initializer or a Constant. A scalar is a setting and counts 0."""
+    stored = value._constant()
+    if stored is None or not stored.dims:
+        return 0
+    element = stored.values.data_type if isinstance(stored, SparseTensorProto) else stored.data_type
+    return 0 if element in _NOT_LEARNED else max(0, math.prod(stored.dims))
+
+
+def total_parameters(values: Iterable[Value]) -> int:
+    """A weight that is listed twice counts once."""
+    return sum(map(parameter_count, set(values)))

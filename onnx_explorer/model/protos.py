@@ -1,0 +1,73 @@
+"""Walks over the parts of a `ModelProto`."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, TensorProto
+
+from onnx_explorer.wording import text
+
+Body: TypeAlias = GraphProto | FunctionProto
+
+
+def domain_of(domain: str) -> str:
+    """The default domain has two spellings."""
+    return "" if domain == "ai.onnx" else text(domain)
+
+
+def opsets_of(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    return {domain_of(entry.domain): entry.version for entry in imports}
+
+
+def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
+    """The node's bodies, each with its attribute's name."""
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield text(attribute.name), attribute.g
+        elif attribute.type == AttributeProto.GRAPHS:
+            for index, graph in enumerate(attribute.graphs):
+                yield f"{text(attribute.name)}[{index}]", graph
+
+
+def nested(roots: Iterable[Body]) -> Iterator[Body]:
+    """The roots and every graph inside them."""
+    pending = list(roots)[::-1]
+    while pending:
+        body = pending.pop()
+        yield body
+        pending += [graph for node in body.node if node.attribute for _, graph in subgraphs(node)][::-1]
+
+
+def all_bodies(model: ModelProto) -> Iterator[Body]:
+    training = [graph for info in model.training_info for graph in (info.initialization, info.algorithm)]
+    defaults = [a.g for function in model.functions for a in function.attribute_proto if a.HasField("g")]
+    return nested([model.graph, *model.functions, *training, *defaults])
+
+
+def attribute_tensors(attribute: AttributeProto) -> Iterator[TensorProto]:
+    if attribute.HasField("t"):
+        yield attribute.t
+    yield from attribute.tensors
+    sparse = [attribute.sparse_tensor] if attribute.HasField("sparse_tensor") else attribute.sparse_tensors
+    for each in sparse:
+        yield from (each.values, each.indices)
+
+
+def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
+    for body in all_bodies(model):
+        if isinstance(body, GraphProto):
+            yield from body.initializer
+            for sparse in body.sparse_initializer:
+                yield from (sparse.values, sparse.indices)
+        else:
+            for attribute in body.attribute_proto:
+                yield from attribute_tensors(attribute)
+        for node in body.node:
+            for attribute in node.attribute:
+                yield from attribute_tensors(attribute)
+
+
+def copy_of(model: ModelProto) -> ModelProto:
+    copy = ModelProto()
+    copy.CopyFrom(model)
+    return copy

@@ -1,0 +1,93 @@
+"""Where a model's tensors keep their data.
+
+A model holds a *skeleton*: its `ModelProto` without the large payloads. A tensor whose payload
+was lifted out carries one `external_data` entry, `LIFTED`, that indexes `Weights.lifted`.
+A tensor that the file itself stores externally keeps its own entries.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from onnx import SparseTensorProto, TensorProto
+
+from onnx_explorer.errors import Error
+from onnx_explorer.tensors.decode import Payload, checked_dtype, checked_shape, damaged
+from onnx_explorer.tensors.dtypes import packed_size
+from onnx_explorer.tensors.storage import FileSnapshot, Span
+from onnx_explorer.tensors.tensor import SparseTensor, StoredTensor, Tensor
+from onnx_explorer.wording import text
+
+LIFTED = "onnx_explorer.lifted"
+# Smaller payloads stay in the skeleton: inference and ONNX Runtime need shape tensors inline.
+INLINE_BYTES = 1024
+
+
+def is_external(tensor: TensorProto) -> bool:
+    return tensor.data_location == TensorProto.EXTERNAL
+
+
+def is_lifted(tensor: TensorProto) -> bool:
+    return bool(tensor.external_data) and tensor.external_data[-1].key == LIFTED
+
+
+def location_of(tensor: TensorProto) -> str:
+    return next((text(entry.value) for entry in tensor.external_data if entry.key == "location"), "")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """`files` maps each external location to its file, or to the reason why it cannot be read."""
+
+    lifted: tuple[Payload, ...] = ()
+    files: Mapping[str, FileSnapshot | str] = field(default_factory=dict)
+
+    def payload(self, tensor: TensorProto) -> Payload | None:
+        """None if the tensor holds its own data."""
+        if is_lifted(tensor):
+            index = text(tensor.external_data[-1].value)
+            if not index.isdecimal() or int(index) >= len(self.lifted):
+                raise damaged(text(tensor.name), "refers to data that this model does not hold")
+            return self.lifted[int(index)]
+        return Payload(self._external_span(tensor)) if is_external(tensor) else None
+
+    def tensor(self, proto: TensorProto | SparseTensorProto, name: str = "") -> Tensor:
+        if isinstance(proto, SparseTensorProto):
+            name = name or text(proto.values.name)
+            parts = self.tensor(proto.values, name), self.tensor(proto.indices, name)
+            return SparseTensor(*parts, tuple(proto.dims), name)
+        return StoredTensor(proto, self.payload(proto), name)
+
+    def embed(self, tensor: TensorProto) -> None:
+        """Put the tensor's data back inside it."""
+        if payload := self.payload(tensor):
+            payload.fill(tensor)
+            forget_payload(tensor)
+
+    def _external_span(self, tensor: TensorProto) -> Span:
+        name, location = text(tensor.name), location_of(tensor)
+        file = self.files.get(location, f"Its location {location!r} is not one of the model's data files.")
+        if isinstance(file, str):
+            raise Error(f"Cannot read tensor {name!r}. {file}")
+        entries = {entry.key: text(entry.value) for entry in tensor.external_data}
+        count = math.prod(checked_shape(name, tuple(tensor.dims)))
+        needed = packed_size(checked_dtype(name, tensor.data_type), count)
+        numbers = entries.get("offset") or "0", entries.get("length") or str(needed)
+        if not all(number.isdecimal() and len(number) < 20 for number in numbers):
+            raise damaged(name, f"has offset {numbers[0]!r} and length {numbers[1]!r} in {location}")
+        offset, length = map(int, numbers)
+        if offset + length > file.size:
+            raise Error(
+                f"Cannot read tensor {name!r}: it ends at byte {offset + length:,} of {location}, which has "
+                f"only {file.size:,}. That file is cut short or belongs to another model; get it again."
+            )
+        return Span(file, offset, length)
+
+
+def forget_payload(tensor: TensorProto) -> None:
+    """Remove the reference to data outside the tensor."""
+    if is_lifted(tensor):
+        del tensor.external_data[-1]
+    if is_external(tensor):
+        tensor.ClearField("external_data")
+        tensor.data_location = TensorProto.DEFAULT  # as onnx.load leaves it

@@ -1,0 +1,1 @@
+"""What the graph looks like: folding, groups and layout, as plain geometry."""

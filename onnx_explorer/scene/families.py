@@ -1,0 +1,42 @@
+"""Operator families and their colours."""
+
+import functools
+import re
+
+from onnx_explorer.model.graph import Node
+
+# Mid-tones, so that each can be mixed into a light or a dark background.
+COLOURS = {
+    "linear": "#3b82f6",
+    "activation": "#f0653a",
+    "normalisation": "#22a565",
+    "reduction": "#12a5b8",
+    "arithmetic": "#d9a012",
+    "movement": "#9a72e0",
+    "quantisation": "#e0559a",
+    "control": "#8aa11b",
+    "other": "#8791a0",
+}
+
+# The first match wins. Patterns, not lists, so that vendors' variants fall in with their kin.
+_PATTERNS = {
+    "control": r"^(If|Loop|Scan|SequenceMap)$",
+    "linear": r"Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|^Linear|SVM|TreeEnsemble|MoE|DFT|STFT",
+    "quantisation": r"[Qq]uantize|^Cast|^BitCast",
+    "normalisation": r"Norm|^LRN$|^Scaler$|^Dropout$",
+    "activation": r"(?i:elu|softmax)|Sigmoid|^Tanh$|^Erf$|^Soft|Swi|^Mish$|^Clip$|^Hardmax$|^Shrink$",
+    "reduction": r"Pool|^Reduce|^Arg|^TopK$|^Cum|^RoiAlign$|Loss$|^NonMax",
+    "movement": r"Reshape|Transpose|[Ss]queeze|Flatten|Concat|Split|Slice|Gather|Scatter|^Expand|^Tile|Pad$|Resize"
+    r"|Upsample|ToSpace|ToDepth|^Identity|Sequence|^Compress|^Trilu|^OneHot|^GridSample|^Col2Im|^NonZero",
+    "arithmetic": r"^(QLinear)?(Add|Sub|Mul|Div|Pow|Sqrt|Exp|Log|Neg|Abs|Mod|Sum|Mean|Min|Max|Floor|Ceil|Round"
+    r"|Sign|Reciprocal|A?(?i:sin|cos|tan)h?|Where|Equal|Less.*|Greater.*|And|Or|Xor|Not|Bit.*|Is.*|Rotary.*)$",
+}
+
+
+@functools.lru_cache(maxsize=2048)
+def _family(op_type: str) -> str:
+    return next((family for family, pattern in _PATTERNS.items() if re.search(pattern, op_type)), "other")
+
+
+def family_of(node: Node) -> str:
+    return "control" if node._callee or node._bodies else _family(node.op_type)

@@ -1,0 +1,1 @@
+"""Layered layout of one group: ranks, then order, then coordinates, then routes."""

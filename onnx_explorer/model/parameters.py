@@ -12,12 +12,12 @@ _NOT_LEARNED = {TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING}
 
 
 def parameter_count(value: Value) -> int:
-    """Elements of a weight, whether an initializer or a Constant. A scalar is a setting and counts 0."""
+    """Elements of a weight, whether an initializer or a Constant. A lone number is a setting and counts 0."""
     stored = value._constant()
-    if stored is None or not stored.dims:
+    if stored is None or math.prod(stored.dims) <= 1:
         return 0
     element = stored.values.data_type if isinstance(stored, SparseTensorProto) else stored.data_type
-    return 0 if element in _NOT_LEARNED else max(0, math.prod(stored.dims))
+    return 0 if element in _NOT_LEARNED else math.prod(stored.dims)
 
 
 def total_parameters(values: Iterable[Value]) -> int:

@@ -15,6 +15,11 @@ _FIRST_WIDTH, _FIRST_HEIGHT = 1000, 880
 _MOST_TRIES = 12
 
 
+def _identity(group: Item) -> object:
+    """What a group keeps when folding changes: its name, or failing that its last node."""
+    return group.node or group.graph or group.name or group.units[-1].node
+
+
 class Diagram:
     def __init__(self, model: Model, fold: bool = True) -> None:
         self.outline = Outline(model, fold)
@@ -26,6 +31,24 @@ class Diagram:
     def scene(self, types: Types) -> Scene:
         with collector_paused():
             return compose(self.levels, self.levels.level(self.focus, self.opened), types)
+
+    def refolded(self, fold: bool) -> "Diagram":
+        """The same model with folding on or off, and the groups of the same names open."""
+        other = Diagram(self.outline.model, fold)
+        other.opened.clear()
+        pairs = [(self.outline.root, other.outline.root)]
+        for old, new in pairs:
+            twins = {_identity(child): child for child in other.outline.children(new) if child.kind == "group"}
+            for child in self.outline.children(old):
+                leads_to_focus = child is self.focus or child in self.focus.ancestors()
+                if (child in self.opened or leads_to_focus) and (twin := twins.get(_identity(child))):
+                    pairs.append((child, twin))
+                    other.opened.add(twin)
+                    other.focus = twin if leads_to_focus else other.focus
+        return other
+
+    def toggle(self, group: Item) -> None:
+        self.opened ^= {group}
 
     def step_into(self, group: Item) -> None:
         self.focus = group

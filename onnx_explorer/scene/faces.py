@@ -89,11 +89,15 @@ def _weights(node: Node, folding: Folding, names: notes.DimensionNames) -> list[
         if not value or (folding.has_edge(value) and value.producer is not node):
             continue
         if behind := folding.weights_behind(value):
-            if folding.is_fixed(value) and (shape := behind[0].shape) and any(size != 1 for size in shape):
+            if folding.is_fixed(value) and (shape := behind[0].shape) and not _is_setting(node, value):
                 shown.setdefault(fit(names.product(shape), "chip", _LONGEST), behind[0])
         elif shape := notes.made_up_weight(value):
             shown.setdefault(names.product(shape), value)
     return list(shown.items())[:2]
+
+
+def _is_setting(node: Node, value: Value) -> bool:
+    return node.op_type in ("Resize", "Upsample") and value is not node.inputs[0]
 
 
 def group_title(item: Item) -> str:

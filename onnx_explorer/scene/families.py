@@ -23,7 +23,7 @@ _PATTERNS = {
     "control": r"^(If|Loop|Scan|SequenceMap)$",
     "linear": r"Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|^Linear|SVM|TreeEnsemble|MoE|DFT|STFT",
     "quantisation": r"[Qq]uantize|^Cast|^BitCast",
-    "normalisation": r"Norm|^LRN$|^Scaler$|^Dropout$",
+    "normalisation": r"Norm(?!al(Like)?$)|^LRN$|^Scaler$|^Dropout$",
     "activation": r"(?i:elu|softmax)|Sigmoid|^Tanh$|^Erf$|^Soft|Swi|^Mish$|^Clip$|^Hardmax$|^Shrink$",
     "reduction": r"Pool|^Reduce|^Arg|^TopK$|^Cum|^RoiAlign$|Loss$|^NonMax",
     "movement": r"Reshape|Transpose|[Ss]queeze|Flatten|Concat|Split|Slice|Gather|Scatter|^Expand|^Tile|Pad$|Resize"

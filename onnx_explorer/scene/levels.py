@@ -144,7 +144,8 @@ class _Wiring:
 
     def _add_box(self, item: Item) -> int:
         size = self._inner.get(item) or self._levels.face(item)
-        labelled = item.kind in ("node", "group") and item not in self._inner and bool(item.gives)
+        says_type = item.kind == "stub" or (item.value and item.value._type())
+        labelled = bool(item.gives) and item not in self._inner and not says_type
         self.members.append(item)
         self.blocks.append(Block(size.width, size.height, len(item.units), _LABEL_ROOM if labelled else 0))
         return len(self.blocks) - 1

@@ -30,7 +30,8 @@ class DimensionNames:
         return _SHORTENABLE.sub(lambda match: _SHORT_NAMES[match[0]], name)
 
     def sizes(self, shape: Shape) -> list[str]:
-        return ["?" if size is None else self._short(str(size)) if self._shorten else str(size) for size in shape]
+        known = ["?" if size is None or str(size).startswith("unk__") else str(size) for size in shape]
+        return [self._short(size) for size in known] if self._shorten else known
 
     def product(self, shape: Shape) -> str:
         if len(shape) == 1:

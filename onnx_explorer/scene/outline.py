@@ -53,6 +53,7 @@ class Outline:
         self.folding = Folding(fold)
         self.items: list[Item] = []
         self._scoped: set[Graph] = set()
+        self._first_calls = _first_calls(model)
         with collector_paused():
             self.root = self._graph_group(model._index.main, None, model._title)
 
@@ -128,29 +129,10 @@ class Outline:
         return group
 
     def _opener(self, graph: Graph) -> Node | None:
-        return self._first_calls().get(graph) if isinstance(graph, Function) else graph._owner
-
-    def _first_calls(self) -> dict[Function, Node | None]:
-        """For each function the call nearest to the top, or None if nothing drawn calls it."""
-        if not hasattr(self, "_calls"):
-            self._calls: dict[Function, Node | None] = {}
-            uncalled_first = sorted(self.model.functions, key=lambda function: bool(function._calls))
-            for top in (self.model._index.main, *uncalled_first) if uncalled_first else ():
-                if top in self._calls:
-                    continue
-                if isinstance(top, Function):
-                    self._calls[top] = None
-                graphs = [top]
-                for graph in graphs:
-                    for node in graph.nodes:
-                        graphs += node._bodies
-                        if node._callee and node._callee not in self._calls and not node._bodies:
-                            self._calls[node._callee] = node
-                            graphs.append(node._callee)
-        return self._calls
+        return self._first_calls.get(graph) if isinstance(graph, Function) else graph._owner
 
     def _unreached_functions(self) -> list[Function]:
-        return [function for function, call in self._first_calls().items() if call is None]
+        return [function for function, call in self._first_calls.items() if call is None]
 
     def _units(self, graph: Graph) -> list[Unit]:
         units = self.folding.units(graph)
@@ -223,6 +205,25 @@ class Outline:
         if not (node._bodies or (node._callee and _may_open(item, node._callee))):
             item.kind = "node"
         return item
+
+
+def _first_calls(model: Model) -> dict[Function, Node | None]:
+    """For each function the call nearest to the top, or None if nothing drawn calls it."""
+    calls: dict[Function, Node | None] = {}
+    uncalled_first = sorted(model.functions, key=lambda function: bool(function._calls))
+    for top in (model._index.main, *uncalled_first) if uncalled_first else ():
+        if top in calls:
+            continue
+        if isinstance(top, Function):
+            calls[top] = None
+        graphs = [top]
+        for graph in graphs:
+            for node in graph.nodes:
+                graphs += node._bodies
+                if node._callee and node._callee not in calls and not node._bodies:
+                    calls[node._callee] = node
+                    graphs.append(node._callee)
+    return calls
 
 
 def _may_open(call: Item, function: Function) -> bool:

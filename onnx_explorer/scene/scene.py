@@ -126,7 +126,8 @@ class _Composer:
         return entering, leaving
 
     def _result(self, item: Item) -> ValueType | None:
-        return self._types.of(item.node.outputs[0]) if item.node and any(item.node.outputs[:1]) and item.node.outputs[0] else None
+        first = next(iter(item.node.outputs), None) if item.node else None
+        return self._types.of(first) if first else None
 
     def _face(self, item: Item) -> Face:
         face = self._levels.face(item)
@@ -141,7 +142,7 @@ class _Composer:
         if (head.item, values[0]) in self._labelled or head.room < _LEAST_LABEL_ROOM:
             return ""
         pill = head.item.value or (target.value if target.kind == "output" else None)
-        if (pill and pill._type()) or self._levels.face(head.item).result_at:
+        if (pill and pill._type()) or head.item.kind == "stub" or self._levels.face(head.item).result_at:
             return ""
         self._labelled.add((head.item, values[0]))
         if len(values) > 1:

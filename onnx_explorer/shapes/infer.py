@@ -1,7 +1,6 @@
 """Infer the type of every value with onnx, in the worker process."""
 
 import contextlib
-from concurrent.futures import Future
 from typing import TypeAlias
 
 import onnx
@@ -9,11 +8,12 @@ from onnx import GraphProto, ModelProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import worker
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.graph import Graph, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import nested
 from onnx_explorer.model.types import ValueType, read_type
 from onnx_explorer.model.weights import is_external, is_lifted
+from onnx_explorer.steps import Steps, awaiting
 from onnx_explorer.wording import text
 
 # For each graph, in the order of `Index.graphs`: name to type.
@@ -23,8 +23,8 @@ GraphTypes: TypeAlias = list[dict[str, ValueType]]
 class Types:
     """The best known type of each value: inferred where that is known, else as stored."""
 
-    def __init__(self, model: Model, inferred: GraphTypes | None = None) -> None:
-        self._by_graph = dict(zip(model._index.graphs, inferred or (), strict=False))
+    def __init__(self, by_graph: dict[Graph, dict[str, ValueType]] | None = None) -> None:
+        self._by_graph = by_graph or {}
 
     def of(self, value: Value) -> ValueType | None:
         if value._origin == "initializer":
@@ -32,14 +32,18 @@ class Types:
         return self._by_graph.get(value._graph, {}).get(value.name) or value._type()
 
 
-def start_inference(model: Model) -> Future[GraphTypes]:
-    return worker.submit(_infer, model._proto.SerializeToString())
+def inferring(model: Model) -> Steps[Types]:
+    with contextlib.suppress(Error, RuntimeError):
+        found = yield from awaiting(worker.submit(_infer, model._proto.SerializeToString()))
+        return Types(dict(zip(model._index.graphs, found, strict=False)))
+    return Types()
 
 
 def infer_types(model: Model) -> Types:
     with contextlib.suppress(Error, RuntimeError):
-        return Types(model, worker.call(_infer, model._proto.SerializeToString()))
-    return Types(model)
+        found = worker.call(_infer, model._proto.SerializeToString())
+        return Types(dict(zip(model._index.graphs, found, strict=False)))
+    return Types()
 
 
 def _infer(skeleton: bytes) -> GraphTypes:

@@ -68,6 +68,9 @@ class Tensor(ABC):
     def read(self, window: Window) -> Array:
         """The window's values. The result may be a read-only view."""
 
+    def check_scannable(self, count: int) -> None:  # noqa: B027
+        """Raise if going through `count` elements would be out of all proportion to what is stored."""
+
     def numpy(self) -> Array:
         """All values, in an array that the caller may change."""
         array = self.read(whole(self.shape))
@@ -162,7 +165,7 @@ class SparseTensor(Tensor):
             raise decode.damaged(self.name, f"is sparse with {found}, which do not fit together")
 
     @cached_property
-    def _entries(self) -> tuple[Array, Array]:
+    def entries(self) -> tuple[Array, Array]:
         """Flat positions in rising order, and their values."""
         indices = self._indices.numpy().astype(np.int64)
         bounds = np.array(self.shape if indices.ndim == 2 else self.size, np.int64)
@@ -176,14 +179,17 @@ class SparseTensor(Tensor):
             raise decode.damaged(self.name, "lists one sparse index twice")
         return positions, self._values.numpy()[order]
 
-    def read(self, window: Window) -> Array:
-        counts = [len(axis) for axis in window]
-        if (needed := math.prod(counts) * self.dtype.itemsize) > MOST_DENSE_BYTES:
+    def check_scannable(self, count: int) -> None:
+        if (needed := count * self.dtype.itemsize) > MOST_DENSE_BYTES:
             raise Error(
                 f"Sparse tensor {self.name!r} would take {byte_size(needed)} when dense, and the limit is "
                 f"{byte_size(MOST_DENSE_BYTES)}. Look at a slice of it with ox.explore."
             )
-        positions, values = self._entries
+
+    def read(self, window: Window) -> Array:
+        counts = [len(axis) for axis in window]
+        self.check_scannable(math.prod(counts))
+        positions, values = self.entries
         dense = np.full(counts, "", object) if self.dtype == object else np.zeros(counts, self.dtype)
         if not window:
             return values.reshape(()).copy() if len(values) else dense

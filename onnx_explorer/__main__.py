@@ -1,0 +1,3 @@
+from onnx_explorer.cli import main
+
+main()

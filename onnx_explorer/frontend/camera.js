@@ -1,0 +1,123 @@
+/**
+ * Which part of the picture is on screen: screen = picture × scale + (x, y).
+ * @import { Area } from "./types.js"
+ */
+import { clamp } from "./dom.js";
+
+const MARGIN = 16;
+const READABLE = 0.6;
+const NATURAL = 1.15;
+const CLOSEST = 4;
+const LEAST_VISIBLE = 60;
+
+export class Camera {
+  /** @param {() => void} moved */
+  constructor(moved) {
+    this.moved = moved;
+    this.x = 0;
+    this.y = 0;
+    this.scale = 1;
+    this.screen = { width: 0, height: 0 };
+    this.picture = { width: 1, height: 1 };
+    /** Until the user moves it, the camera frames the picture again whenever the view is resized. */
+    this.isUntouched = true;
+  }
+
+  /** @returns {Area} */
+  get view() {
+    const { x, y, scale, screen } = this;
+    return [-x / scale, -y / scale, screen.width / scale, screen.height / scale];
+  }
+
+  get fittingScale() {
+    const { screen, picture } = this;
+    const scale = Math.min((screen.width - 2 * MARGIN) / picture.width, (screen.height - 2 * MARGIN) / picture.height);
+    return clamp(scale, 1e-6, NATURAL);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @returns {[number, number]}
+   */
+  toPicture(x, y) {
+    return [(x - this.x) / this.scale, (y - this.y) / this.scale];
+  }
+
+  /**
+   * Some of the picture always stays in sight.
+   * @param {number} x
+   * @param {number} y
+   */
+  moveTo(x, y) {
+    const { screen, picture, scale } = this;
+    const [width, height] = [picture.width * scale, picture.height * scale];
+    const [keepX, keepY] = [Math.min(LEAST_VISIBLE, width), Math.min(LEAST_VISIBLE, height)];
+    this.x = clamp(x, keepX - width, screen.width - keepX);
+    this.y = clamp(y, keepY - height, screen.height - keepY);
+    this.isUntouched = false;
+    this.moved();
+  }
+
+  /**
+   * @param {number} dx
+   * @param {number} dy
+   */
+  pan(dx, dy) {
+    this.moveTo(this.x + dx, this.y + dy);
+  }
+
+  /**
+   * The point at (x, y) on screen stays where it is.
+   * @param {number} factor
+   */
+  zoom(factor, x = this.screen.width / 2, y = this.screen.height / 2) {
+    const [left, top] = this.toPicture(x, y);
+    this.scale = clamp(this.scale * factor, Math.min(this.scale, this.fittingScale * 0.7), CLOSEST);
+    this.moveTo(x - left * this.scale, y - top * this.scale);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  centre(x, y) {
+    this.moveTo(this.screen.width / 2 - x * this.scale, this.screen.height / 2 - y * this.scale);
+  }
+
+  fit() {
+    this.scale = this.fittingScale;
+    this.centre(this.picture.width / 2, this.picture.height / 2);
+  }
+
+  /**
+   * The whole picture if it can then be read; otherwise its start.
+   * @param {number} startX Where the topmost box is.
+   */
+  frame(startX) {
+    this.fit();
+    if (this.scale < READABLE) {
+      const room = this.screen.width - 2 * MARGIN;
+      this.scale = clamp(room / this.picture.width, READABLE + 0.1, 0.9);
+      const width = this.picture.width * this.scale;
+      const left = width <= room ? (room - width) / 2 : clamp(room / 2 - startX * this.scale, room - width, 0);
+      const spare = this.screen.height - this.picture.height * this.scale;
+      this.moveTo(MARGIN + left, Math.max(MARGIN, spare / 2));
+    }
+    this.isUntouched = true;
+  }
+
+  /**
+   * Moves only if the area is out of sight or too small to read. Of a large area, the top is shown.
+   * @param {Area} area
+   */
+  reveal([x, y, width, height]) {
+    const isReadable = this.scale >= READABLE;
+    if (!isReadable) this.scale = 1;
+    const [left, top, across, down] = this.view;
+    const [shownWidth, shownHeight] = [Math.min(width, across * 0.8), Math.min(height, down * 0.8)];
+    const isInside = x >= left && y >= top && x + shownWidth <= left + across && y + shownHeight <= top + down;
+    if (isReadable && isInside) this.isUntouched = false;
+    else this.centre(x + shownWidth / 2, y + shownHeight / 2);
+  }
+}

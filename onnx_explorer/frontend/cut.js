@@ -1,0 +1,85 @@
+/**
+ * Which two axes of a tensor are shown, and where on the others.
+ * @import { Axis } from "./types.js"
+ */
+import { html } from "./dom.js";
+
+export class Cut {
+  /**
+   * @param {Axis[]} axes
+   * @param {(number | null)[]} shown
+   */
+  constructor(axes, shown) {
+    this.axes = axes;
+    this.shown = [...shown];
+    this.position = axes.map(() => 0);
+  }
+
+  /** The numbers of rows and of columns. */
+  get size() {
+    return this.shown.map((axis) => (axis === null ? 1 : this.axes[axis].length));
+  }
+
+  /** As the kernel takes it. */
+  get request() {
+    return { shown: [...this.shown], position: [...this.position] };
+  }
+
+  /**
+   * The index in the whole tensor of a position in the slice.
+   * @param {number | null} axis
+   * @param {number} at
+   */
+  label(axis, at) {
+    return axis === null ? "" : String(this.axes[axis].start + at * this.axes[axis].step);
+  }
+
+  /**
+   * @param {number} row
+   * @param {number} column
+   */
+  address(row, column) {
+    const at = (/** @type {number} */ axis) => [row, column][this.shown.indexOf(axis)] ?? this.position[axis];
+    return `[${this.axes.map((_, axis) => this.label(axis, at(axis))).join(", ")}]`;
+  }
+
+  /**
+   * Menus for the shown axes. Choosing the other menu's axis swaps the two.
+   * @param {() => void} changed
+   */
+  menus(changed) {
+    if (this.axes.length < 2) return [];
+    return ["Rows", "Columns"].map((label, side) => {
+      const options = this.axes.map(({ length }, axis) =>
+        html("option", { value: axis, selected: axis === this.shown[side] && "" }, `axis ${axis} (${length})`),
+      );
+      const change = () => {
+        const axis = Number(menu.value);
+        if (this.shown[1 - side] === axis) this.shown[1 - side] = this.shown[side];
+        this.shown[side] = axis;
+        changed();
+      };
+      const menu = html("select", { "aria-label": label, change }, ...options);
+      return html("label", {}, label, menu);
+    });
+  }
+
+  /**
+   * @param {(number | null)[]} without
+   * @param {() => void} moved
+   */
+  sliders(without, moved) {
+    return this.axes.flatMap(({ length }, axis) => {
+      if (length < 2 || without.includes(axis)) return [];
+      const output = html("output", {}, this.label(axis, this.position[axis]));
+      const input = () => {
+        this.position[axis] = slider.valueAsNumber;
+        output.textContent = this.label(axis, this.position[axis]);
+        moved();
+      };
+      const range = { type: "range", min: 0, max: length - 1, value: this.position[axis] };
+      const slider = html("input", { ...range, "aria-label": `Position on axis ${axis}`, input });
+      return [html("label", { class: "slider" }, `axis ${axis}`, slider, output)];
+    });
+  }
+}

@@ -1,0 +1,79 @@
+/**
+ * The graph explorer: toolbar, stage and panel.
+ * @import { Host, Picture, Selected } from "./types.js"
+ */
+import { clamp, html } from "./dom.js";
+import { Panel } from "./panel.js";
+import { Shell } from "./shell.js";
+import { Stage } from "./stage.js";
+import { Toolbar } from "./toolbar.js";
+
+const NARROWEST_SIDE = 240;
+
+/**
+ * The handle between the graph and the panel.
+ * @param {HTMLElement} root
+ */
+function divider(root) {
+  const element = html("div", { class: "divider" });
+  element.addEventListener("pointerdown", (event) => element.setPointerCapture(event.pointerId));
+  element.addEventListener("pointermove", (event) => {
+    if (!element.hasPointerCapture(event.pointerId)) return;
+    const { right, width } = root.getBoundingClientRect();
+    root.style.setProperty("--panel", `${clamp(right - event.clientX, NARROWEST_SIDE, width - NARROWEST_SIDE)}px`);
+  });
+  return element;
+}
+
+/**
+ * @param {Host} host
+ * @param {HTMLElement} element
+ */
+export function mount(host, element) {
+  const shell = new Shell(host, element);
+  let source = host.get("_picture");
+  /** @type {Picture} */
+  let picture = JSON.parse(source);
+  const stage = new Stage(shell, picture, host.get("_selection"));
+  const toolbar = new Toolbar(shell, stage.surface);
+  const panel = new Panel(shell, ({ node, value, search, action, key }) => {
+    if (search) toolbar.search.lookFor(search);
+    else if (action === "toggle" || action === "step" || action === "expand") stage.change(action, Number(key));
+    else if (node || value) shell.act("select", { node, value, reveal: true });
+  });
+  const activity = html("div", { class: "activity" });
+  stage.element.append(activity);
+  const colours = Object.entries(picture.colours).map(([family, hue]) => `.family-${family}{--hue:${hue}}`);
+  shell.root.classList.add("explorer");
+  shell.root.append(
+    html("style", {}, colours.join("")),
+    toolbar.element,
+    html("div", { class: "body" }, stage.element, divider(shell.root), panel.element),
+  );
+  shell.isWaiting = () => !stage.isLaidOut;
+
+  const show = () => {
+    if (source !== host.get("_picture")) {
+      source = host.get("_picture");
+      picture = JSON.parse(source);
+    }
+    /** @type {Selected} */
+    const selected = host.get("_selection");
+    panel.show(selected.panel, selected.key === stage.selected.key && selected.value === stage.selected.value);
+    stage.show(picture, selected);
+    toolbar.show(picture, selected);
+  };
+  shell.watch("_picture", show);
+  shell.watch("_selection", show);
+
+  element.dataset.oxShapes = "pending";
+  const progress = () => activity.replaceChildren("Inferring shapes…");
+  requestAnimationFrame(() =>
+    setTimeout(async () => {
+      await shell.channel.request("shapes", {}, { background: true, progress }).catch((error) => shell.complain(error));
+      activity.replaceChildren();
+      element.dataset.oxShapes = "done";
+    }, 100),
+  );
+  return () => shell.dispose();
+}

@@ -1,0 +1,161 @@
+/**
+ * Exact values in a table that scrolls through any size. Only the visible cells are fetched.
+ * @import { Cut } from "./cut.js"
+ * @import { Ask } from "./tensor.js"
+ */
+import { Latest } from "./channel.js";
+import { clamp, hasFocus, html } from "./dom.js";
+import { ARROWS } from "./keys.js";
+
+const ROW = 20;
+const CHARACTER = 6.7;
+const PADDING = 12;
+const MOST = [100, 40]; // rows and columns in one request
+const LONGEST_SCROLL = 1e6; // pixels; browsers cap an element's size, so past this the bar is only a proportion
+
+export class Grid {
+  /**
+   * @param {Cut} cut
+   * @param {Ask} ask
+   */
+  constructor(cut, ask) {
+    this.cut = cut;
+    this.ask = ask;
+    this.latest = new Latest();
+    this.corner = [0, 0];
+    /** @type {number[] | null} */
+    this.cursor = null;
+    this.columnWidth = 3 * CHARACTER + PADDING;
+    /** Where this class last put the scroll bars, to tell that from the user's scrolling. */
+    this.scrolled = [0, 0];
+    this.table = html("table", { click: (event) => this.click(event.target) });
+    this.spacer = html("div", {}, html("div", { class: "window" }, this.table));
+    this.scroller = html(
+      "div",
+      { class: "grid", tabindex: 0, "aria-label": "Values", scroll: () => this.scroll(), keydown: (e) => this.press(e) },
+      this.spacer,
+    );
+    this.scroller.style.setProperty("--rows", String(cut.size[0] + 1));
+    this.scroller.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    this.readout = html("div", { class: "readout" });
+    this.element = html("div", {}, this.scroller, this.readout);
+  }
+
+  get headWidth() {
+    const [axis] = this.cut.shown;
+    return Math.max(...[0, this.cut.size[0] - 1].map((at) => this.cut.label(axis, at).length)) * CHARACTER + PADDING;
+  }
+
+  /** How many whole rows and columns fit. */
+  get room() {
+    const { clientHeight, clientWidth } = this.scroller;
+    const fitting = [clientHeight / ROW - 1, (clientWidth - this.headWidth) / this.columnWidth];
+    return fitting.map((count, side) => clamp(Math.floor(count), 1, MOST[side] - 1));
+  }
+
+  /** The last corner that still fills the table. */
+  get last() {
+    const room = this.room;
+    return this.cut.size.map((size, side) => Math.max(0, size - room[side]));
+  }
+
+  /** The distance that each scroll bar covers. */
+  get travel() {
+    return this.last.map((last, side) => Math.min(LONGEST_SCROLL, last * (side ? this.columnWidth : ROW)));
+  }
+
+  /** @param {number[]} corner */
+  moveTo(corner) {
+    const { last, travel, scroller } = this;
+    this.corner = corner.map((at, side) => clamp(at, 0, last[side]));
+    this.spacer.style.height = `calc(100% + ${travel[0]}px)`;
+    this.spacer.style.width = `calc(100% + ${travel[1]}px)`;
+    [scroller.scrollTop, scroller.scrollLeft] = this.corner.map((at, side) => (at / (last[side] || 1)) * travel[side]);
+    this.scrolled = [scroller.scrollTop, scroller.scrollLeft];
+    this.latest.run(() => this.load());
+  }
+
+  refresh() {
+    this.moveTo(this.corner);
+  }
+
+  scroll() {
+    const { last, travel } = this;
+    const now = [this.scroller.scrollTop, this.scroller.scrollLeft];
+    if (now.every((at, side) => at === this.scrolled[side])) return;
+    this.corner = now.map((at, side) =>
+      at === this.scrolled[side] ? this.corner[side] : Math.round(clamp(at / (travel[side] || 1), 0, 1) * last[side]),
+    );
+    this.scrolled = now;
+    this.latest.run(() => this.load());
+  }
+
+  /** @param {WheelEvent} event */
+  wheel(event) {
+    if (!hasFocus(this.scroller) || !this.travel.includes(LONGEST_SCROLL)) return;
+    event.preventDefault();
+    const steps = [event.deltaY / ROW, event.deltaX / this.columnWidth].map((by) => Math.sign(by) * Math.ceil(Math.abs(by)));
+    this.moveTo(this.corner.map((at, side) => at + steps[side]));
+  }
+
+  /**
+   * @param {number[]} cell
+   * @param {boolean} centred
+   */
+  goTo(cell, centred) {
+    const { room } = this;
+    const cursor = cell.map((at, side) => clamp(at, 0, this.cut.size[side] - 1));
+    this.cursor = cursor;
+    const near = (/** @type {number} */ at, /** @type {number} */ side) => clamp(this.corner[side], at - room[side] + 1, at);
+    this.moveTo(cursor.map((at, side) => (centred ? at - Math.floor(room[side] / 2) : near(at, side))));
+  }
+
+  /** @param {Element} target */
+  click(target) {
+    const cell = target.closest("td")?.dataset.cell;
+    if (cell) this.goTo(cell.split(",").map(Number), false);
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const page = this.room[0];
+    const pages = { PageDown: [0, page], PageUp: [0, -page], Home: [-Infinity, -Infinity], End: [Infinity, Infinity] };
+    const step = ARROWS[event.key] ?? /** @type {Record<string, number[]>} */ (pages)[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const [row, column] = this.cursor ?? this.corner;
+    this.goTo([row + step[1], column + step[0]], false);
+  }
+
+  async load() {
+    const { cut, cursor } = this;
+    const [[top, left], [rows, columns]] = [this.corner, this.room];
+    const [request, address] = [cut.request, cursor && cut.address(cursor[0], cursor[1])];
+    /** @type {string[][]} */
+    const cells = await this.ask("cells", { ...request, area: [top, left, rows + 1, columns + 1] });
+    const labels = cells[0].map((_, column) => cut.label(cut.shown[1], left + column));
+    const longest = Math.max(...labels.map((each) => each.length), ...cells.flat().map((each) => each.length));
+    const needed = longest * CHARACTER + PADDING;
+    if (needed > this.columnWidth) {
+      // Columns only widen, so that no value is cut off and scrolling does not jitter.
+      this.columnWidth = needed;
+      return cursor ? this.goTo(cursor, false) : this.refresh();
+    }
+    const head = html("tr", {}, html("th"), ...labels.map((label) => html("th", {}, label)));
+    const body = cells.map((line, down) => {
+      const row = top + down;
+      const values = line.map((words, across) => {
+        const cell = `${row},${left + across}`;
+        const isSpecial = /^[^'b]*(NaN|inf)/.test(words);
+        return html("td", { class: isSpecial && "alarming", "data-cell": cell, "aria-selected": cell === String(cursor) }, words);
+      });
+      return html("tr", {}, html("th", {}, cut.label(cut.shown[0], row)), ...values);
+    });
+    this.table.style.setProperty("--head", `${this.headWidth}px`);
+    this.table.style.setProperty("--column", `${this.columnWidth}px`);
+    this.table.replaceChildren(head, ...body);
+    if (!cursor) return;
+    const [[whole]] = await this.ask("cells", { ...request, area: [...cursor, 1, 1] });
+    this.readout.textContent = `${address} = ${whole}`;
+  }
+}

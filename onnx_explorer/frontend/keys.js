@@ -1,0 +1,61 @@
+/**
+ * Moving the selection with the arrow keys.
+ * @import { Box, Picture } from "./types.js"
+ */
+
+export const SHORTCUTS = [
+  ["Drag, wheel", "Pan (the wheel once the view has focus)"],
+  ["Ctrl + wheel, + −", "Zoom"],
+  ["0", "Fit"],
+  ["Double-click, Enter", "Open or close a group"],
+  ["Shift + either", "Step into a group"],
+  ["Backspace", "Step out"],
+  ["↑ ↓", "Follow an edge"],
+  ["← →", "The box beside this one"],
+  ["Shift + arrows", "Pan"],
+  ["U, D", "Highlight upstream, downstream"],
+  ["/", "Search"],
+  ["F", "Full screen"],
+  ["Esc", "Select nothing"],
+];
+
+/** @type {Record<string, [number, number]>} */
+export const ARROWS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
+
+/** @param {Box} box The middle of a box, or of a frame's title. */
+function centreOf({ area: [x, y, width, height], kind }) {
+  return [x + width / 2, y + (kind === "frame" ? 12 : height / 2)];
+}
+
+/**
+ * Up and down follow edges where there are any. Left with nothing there goes to the frame around.
+ * @param {Picture} picture
+ * @param {Box | undefined} from
+ * @param {[number, number]} direction
+ */
+export function neighbour(picture, from, [dx, dy]) {
+  const closed = picture.boxes.filter((box) => box.kind !== "frame");
+  if (!from) return closed[0];
+  const [x, y] = centreOf(from);
+  const linked = new Set(
+    picture.edges.filter((edge) => dy && (dy > 0 ? edge.from : edge.to) === from.key).map((e) => (dy > 0 ? e.to : e.from)),
+  );
+  let [best, least] = [/** @type {Box | undefined} */ (undefined), Infinity];
+  for (const box of closed) {
+    const [otherX, otherY] = centreOf(box);
+    const [ahead, aside] = dx ? [(otherX - x) * dx, Math.abs(otherY - y)] : [(otherY - y) * dy, Math.abs(otherX - x)];
+    const fits = linked.size ? linked.has(box.key) : ahead > 1 && (dy !== 0 || aside < 24);
+    if (fits && ahead + aside / 2 < least) [best, least] = [box, ahead + aside / 2];
+  }
+  if (best || dx >= 0) return best;
+  return picture.boxes.findLast((box) => box.kind === "frame" && box !== from && isAt(box, x, y) && box.area[1] < from.area[1]);
+}
+
+/**
+ * @param {Box} box
+ * @param {number} x
+ * @param {number} y
+ */
+export function isAt({ area }, x, y) {
+  return x >= area[0] && y >= area[1] && x <= area[0] + area[2] && y <= area[1] + area[3];
+}

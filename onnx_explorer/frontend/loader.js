@@ -1,0 +1,31 @@
+/**
+ * The module that anywidget loads. It arrives as a Blob, where relative imports cannot work,
+ * so it makes a Blob of each other module and points their imports at each other.
+ * @import { Host } from "./types.js"
+ */
+
+/** @param {[string, string][]} modules Names and sources, each after those that it imports. */
+async function link(modules) {
+  /** @type {Map<string, string>} */
+  const urls = new Map();
+  let entry = "";
+  for (const [name, source] of modules) {
+    const linked = source.replace(/ from "\.\/([\w-]+\.js)";$/gm, (_, other) => ` from "${urls.get(other)}";`);
+    entry = URL.createObjectURL(new Blob([linked], { type: "text/javascript" }));
+    urls.set(name, entry);
+  }
+  try {
+    return await import(entry);
+  } finally {
+    for (const url of urls.values()) URL.revokeObjectURL(url);
+  }
+}
+
+export default {
+  /** @param {{model: Host, el: HTMLElement}} view */
+  async render({ model, el }) {
+    el.dataset.oxState = "busy";
+    const { mount } = await link(model.get("_bundle").modules);
+    return mount(model, el);
+  },
+};

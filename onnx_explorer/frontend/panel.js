@@ -1,0 +1,81 @@
+/**
+ * Shows HTML from Python, and brings its links, pagers, lazy sections and tensors to life.
+ * @import { Shell } from "./shell.js"
+ */
+import { html } from "./dom.js";
+import { TensorView } from "./tensor.js";
+
+export class Panel {
+  /**
+   * @param {Shell} shell
+   * @param {(data: DOMStringMap) => void} follow Gets the data of any other button that is clicked.
+   */
+  constructor(shell, follow) {
+    this.shell = shell;
+    this.follow = follow;
+    this.markup = "";
+    this.contents = new AbortController();
+    this.element = html("div", { class: "panel ox-card scroller", tabindex: 0, role: "region", "aria-label": "Details" });
+    this.element.addEventListener("click", (event) => this.click(/** @type {Element} */ (event.target)));
+    this.element.addEventListener("toggle", (event) => this.unfold(/** @type {Element} */ (event.target)), true);
+    shell.lifetime.signal.addEventListener("abort", () => this.contents.abort());
+  }
+
+  /**
+   * @param {string} markup
+   * @param {boolean} isSameSubject
+   */
+  show(markup, isSameSubject) {
+    if (markup === this.markup) return;
+    this.markup = markup;
+    this.contents.abort();
+    this.contents = new AbortController();
+    const scrolled = this.element.scrollTop;
+    this.fill(this.element, markup);
+    this.element.scrollTop = isSameSubject ? scrolled : 0;
+  }
+
+  /**
+   * @param {HTMLElement} place
+   * @param {string} markup
+   */
+  fill(place, markup) {
+    // Losing the focused button would hand the keys back to the notebook.
+    if (place.matches(":focus-within")) this.element.focus({ preventScroll: true });
+    place.innerHTML = markup;
+    for (const holder of place.querySelectorAll("[data-tensor]")) {
+      const handle = Number(holder.getAttribute("data-tensor"));
+      holder.append(new TensorView(this.shell.channel, handle, this.contents.signal).element);
+    }
+  }
+
+  /**
+   * @param {HTMLElement} place
+   * @param {number} handle
+   * @param {number} start
+   */
+  load(place, handle, start) {
+    return this.shell.channel.request("fragment", { handle, start }, { signal: this.contents.signal }).then(
+      (markup) => this.fill(place, markup),
+      (error) => this.shell.complain(error),
+    );
+  }
+
+  /** @param {Element} section */
+  unfold(section) {
+    const place = section.querySelector(":scope[open] > [data-later]:empty");
+    if (place instanceof HTMLElement) this.load(place, Number(place.dataset.later), 0);
+  }
+
+  /** @param {Element} target */
+  async click(target) {
+    const button = target.closest("button");
+    if (!button || button.closest("[data-tensor]")) return;
+    const pages = button.closest("[data-pages]");
+    if (button.dataset.start && pages instanceof HTMLElement) {
+      await this.load(pages, Number(pages.dataset.pages), Number(button.dataset.start));
+      const again = pages.querySelector(`:scope > .ox-pager > [title="${button.title}"]`);
+      if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+    } else this.follow(button.dataset);
+  }
+}

@@ -1,0 +1,123 @@
+/**
+ * The search box and its list of hits.
+ * @import { Shell } from "./shell.js"
+ */
+import { Latest } from "./channel.js";
+import { grouped, html } from "./dom.js";
+
+/** @typedef {{target: object, kind: string, name: string}} Hit */
+
+export class Search {
+  /**
+   * @param {Shell} shell
+   * @param {() => void} leave Gives the focus back to the graph.
+   */
+  constructor(shell, leave) {
+    this.shell = shell;
+    this.leave = leave;
+    /** @type {Hit[]} */
+    this.hits = [];
+    this.total = 0;
+    this.current = -1;
+    this.asPattern = false;
+    this.latest = new Latest();
+    this.answered = Promise.resolve();
+    this.input = html("input", {
+      type: "search",
+      placeholder: "Search name, operator or regex",
+      "aria-label": "Search",
+      spellcheck: "false",
+      input: () => this.update(),
+      focus: () => this.open(),
+      blur: () => this.close(),
+      keydown: (event) => this.press(event),
+    });
+    this.status = html("div", { class: "status", role: "status" });
+    this.list = html("div", { class: "hits", role: "listbox", tabindex: -1, scroll: () => this.fill() });
+    // A click in the list must not take the focus from the box, which would close the list.
+    this.popup = html("div", { class: "popup", hidden: "", mousedown: (e) => e.preventDefault() }, this.status, this.list);
+    this.element = html("div", { class: "search" }, this.input, this.popup);
+  }
+
+  /** @param {string} query */
+  lookFor(query) {
+    this.input.value = query;
+    this.input.focus();
+    this.update();
+  }
+
+  open() {
+    this.popup.hidden = !this.input.value.trim();
+  }
+
+  close() {
+    this.popup.hidden = true;
+  }
+
+  update() {
+    this.open();
+    const isIdle = !this.latest.isRunning;
+    const done = this.latest.run(() => this.load(0));
+    if (isIdle) this.answered = done;
+  }
+
+  fill() {
+    const { scrollTop, clientHeight, scrollHeight } = this.list;
+    if (scrollTop + 2 * clientHeight > scrollHeight && this.hits.length < this.total && !this.latest.isRunning) {
+      this.answered = this.latest.run(() => this.load(this.hits.length));
+    }
+  }
+
+  /** @param {number} start */
+  async load(start) {
+    const found = await this.shell.channel
+      .request("search", { query: this.input.value, start })
+      .catch((error) => ({ hits: [], total: 0, problem: error.message }));
+    if (!start) {
+      [this.hits, this.current] = [[], -1];
+      this.list.replaceChildren();
+    }
+    for (const hit of /** @type {Hit[]} */ (found.hits)) {
+      const index = this.hits.push(hit) - 1;
+      const click = () => {
+        this.choose(index);
+        this.leave();
+      };
+      const name = html("span", { class: "name" }, html("bdi", {}, hit.name));
+      this.list.append(html("div", { role: "option", title: hit.name, click }, html("b", {}, hit.kind), name));
+    }
+    [this.total, this.asPattern] = [found.total, found.asPattern];
+    this.describe(found.problem);
+  }
+
+  /** @param {string} [problem] */
+  describe(problem) {
+    const place = this.current < 0 ? "" : `${grouped(this.current + 1)} of `;
+    const count = `${place}${grouped(this.total)} ${this.total === 1 ? "match" : "matches"}`;
+    this.status.textContent = problem ?? (this.asPattern ? `${count}, as a regular expression` : count);
+  }
+
+  /** @param {number} index */
+  choose(index) {
+    this.list.children[this.current]?.removeAttribute("aria-selected");
+    this.current = index;
+    const row = /** @type {HTMLElement} */ (this.list.children[index]);
+    row.setAttribute("aria-selected", "true");
+    this.list.scrollTop = row.offsetTop - this.list.offsetTop - this.list.clientHeight / 2;
+    this.describe();
+    this.shell.act("select", { ...this.hits[index].target, reveal: true });
+  }
+
+  /** @param {KeyboardEvent} event */
+  async press(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1, Enter: event.shiftKey ? -1 : 1 }[event.key];
+    if (event.isComposing || (!step && event.key !== "Escape")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!step) return this.leave();
+    this.open();
+    await this.answered;
+    const count = this.hits.length;
+    if (count) this.choose(this.current < 0 ? 0 : (this.current + step + count) % count);
+  }
+}

@@ -1,0 +1,196 @@
+/**
+ * The graph itself: camera, painter and minimap, with the pointer and keys that drive them.
+ * @import { Box, Picture, Selected } from "./types.js"
+ * @import { Shell } from "./shell.js"
+ */
+import { Camera } from "./camera.js";
+import { html, iconButton } from "./dom.js";
+import { follow } from "./gestures.js";
+import { ARROWS, isAt, neighbour } from "./keys.js";
+import { Minimap } from "./minimap.js";
+import { Painter } from "./painter.js";
+import { isGroup } from "./shapes.js";
+
+const ZOOM_STEP = 1.3;
+const PAN_STEP = 80;
+const TITLE_HEIGHT = 24;
+
+export class Stage {
+  /**
+   * @param {Shell} shell
+   * @param {Picture} picture
+   * @param {Selected} selected
+   */
+  constructor(shell, picture, selected) {
+    this.shell = shell;
+    this.picture = picture;
+    this.selected = selected;
+    this.frame = 0;
+    /** @type {number | null} The box that must stay in place when the picture next changes. */
+    this.anchor = null;
+    const camera = new Camera(() => this.repaint());
+    this.camera = camera;
+    this.painter = new Painter(camera);
+    this.minimap = new Minimap(camera);
+    this.surface = html(
+      "div",
+      { class: "surface", tabindex: 0, role: "application", "aria-label": "Model graph", keydown: (e) => this.press(e) },
+      this.painter.element,
+    );
+    const zooming = html(
+      "div",
+      { class: "zooming" },
+      iconButton("plus", "Zoom in", () => camera.zoom(ZOOM_STEP)),
+      iconButton("minus", "Zoom out", () => camera.zoom(1 / ZOOM_STEP)),
+      iconButton("fit", "Fit", () => camera.fit()),
+    );
+    this.element = html("div", { class: "stage" }, this.surface, zooming, this.minimap.element);
+    follow(this.surface, {
+      pan: (dx, dy) => camera.pan(dx, dy),
+      zoom: (factor, x, y) => camera.zoom(factor, x, y),
+      click: (x, y, target, event) => this.click(x, y, target, event),
+    });
+    this.setSize();
+    const resizes = new ResizeObserver(([entry]) => this.resize(entry.contentRect));
+    resizes.observe(this.surface);
+    shell.lifetime.signal.addEventListener("abort", () => resizes.disconnect());
+  }
+
+  get isLaidOut() {
+    return this.camera.screen.width > 0;
+  }
+
+  setSize() {
+    this.camera.picture = { width: Math.max(1, this.picture.width), height: Math.max(1, this.picture.height) };
+  }
+
+  /** @param {number | null} key */
+  box(key) {
+    return this.picture.boxes.find((box) => box.key === key);
+  }
+
+  /** @param {{width: number, height: number}} size */
+  resize({ width, height }) {
+    if (!width) return;
+    const { camera, isLaidOut } = this;
+    const before = camera.screen;
+    camera.screen = { width, height };
+    if (camera.isUntouched) this.reframe();
+    else camera.pan((width - before.width) / 2, 0);
+    if (!isLaidOut) this.revealSelected();
+    this.paint();
+    this.shell.settle();
+  }
+
+  reframe() {
+    const top = this.picture.boxes.reduce((a, b) => (b.area[1] < a.area[1] ? b : a), this.picture.boxes[0]);
+    this.camera.frame(top ? top.area[0] + top.area[2] / 2 : 0);
+  }
+
+  revealSelected() {
+    const box = this.box(this.selected.key);
+    if (box && this.isLaidOut) this.camera.reveal(box.area);
+  }
+
+  /**
+   * @param {Picture} picture
+   * @param {Selected} selected
+   */
+  show(picture, selected) {
+    const [before, was] = [this.picture, this.selected];
+    const anchor = this.anchor ?? was.key;
+    const from = this.box(anchor);
+    [this.picture, this.selected] = [picture, selected];
+    this.setSize();
+    this.painter.invalidate();
+    const to = this.box(anchor);
+    if (picture.framing !== before.framing) this.reframe();
+    else if (from && to && (picture.width !== before.width || picture.height !== before.height)) {
+      const { scale } = this.camera;
+      this.camera.pan((from.area[0] - to.area[0]) * scale, (from.area[1] - to.area[1]) * scale);
+    }
+    if (selected.reveal !== was.reveal) this.revealSelected();
+    this.repaint();
+  }
+
+  repaint() {
+    this.frame ||= requestAnimationFrame(() => this.paint());
+  }
+
+  paint() {
+    cancelAnimationFrame(this.frame);
+    this.frame = 0;
+    if (!this.isLaidOut) return;
+    this.painter.paint(this.picture, this.selected);
+    this.minimap.paint(this.picture);
+  }
+
+  /**
+   * @param {"toggle" | "step" | "expand"} method
+   * @param {number} key
+   */
+  async change(method, key) {
+    this.anchor = key;
+    await this.shell.act(method, { key });
+    this.anchor = null;
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   * @param {Element} target
+   * @param {MouseEvent} event
+   */
+  click(x, y, target, event) {
+    const point = this.camera.toPicture(x, y);
+    const box = this.picture.boxes.findLast((each) => isAt(each, ...point));
+    const value = target.closest("[data-value]")?.getAttribute("data-value");
+    const isToggle = target.classList.contains("toggle-area");
+    if (box && isGroup(box) && (isToggle ? event.detail < 2 : event.detail === 2 && !value)) {
+      this.change(event.shiftKey ? "step" : "toggle", box.key);
+    } else if (event.detail < 2) {
+      // The empty inside of a frame is background; its title selects it.
+      const isBackground = !box || (box.kind === "frame" && point[1] > box.area[1] + TITLE_HEIGHT);
+      this.shell.act("select", value ? { value } : isBackground ? {} : { key: box.key });
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : this.actionFor(event);
+    if (!action) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action();
+  }
+
+  /**
+   * @param {KeyboardEvent} event
+   * @returns {(() => unknown) | undefined}
+   */
+  actionFor({ key, shiftKey }) {
+    const { camera, picture, shell } = this;
+    const box = this.box(this.selected.key);
+    const arrow = ARROWS[key];
+    if (arrow && shiftKey) return () => camera.pan(-arrow[0] * PAN_STEP, -arrow[1] * PAN_STEP);
+    if (arrow) return () => this.goTo(neighbour(picture, box, arrow));
+    return {
+      "+": () => camera.zoom(ZOOM_STEP),
+      "=": () => camera.zoom(ZOOM_STEP),
+      "-": () => camera.zoom(1 / ZOOM_STEP),
+      0: () => camera.fit(),
+      Enter: () => box && isGroup(box) && this.change(shiftKey ? "step" : "toggle", box.key),
+      Backspace: () => picture.trail.length > 1 && shell.act("step", { key: picture.trail.at(-2)?.[0] }),
+      Escape: () => (this.selected.isEmpty ? this.surface.blur() : shell.act("select")),
+    }[key];
+  }
+
+  /** @param {Box | undefined} box */
+  goTo(box) {
+    if (!box) return;
+    this.camera.reveal(box.area);
+    // Shown at once, so that the next key press starts from here even if the kernel has not answered.
+    this.show(this.picture, { ...this.selected, key: box.key, value: null });
+    this.shell.act("select", { key: box.key });
+  }
+}

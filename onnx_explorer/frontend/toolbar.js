@@ -1,0 +1,98 @@
+/**
+ * The breadcrumb, search and switches above the graph.
+ * @import { Picture, Selected } from "./types.js"
+ * @import { Shell } from "./shell.js"
+ */
+import { html, iconButton, press } from "./dom.js";
+import { SHORTCUTS } from "./keys.js";
+import { Search } from "./search.js";
+
+export class Toolbar {
+  /**
+   * @param {Shell} shell
+   * @param {HTMLElement} graph Gets the focus when a control is done with it.
+   */
+  constructor(shell, graph) {
+    this.shell = shell;
+    this.graph = graph;
+    /** @type {string[]} */
+    this.directions = [];
+    this.search = new Search(shell, () => graph.focus());
+    this.trail = html("nav", { class: "trail", "aria-label": "Breadcrumb" });
+    const way = (/** @type {string} */ direction, /** @type {string} */ label, /** @type {string} */ title) =>
+      html("button", { title, "data-way": direction, click: () => this.highlight(direction) }, label);
+    this.ways = [
+      way("upstream", "↑ Upstream", "Highlight what the selection depends on"),
+      way("downstream", "↓ Downstream", "Highlight what depends on the selection"),
+    ];
+    this.everyNode = html(
+      "button",
+      {
+        title: "Show constants and shape arithmetic as nodes, as they are in the file",
+        click: () => shell.act("fold", { on: this.everyNode.getAttribute("aria-pressed") === "true" }),
+      },
+      "Every node",
+    );
+    const rows = SHORTCUTS.map(([keys, effect]) => html("tr", {}, html("th", {}, keys), html("td", {}, effect)));
+    const help = html("div", { class: "popup help", hidden: "" }, html("table", {}, ...rows));
+    const helpButton = iconButton("help", "Mouse and keys", () => help.toggleAttribute("hidden"));
+    helpButton.addEventListener("blur", () => help.toggleAttribute("hidden", true));
+    const tools = html(
+      "div",
+      { class: "tools" },
+      ...this.ways,
+      this.everyNode,
+      html("span", { class: "rule" }),
+      iconButton("expand", "Open every group", () => shell.act("expand")),
+      iconButton("collapse", "Close every group", () => shell.act("collapse")),
+      html("span", { class: "rule" }),
+      iconButton("panel", "Show or hide the panel", () => shell.root.classList.toggle("no-panel")),
+      iconButton("screen", "Full screen", () => shell.toggleFullScreen()),
+      helpButton,
+    );
+    this.element = html("div", { class: "toolbar" }, this.trail, this.search.element, tools, help);
+    graph.addEventListener("keydown", (event) => this.press(event));
+  }
+
+  /** @param {string} direction */
+  highlight(direction) {
+    const others = this.directions.filter((each) => each !== direction);
+    this.shell.act("highlight", { directions: others.length < this.directions.length ? others : [...others, direction] });
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const action = {
+      "/": () => this.search.input.select(),
+      u: () => this.highlight("upstream"),
+      d: () => this.highlight("downstream"),
+      f: () => this.shell.toggleFullScreen(),
+    }[event.key.toLowerCase()];
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action();
+  }
+
+  /**
+   * @param {Picture} picture
+   * @param {Selected} selected
+   */
+  show(picture, selected) {
+    this.directions = selected.directions;
+    press(this.everyNode, !picture.fold);
+    for (const button of this.ways) {
+      const isOn = selected.directions.includes(button.dataset.way ?? "");
+      press(button, isOn);
+      button.disabled = selected.isEmpty && !isOn;
+    }
+    const crumbs = picture.trail.map(([key, name], index) => {
+      const click = () => {
+        this.graph.focus();
+        this.shell.act(index < picture.trail.length - 1 ? "step" : "select", index || picture.trail.length > 1 ? { key } : {});
+      };
+      return html("button", { title: name, click }, name);
+    });
+    this.trail.replaceChildren(...crumbs);
+  }
+}

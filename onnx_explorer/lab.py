@@ -1,0 +1,43 @@
+"""Start JupyterLab on a copy of the notebooks."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from onnx_explorer.errors import Error
+from onnx_explorer.resources import shipped
+
+TOUR = "00_tour.ipynb"
+
+
+def copy_notebooks(folder: Path) -> list[str]:
+    """Copy those that the folder lacks, and return their names. A file that is there is never touched."""
+    copied = []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for source in sorted(shipped("notebooks").glob("*.ipynb")):
+            if not os.path.lexists(target := folder / source.name):
+                target.write_bytes(source.read_bytes())
+                copied.append(source.name)
+    except OSError as error:
+        raise Error(f"Cannot write to {folder}: {error.strerror}. Choose another with --folder.") from None
+    return copied
+
+
+def open_lab(notebook: Path, options: Sequence[str]) -> int:
+    """Run JupyterLab in this Python environment until the user stops it. Returns its exit code."""
+    command = [sys.executable, "-P", "-m", "jupyterlab", str(notebook.absolute())]
+    command += [f"--ServerApp.root_dir={notebook.parent.absolute()}", "--LabApp.news_url=None"]
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--allow-root")  # as in most containers
+    given = {option.partition("=")[0] for option in options}
+    command = [word for word in command if word.partition("=")[0] not in given]
+    with subprocess.Popen([*command, *options]) as server:
+        # Ctrl-C reaches JupyterLab too, which asks before it stops.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+        return server.wait()

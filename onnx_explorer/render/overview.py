@@ -1,0 +1,57 @@
+"""The description of a whole model."""
+
+from markupsafe import Markup
+
+from onnx_explorer.model.model import Model
+from onnx_explorer.model.parameters import total_parameters
+from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, tag
+from onnx_explorer.render.page import Page
+from onnx_explorer.render.parts import finding_list, metadata_list, operator_table, value_list
+from onnx_explorer.tensors.storage import FileSnapshot
+from onnx_explorer.wording import byte_size, listing, plural, short_count, text
+
+
+def _size(model: Model) -> str:
+    files = [file for file in model._weights.files.values() if isinstance(file, FileSnapshot)]
+    sizes = [byte_size(model._source.size)] if model._source.size else []
+    if files:
+        sizes.append(f"{byte_size(sum(file.size for file in files))} in {plural(len(files), 'data file')}")
+    return " + ".join(sizes)
+
+
+def describe_model(model: Model, page: Page) -> Markup:
+    proto, index = model._proto, model._index
+    stored = [value for graph in index.graphs for value in graph.initializers]
+    constants = [v for node in index.nodes.values() if node.op_type == "Constant" for v in node.outputs if v]
+    parameters = total_parameters([*stored, *constants])
+    rows = [
+        ("Nodes", f"{len(index.nodes):,}"),
+        ("Parameters", join([f"{parameters:,}", muted(f" {short_count(parameters)}") if parameters > 9999 else None])),
+        ("Size", _size(model)),
+        ("Opsets", listing(f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items())),
+        ("IR version", str(model.ir_version)),
+        ("Producer", f"{text(proto.producer_name)} {text(proto.producer_version)}".strip()),
+        ("Domain", text(proto.domain)),
+        ("Version", str(proto.model_version or "")),
+    ]
+    functions = [each for each in model.functions if each.nodes]
+
+    def function_list() -> Markup:
+        return page.paged(functions, 20, lambda some, _: join(
+            tag("div.entry", page.link(f.nodes[0], f.name), muted(f" {f.domain} · {plural(len(f._calls), 'call')}")) for f in some
+        ))
+
+    return join(
+        [
+            heading(model._title, "model"),
+            prose("\n\n".join(filter(None, map(text, (proto.doc_string, proto.graph.doc_string))))),
+            facts(rows),
+            section("Findings", finding_list(model.findings, page)),
+            section("Inputs", value_list(model.inputs, page)),
+            section("Outputs", value_list(model.outputs, page)),
+            section("Operators", operator_table(index.nodes.values(), page), is_open=page.is_live),
+            page.later(f"Initializers ({len(stored):,})", lambda: value_list(stored, page)) if stored else None,
+            section("Functions", function_list(), is_open=False),
+            section("Metadata", metadata_list(list(model.metadata.items()), page), is_open=False),
+        ]
+    )

@@ -1,0 +1,58 @@
+"""The place where a description is shown. The same description makes a static card and a live panel."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from markupsafe import Markup
+
+from onnx_explorer.errors import Error
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.render.markup import join, tag
+from onnx_explorer.render.tensor_card import tensor_card
+from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.scene.metrics import printable
+from onnx_explorer.shapes.infer import Types
+
+T = TypeVar("T")
+
+_LONGEST_NAME = 2000
+
+
+def name_of(part: Node | Value) -> str:
+    return printable(part.id[:_LONGEST_NAME])
+
+
+class Page:
+    """A card: nothing on it can be clicked, and it is complete when it is made."""
+
+    is_live = False
+
+    def __init__(self, types: Types) -> None:
+        self.types = types
+
+    def link(self, part: Node | Value, words: object = None) -> Markup:
+        return tag("span.name", words or name_of(part))
+
+    def search(self, words: str) -> Markup:
+        """Words that can be searched for."""
+        return tag("span", words)
+
+    def tensor(self, source: Callable[[], TensorSource]) -> Markup:
+        try:
+            return self._tensor(source())
+        except Error as error:
+            return tag("div.problem", str(error))
+
+    def _tensor(self, source: TensorSource) -> Markup:
+        return tensor_card(source)
+
+    def later(self, title: object, make: Callable[[], Markup]) -> Markup:
+        """A closed section, which a live page fills only when it is opened."""
+        return tag("details.section", tag("summary", title), make())
+
+    def paged(self, items: Sequence[T], size: int, show: Callable[[Sequence[T], int], Markup]) -> Markup:
+        """`show` gets some of the items, and the position of the first."""
+        if not items:
+            return Markup()
+        rest = tag("div.muted", f"and {len(items) - size:,} more") if len(items) > size else None
+        return join([show(items[:size], 0), rest])

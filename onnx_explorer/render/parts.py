@@ -1,0 +1,166 @@
+"""Descriptions of a node, a value and a group."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from markupsafe import Markup
+
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.parameters import parameter_count, total_parameters
+from onnx_explorer.model.schemas import Schema, documentation, first_sentence, parameter_name
+from onnx_explorer.render.attribute_list import attribute_list
+from onnx_explorer.render.markup import facts, heading, join, markdown, muted, prose, section, table, tag
+from onnx_explorer.render.page import Page, name_of
+from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.scene.faces import group_title
+from onnx_explorer.scene.families import COLOURS, family_of
+from onnx_explorer.scene.notes import small_constant
+from onnx_explorer.scene.outline import Item
+from onnx_explorer.tensors.exact import exact_list
+from onnx_explorer.wording import plural, text
+
+_ORIGINS = {"input": "input", "initializer": "initializer", "node": "value", "undefined": "undefined name"}
+_MOST_USERS = 3
+
+
+def finding_list(findings: Sequence[Finding], page: Page) -> Markup:
+    def one(finding: Finding) -> Markup:
+        place = finding.node or finding.value
+        return tag(
+            f"div.finding.{finding.severity}",
+            tag("div", tag("span.badge", finding.severity), " ", muted(finding.code), " ", place and tag("span.name", place)),
+            tag("div", finding.message),
+            tag("div.muted", finding.hint),
+        )
+
+    return page.paged(findings, 20, lambda some, _: join(map(one, some)))
+
+
+def type_of(value: Value, page: Page) -> Markup:
+    """With the values too, if it is a small constant."""
+    known = page.types.of(value)
+    words = tag("span.type", str(known)) if known else muted("type unknown")
+    if (array := small_constant(value)) is not None:
+        listed = ", ".join(exact_list(array))
+        return join([words, " = ", tag("code", f"[{listed}]" if array.ndim else listed)])
+    return words
+
+
+def value_list(values: Sequence[Value], page: Page) -> Markup:
+    def lines(some: Sequence[Value], _: int) -> Markup:
+        return join(tag("div.entry", page.link(value), " ", type_of(value, page)) for value in some)
+
+    return page.paged(values, 12, lines)
+
+
+def node_list(nodes: Sequence[Node], page: Page) -> Markup:
+    return page.paged(nodes, 12, lambda some, _: join(tag("div.entry", n.op_type, " ", page.link(n)) for n in some))
+
+
+def operator_table(nodes: Iterable[Node], page: Page) -> Markup:
+    nodes = list(nodes)
+    examples = {node.op_type: node for node in nodes}
+
+    def rows(some: Sequence[tuple[str, int]], _: int) -> Markup:
+        def label(operator: str) -> Markup:
+            example = examples[operator]
+            dot = tag("span.dot", style=f"background:{COLOURS[family_of(example)]}")
+            return join([dot, page.search(operator), muted(f" {example.domain}")])
+
+        return table(["Operator", "Nodes"], [(label(operator), f"{count:,}") for operator, count in some])
+
+    return page.paged(Counter(node.op_type for node in nodes).most_common(), 40, rows)
+
+
+def metadata_list(entries: Sequence[tuple[str, str]], page: Page) -> Markup:
+    return page.paged(entries, 20, lambda some, _: facts((key, prose(value) or muted("empty")) for key, value in some))
+
+
+def describe_node(node: Node, page: Page) -> Markup:
+    schema, callee = node._schema(), node._callee
+    opset = node._graph._opsets.get(node.domain)
+    origin = "function" if callee else f"opset {opset}" if opset else ""
+    written = documentation(schema) if schema else ""
+    meaning = first_sentence(written).replace("`", "") if schema else None
+    if callee:
+        meaning = text(callee._proto.doc_string) or f"Calls the model's own function of {plural(len(callee.nodes), 'node')}."
+    weights = [v for v in (node.outputs if node.op_type == "Constant" else node.inputs) if v and v._constant()]
+    largest = max(weights, key=lambda value: math.prod(value._constant().dims), default=None)  # type: ignore[union-attr]
+    shown = largest if page.is_live and largest and small_constant(largest) is None else None
+    return join(
+        [
+            heading(node.op_type, " · ".join(filter(None, (node.domain, origin))), COLOURS[family_of(node)]),
+            tag("div.name", name_of(node)),
+            tag("p", meaning if meaning is not None else "The installed onnx has no definition of this operator."),
+            prose(text(node._proto.doc_string)),
+            section("Inputs", _ports(node, page, schema.inputs if schema else [], inputs=True)),
+            section("Attributes", attribute_list(node, page)),
+            section("Outputs", _ports(node, page, schema.outputs if schema else [], inputs=False)),
+            shown and section("Weight", page.link(shown), page.tensor(lambda: TensorSource.of_weight(shown))),
+            written and page.later("Documentation", lambda: markdown(written)),
+            section("Metadata", metadata_list([(text(e.key), text(e.value)) for e in node._proto.metadata_props], page), is_open=False),
+        ]
+    )
+
+
+def _ports(node: Node, page: Page, formals: Sequence[Schema.FormalParameter], inputs: bool) -> Markup:
+    callee = node._callee
+    names = [value.name for value in (callee.inputs if inputs else callee.outputs)] if callee else []
+
+    def port(position: int, value: Value | None) -> tuple[Markup, Markup]:
+        label = names[position] if position < len(names) else parameter_name(formals, position) or str(position)
+        about = formals[min(position, len(formals) - 1)].description if formals else None
+        if value is None:
+            return tag("span", label, title=about), muted("omitted")
+        others = ([value.producer] if value.producer else []) if inputs else value._consumers
+        links = [page.link(other, other.op_type) for other in others[:_MOST_USERS]]
+        rest = f" and {len(others) - _MOST_USERS:,} more" if len(others) > _MOST_USERS else ""
+        flow = muted(" from " if inputs else " to ", join(links, ", "), rest) if others else None
+        if value._origin == "undefined":
+            flow = tag("span.problem", " not defined")
+        return tag("span", label, title=about), join([page.link(value), tag("div", type_of(value, page), flow)])
+
+    values = node.inputs if inputs else node.outputs
+    return page.paged(values, 16, lambda some, start: facts(port(start + i, v) for i, v in enumerate(some)))
+
+
+def describe_value(value: Value, page: Page) -> Markup:
+    is_stored = value._constant() is not None
+    role = "weight" if parameter_count(value) else "constant" if is_stored else _ORIGINS[value._origin]
+    if value in value._graph.outputs:
+        role = "output" if role == "value" else f"{role} and output"
+    return join(
+        [
+            heading(name_of(value), role),
+            page.tensor(lambda: TensorSource.of_weight(value)) if is_stored else tag("p", type_of(value, page)),
+            tag("p.problem", "No input, weight or node defines this name.") if value._origin == "undefined" else None,
+            prose(_doc_string(value)),
+            section("Made by", node_list([value.producer] if value.producer else [], page)),
+            section("Used by", node_list(value._consumers, page)),
+        ]
+    )
+
+
+def _doc_string(value: Value) -> str:
+    proto = value._graph._proto
+    described = [*getattr(proto, "initializer", ()), *proto.input, *proto.output, *proto.value_info]
+    return next((text(each.doc_string) for each in described if getattr(each, "name", None) == value.name), "")
+
+
+def describe_group(item: Item, page: Page) -> Markup:
+    weights = list(dict.fromkeys(weight for unit in item.units for weight in unit.weights))
+    path = "/".join(outer.name for outer in list(item.ancestors())[-2::-1] if outer.name)
+    folded = sum(len(unit.folded) for unit in item.units)
+    nodes = f"{item.count:,}" + (f", of which {folded:,} folded" if folded else "")
+    return join(
+        [
+            heading(group_title(item), "group"),
+            facts([("In", path), ("Nodes", nodes), ("Parameters", f"{total_parameters(weights):,}")]),
+            section("Inputs", value_list(item.takes, page)),
+            section("Outputs", value_list(item.gives, page)),
+            section("Operators", operator_table((n for unit in item.units for n in (unit.node, *unit.folded)), page)),
+            section("Weights", value_list(sorted(weights, key=parameter_count, reverse=True), page)),
+        ]
+    )

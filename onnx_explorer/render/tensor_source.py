@@ -1,0 +1,50 @@
+"""A tensor with what a reader should know about it."""
+
+from dataclasses import dataclass
+
+from onnx_explorer.errors import Error
+from onnx_explorer.model.graph import Value
+from onnx_explorer.model.quantisation import real_values
+from onnx_explorer.model.types import shape_text
+from onnx_explorer.tensors.dtypes import dtype_name, packed_size
+from onnx_explorer.tensors.tensor import SparseTensor, Tensor
+from onnx_explorer.wording import byte_size, plural
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a tensor, such as its stored integers or its real values."""
+
+    label: str
+    tensor: Tensor
+    note: str = ""
+
+    @property
+    def summary(self) -> str:
+        tensor = self.tensor
+        words = [dtype_name(tensor.dtype) + shape_text(tensor.shape), plural(tensor.size, "element")]
+        if isinstance(tensor, SparseTensor):
+            words.append(f"sparse, {tensor.stored_count:,} stored")
+        elif tensor.dtype.kind not in "OUST":
+            words.append(byte_size(packed_size(tensor.dtype, tensor.size)))
+        return " · ".join(words)
+
+
+@dataclass(frozen=True)
+class TensorSource:
+    readings: tuple[Reading, ...]
+
+    @classmethod
+    def of(cls, tensor: Tensor, note: str = "") -> "TensorSource":
+        return cls((Reading("Values", tensor, note),))
+
+    @classmethod
+    def of_weight(cls, weight: Value) -> "TensorSource":
+        stored = weight._tensor()
+        try:
+            real = real_values(weight)
+        except Error as error:
+            return cls.of(stored, str(error))
+        if real is None:
+            return cls.of(stored)
+        return cls((Reading("Stored", stored, real.rule), Reading("Real values", real, real.rule)))

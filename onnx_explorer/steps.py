@@ -1,0 +1,25 @@
+"""Long work as a generator, so that a widget can show progress and answer other requests meanwhile."""
+
+from collections.abc import Generator
+from concurrent.futures import Future
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+# Yields the share that is done, or None while it only waits, and returns the result.
+Steps: TypeAlias = Generator[float | None, None, T]
+
+
+def finish(steps: Steps[T]) -> T:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+
+
+def awaiting(future: Future[T]) -> Steps[T]:
+    while not future.done():
+        yield None
+    return future.result()

@@ -1,0 +1,185 @@
+"""One person's look at one model: what is open and selected. It knows nothing of ipywidgets."""
+
+import json
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from markupsafe import Markup
+
+from onnx_explorer.errors import Error, NotFoundError
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.render.markup import join, section, tag
+from onnx_explorer.render.overview import describe_model
+from onnx_explorer.render.page import name_of
+from onnx_explorer.render.parts import describe_group, describe_node, describe_value, node_list
+from onnx_explorer.render.scene_data import scene_data
+from onnx_explorer.scene.diagram import Diagram
+from onnx_explorer.scene.outline import Item
+from onnx_explorer.scene.reach import Reach
+from onnx_explorer.scene.scene import Scene
+from onnx_explorer.scene.search import Search
+from onnx_explorer.shapes.infer import Types, inferring
+from onnx_explorer.steps import Steps
+from onnx_explorer.widgets.live_page import LivePage
+from onnx_explorer.wording import shorten, suggestion
+
+Direction: TypeAlias = Literal["upstream", "downstream"]
+
+_HITS_PER_PAGE = 50
+
+
+class Session:
+    """The public methods are what the browser can ask for."""
+
+    def __init__(self, model: Model, fold: bool) -> None:
+        self.model = model
+        self.types = Types()
+        self.diagram = Diagram(model, fold)
+        self.part: Node | Value | None = None
+        self.page = LivePage(self.types)
+        self._fold = fold
+        self._item: Item | None = None
+        self._directions: list[Direction] = []
+        self._has_shapes = False
+        # The browser moves its camera when these change.
+        self._framings = self._reveals = 0
+        self._scene: Scene | None = None
+        self._picture = self._panel = ""
+
+    @property
+    def scene(self) -> Scene:
+        if self._scene is None:
+            self._scene, self._picture = self.diagram.scene(self.types), ""
+        return self._scene
+
+    @property
+    def picture(self) -> str:
+        """JSON text, which ipywidgets passes on without walking through it."""
+        scene = self.scene
+        if not self._picture:
+            extra = {"fold": self._fold, "framing": self._framings}
+            self._picture = json.dumps(scene_data(self.diagram, scene) | extra, separators=(",", ":"))
+        return self._picture
+
+    @property
+    def selection(self) -> dict[str, Any]:
+        shown = self.diagram.visible(self._item) if self._item else None
+        lit = None
+        if self._item and self._directions:
+            reaches = [Reach(self._item, self.part, way == "upstream") for way in self._directions]
+            boxes = (box.item for box in self.scene.boxes)
+            lit = [item.key for item in boxes if item is shown or any(reach.includes(item) for reach in reaches)]
+        if not self._panel:
+            self.page = LivePage(self.types)
+            self._panel = str(self._describe())
+        return {
+            "key": shown.key if shown else None,
+            "value": self.part.id if isinstance(self.part, Value) else None,
+            "isEmpty": not (self._item or self.part),
+            "directions": self._directions,
+            "lit": lit,
+            "reveal": self._reveals,
+            "panel": self._panel,
+        }
+
+    def _describe(self) -> Markup:
+        item, part, page = self._item, self.part, self.page
+        if isinstance(part, Value):
+            return describe_value(part, page)
+        if item is None:
+            return describe_model(self.model, page)
+        actions = None
+        if item.kind == "group":
+            buttons = (("toggle", "Open or close"), ("expand", "Open everything"), ("step", "Step into"))
+            actions = tag("div.actions", *(tag("button", words, data_action=act, data_key=item.key) for act, words in buttons))
+        if part is None:
+            return join([actions, describe_group(item, page)])
+        if item.node is not part and item.node:
+            host = tag("p.muted", "Folded into ", page.link(item.node, item.node.op_type), " in the picture.")
+            return join([describe_node(part, page), host])
+        folded = item.units[0].folded
+        listed = section(f"Folded into this node ({len(folded):,})", node_list(folded, page), is_open=False)
+        return join([actions, describe_node(part, page), listed])
+
+    def part_called(self, name: str) -> Node | Value:
+        """A node wins over a value with the same id."""
+        index = self.model._index
+        if part := index.nodes.get(name) or index.values.get(name):
+            return part
+        hint = suggestion(name, [*index.nodes, *index.values]) or " Find ids with model.find()."
+        raise NotFoundError(f"The model has no node or value with the id {name!r}.{hint}")
+
+    def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
+        outline = self.diagram.outline
+        self.part, self._panel = part, ""
+        self._item = outline.item_of(part) if isinstance(part, Node) else outline.item_for(part) if part else None
+        if self._item and reveal:
+            if self.diagram.visible(self._item) is not self._item:
+                self._move(self.diagram.reveal, self._item)
+            self._reveals += 1
+
+    def _move(self, change: Any, item: Item) -> None:
+        focus = self.diagram.focus
+        change(item)
+        self._scene = None
+        self._framings += self.diagram.focus is not focus
+
+    def _item_at(self, key: int) -> Item:
+        items = self.diagram.outline.items
+        if key >= len(items):
+            raise Error("The picture has changed meanwhile. Try again.")
+        return items[key]
+
+    def select(self, key: int | None = None, node: str | None = None, value: str | None = None, reveal: bool = False) -> None:
+        if key is None:
+            self.choose(self.model.node(node) if node else self.model.value(value) if value else None, reveal)
+        else:
+            self._item, self._panel = self._item_at(key), ""
+            self.part = self._item.node or self._item.value
+
+    def toggle(self, key: int) -> None:
+        if (group := self._item_at(key)).kind == "group":
+            self._move(self.diagram.toggle, group)
+
+    def step(self, key: int) -> None:
+        if (group := self._item_at(key)).kind == "group":
+            self._move(self.diagram.step_into, group)
+
+    def expand(self, key: int | None = None) -> None:
+        self._move(self.diagram.expand, self.diagram.focus if key is None else self._item_at(key))
+        self._framings += key is None
+
+    def collapse(self) -> None:
+        self._move(lambda _: self.diagram.opened.clear(), self.diagram.focus)
+        self._framings += 1
+
+    def fold(self, on: bool) -> None:
+        if on != self._fold:
+            self._fold, self.diagram, self._scene = on, self.diagram.refolded(on), None
+            self._framings += 1
+            self.choose(self.part)
+
+    def highlight(self, directions: list[Direction]) -> None:
+        self._directions = directions
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.model)
+
+    def search(self, query: str, start: int = 0) -> dict[str, Any]:
+        hits = self._search.find(query, start, _HITS_PER_PAGE)
+
+        def row(part: Node | Value) -> dict[str, Any]:
+            target, kind = ("node", part.op_type) if isinstance(part, Node) else ("value", "value")
+            return {"target": {target: part.id}, "kind": shorten(kind, 40), "name": name_of(part)}
+
+        return {"hits": list(map(row, hits.page)), "total": hits.total, "asPattern": hits.as_pattern}
+
+    def shapes(self) -> Steps[None]:
+        """Asked for once the first picture is painted, so that the picture does not wait for it."""
+        if not self._has_shapes:
+            self.types = self.page.types = yield from inferring(self.model)
+            self._has_shapes, self._scene = True, None
+            if not (isinstance(self.part, Value) and self.part._constant()) and (self._item or self.part):
+                self._panel = ""

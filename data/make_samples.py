@@ -54,7 +54,9 @@ def forward(weights, images):
     """The logits, and for each convolution its input and where its output passed ReLU and pooling."""
     kept = []
     for layer in ("conv1", "conv2"):
-        active = np.maximum(convolve(images, weights[f"{layer}.weight"]) + weights[f"{layer}.bias"][:, None, None], 0)
+        active = np.maximum(
+            convolve(images, weights[f"{layer}.weight"]) + weights[f"{layer}.bias"][:, None, None], 0
+        )
         count, channels, size, _ = active.shape
         pooled = active.reshape(count, channels, size // 2, 2, size // 2, 2).max(axis=(3, 5))
         kept.append((images, (active == pooled.repeat(2, 2).repeat(2, 3)) & (active > 0)))
@@ -109,7 +111,9 @@ def digits():
         x = recorder.op("", "Relu", x, name=f"relu{n}")
         x = recorder.op("", "MaxPool", x, name=f"pool{n}", kernel_shape=[2, 2], strides=[2, 2])
     x = recorder.op("", "Flatten", x, name="flatten")
-    x = recorder.op("", "Gemm", x, "classify.weight", "classify.bias", name="classify", output="logits", transB=1)
+    x = recorder.op(
+        "", "Gemm", x, "classify.weight", "classify.bias", name="classify", output="logits", transB=1
+    )
     recorder.op("", "Softmax", x, name="softmax", output="probabilities")
     ends = [tensor("image", ["batch", 1, 8, 8])], [tensor("probabilities", ["batch", 10])]
     model = recorder.model("digits", *ends, "Reads a handwritten digit from 8×8 pixels between 0 and 1.")
@@ -136,10 +140,18 @@ def transformer(width=32, heads=4, words=100, longest=64):
         return op(scope, "Add", product, learned(scope, "bias", columns))
 
     def norm(scope, x):
-        return op(scope, "LayerNormalization", x, learned(scope, "weight", width, centre=1), learned(scope, "bias", width))
+        return op(
+            scope,
+            "LayerNormalization",
+            x,
+            learned(scope, "weight", width, centre=1),
+            learned(scope, "bias", width),
+        )
 
     def reshape(scope, x, *last_axes):
-        target = op(scope, "Concat", op(scope, "Shape", x, end=2), constant(scope, np.int64(last_axes)), axis=0)
+        target = op(
+            scope, "Concat", op(scope, "Shape", x, end=2), constant(scope, np.int64(last_axes)), axis=0
+        )
         return op(scope, "Reshape", x, target)
 
     def attention(scope, x, mask):
@@ -151,7 +163,12 @@ def transformer(width=32, heads=4, words=100, longest=64):
         scores = op(scope, "Mul", scores, constant(scope, np.float32((width // heads) ** -0.5)))
         attended = op(scope, "Softmax", op(scope, "Add", scores, mask), axis=-1)
         mixed = op(scope, "MatMul", attended, project("value", [0, 2, 1, 3]))
-        return linear(f"{scope}/out", reshape(scope, op(scope, "Transpose", mixed, perm=[0, 2, 1, 3]), width), width, width)
+        return linear(
+            f"{scope}/out",
+            reshape(scope, op(scope, "Transpose", mixed, perm=[0, 2, 1, 3]), width),
+            width,
+            width,
+        )
 
     s = "/embed"
     length = op(s, "Gather", op(s, "Shape", "input_ids"), constant(s, np.int64(1)))
@@ -159,8 +176,12 @@ def transformer(width=32, heads=4, words=100, longest=64):
     tokens = op(s, "Gather", learned(s, "tokens", words, width, spread=1), "input_ids")
     x = op(s, "Add", tokens, op(s, "Gather", learned(s, "positions", longest, width, spread=0.3), positions))
     s = "/mask"
-    visible = op(s, "Cast", op(s, "Unsqueeze", "attention_mask", constant(s, np.int64([1, 2]))), to=TensorProto.FLOAT)
-    mask = op(s, "Mul", op(s, "Sub", constant(s, np.float32(1)), visible), constant(s, np.finfo(np.float32).min))
+    visible = op(
+        s, "Cast", op(s, "Unsqueeze", "attention_mask", constant(s, np.int64([1, 2]))), to=TensorProto.FLOAT
+    )
+    mask = op(
+        s, "Mul", op(s, "Sub", constant(s, np.float32(1)), visible), constant(s, np.finfo(np.float32).min)
+    )
     for layer in ("/layers.0", "/layers.1"):
         x = op(layer, "Add", x, attention(f"{layer}/attention", norm(f"{layer}/norm1", x), mask))
         s = f"{layer}/feed_forward"
@@ -172,7 +193,10 @@ def transformer(width=32, heads=4, words=100, longest=64):
     inputs = [tensor(name, ["batch", "seq"], TensorProto.INT64) for name in ("input_ids", "attention_mask")]
     description = "A two-layer transformer encoder. Its weights are random: it shows the structure and has learned nothing."
     model = recorder.model("transformer", inputs, [tensor("logits", ["batch", "seq", words])], description)
-    return model, {"input_ids": random.integers(0, words, (2, 7)), "attention_mask": np.int64([[1] * 7, [1] * 5 + [0] * 2])}
+    return model, {
+        "input_ids": random.integers(0, words, (2, 7)),
+        "attention_mask": np.int64([[1] * 7, [1] * 5 + [0] * 2]),
+    }
 
 
 CONTROL_FLOW = f"""

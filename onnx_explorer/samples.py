@@ -16,7 +16,9 @@ NAMES = ("digits", "transformer", "control_flow")
 
 def _path(name: str, suffix: str) -> Path:
     if name not in NAMES:
-        raise NotFoundError(f"There is no sample {name!r}.{suggestion(str(name), NAMES)} Samples: {', '.join(NAMES)}.")
+        raise NotFoundError(
+            f"There is no sample {name!r}.{suggestion(str(name), NAMES)} Samples: {', '.join(NAMES)}."
+        )
     return shipped("data") / f"{name}{suffix}"
 
 

@@ -1,5 +1,6 @@
 """Long work as a generator, so that a widget can show progress and answer other requests meanwhile."""
 
+import time
 from collections.abc import Generator
 from concurrent.futures import Future
 from typing import TypeAlias, TypeVar
@@ -13,7 +14,8 @@ Steps: TypeAlias = Generator[float | None, None, T]
 def finish(steps: Steps[T]) -> T:
     while True:
         try:
-            next(steps)
+            if next(steps) is None:
+                time.sleep(0.005)
         except StopIteration as end:
             result: T = end.value
             return result

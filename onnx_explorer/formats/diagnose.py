@@ -29,12 +29,20 @@ _LOOKALIKES = (
     (rb"\x1f\x8b", "a gzip archive", _UNPACK),
     (rb"BZh\d|\xfd7zXZ\x00|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!", "a compressed archive", _UNPACK),
     (rb".{257}ustar", "a tar archive", _UNPACK),
-    (rb"\x80[\x02-\x05]", "a Python pickle, such as a PyTorch or scikit-learn checkpoint", "Export the model to ONNX from the framework that wrote it."),
+    (
+        rb"\x80[\x02-\x05]",
+        "a Python pickle, such as a PyTorch or scikit-learn checkpoint",
+        "Export the model to ONNX from the framework that wrote it.",
+    ),
     (rb".{4}\x00{4}\{\s*\"", "a safetensors checkpoint, which has weights but no graph", _FROM_TORCH),
     (rb"GGUF", "a GGUF model for llama.cpp", "Get an ONNX export of the same model."),
     (rb"\x89HDF", "an HDF5 file, such as a Keras checkpoint", _FROM_TENSORFLOW),
     (rb".{4}TFL3", "a TensorFlow Lite model", _FROM_TENSORFLOW),
-    (rb"\x08\x01\x12.*(tensorflow|serve|Placeholder)|\n.{1,300}\x12.(Placeholder|Const|NoOp)", "a TensorFlow graph", _FROM_TENSORFLOW),
+    (
+        rb"\x08\x01\x12.*(tensorflow|serve|Placeholder)|\n.{1,300}\x12.(Placeholder|Const|NoOp)",
+        "a TensorFlow graph",
+        _FROM_TENSORFLOW,
+    ),
     (rb"\x93NUMPY", "a NumPy array", "Open it with numpy.load."),
     (rb"\x00{16}", "filled with zeros, as an unfinished download can be", "Download or copy it again."),
 )
@@ -52,7 +60,9 @@ def not_a_model(name: str, store: Store, fault: Exception | None) -> Error:
     if isinstance(fault, TooDeepError) or "depth" in str(fault).lower():
         return Error(f"{name} nests graphs or types past protobuf's limit of about 30 levels. Flatten it.")
     if not head.startswith(b"\x08"):  # A model starts with its IR version.
-        return Error(f"{name} is not an ONNX model: it starts with {head[:16]!r}. Check that it is the right file.")
+        return Error(
+            f"{name} is not an ONNX model: it starts with {head[:16]!r}. Check that it is the right file."
+        )
     if isinstance(fault, CutShortError):
         return Error(
             f"{name} is cut short: it has {store.size:,} bytes and needs at least {fault.declared_end:,}. "

@@ -95,5 +95,7 @@ def unreadable(skeleton: ModelProto, weights: Weights) -> tuple[Finding, ...]:
             except Error as error:
                 message, _, hint = str(error).rpartition(". ")
                 value = text(tensor.name) or None
-                found[location_of(tensor)] = Finding("error", "external-data", f"{message}.", hint, value=value)
+                found[location_of(tensor)] = Finding(
+                    "error", "external-data", f"{message}.", hint, value=value
+                )
     return tuple(found.values())

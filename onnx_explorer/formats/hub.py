@@ -39,7 +39,9 @@ class HubFile:
         try:
             return Path(hf_hub_download(self.repository, self.path, revision=self.revision))
         except errors.GatedRepoError as error:
-            raise Error(f"Access to {repository} is gated. Accept its terms, then `hf auth login`.") from error
+            raise Error(
+                f"Access to {repository} is gated. Accept its terms, then `hf auth login`."
+            ) from error
         except errors.RepositoryNotFoundError as error:
             raise Error(f"Cannot find {repository}. Check its name; if private, `hf auth login`.") from error
         except errors.RevisionNotFoundError as error:

@@ -74,7 +74,9 @@ def _from_path(given: str | os.PathLike[str]) -> Model:
     try:
         if path.is_dir():
             inside = sorted(each.name for each in path.glob("*.onnx"))
-            advice = f"Name a model in it: {listing(inside)}." if inside else "Give the path of an .onnx file."
+            advice = (
+                f"Name a model in it: {listing(inside)}." if inside else "Give the path of an .onnx file."
+            )
             raise Error(f"{path} is a folder. {advice}")
         file = FileSnapshot.take(path)
     except FileNotFoundError:
@@ -83,7 +85,9 @@ def _from_path(given: str | os.PathLike[str]) -> Model:
         raise Error(f"There is no file {path}.{advice}") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise Error(f"Cannot open {str(given)[:200]!r}: {reason}. Check the path and its permissions.") from None
+        raise Error(
+            f"Cannot open {str(given)[:200]!r}: {reason}. Check the path and its permissions."
+        ) from None
     return _from_store(file, Source(path.name, path, file.size), external.own_folders(path))
 
 
@@ -92,8 +96,15 @@ def _from_file(file: Any) -> Model:
         raise Error('The file is open in text mode. Open it with "rb", or give its path.')
     name = getattr(file, "name", None)
     try:
-        plain = isinstance(file, io.BufferedReader | io.FileIO) and isinstance(name, str) and Path(name).is_file()
-        if plain and name and file.tell() == 0 and os.path.samestat(os.fstat(file.fileno()), Path(name).stat()):
+        plain = (
+            isinstance(file, io.BufferedReader | io.FileIO) and isinstance(name, str) and Path(name).is_file()
+        )
+        if (
+            plain
+            and name
+            and file.tell() == 0
+            and os.path.samestat(os.fstat(file.fileno()), Path(name).stat())
+        ):
             return _from_path(name)
         data = file.read()
     except (OSError, ValueError) as error:
@@ -122,7 +133,8 @@ def from_proto(proto: ModelProto, source: Source | None = None, folders: list[Pa
 
 def _lift_one_by_one(proto: ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
     """For a proto past 2 GB, which protobuf cannot serialise whole."""
-    proto, payloads = copy_of(proto), []
+    proto = copy_of(proto)
+    payloads: list[Payload] = []
     for tensor in all_tensors(proto):
         if len(data := tensor.raw_data) > INLINE_BYTES:
             tensor.ClearField("raw_data")

@@ -5,6 +5,7 @@ is, unknown fields included, for protobuf to parse.
 """
 
 import functools
+from typing import Any
 
 from google.protobuf.descriptor import Descriptor
 from onnx import ModelProto, StringStringEntryProto, TensorProto
@@ -117,7 +118,7 @@ class _Lifter:
         self._store = store
         self._scanner = Scanner(read)
 
-    def message(self, message: Descriptor, start: int, end: int, depth: int = 0) -> bytes:
+    def message(self, message: Any, start: int, end: int, depth: int = 0) -> bytes:
         if depth > MOST_DEPTH:
             raise TooDeepError
         try:

@@ -31,7 +31,10 @@ export class Camera {
 
   get fittingScale() {
     const { screen, picture } = this;
-    const scale = Math.min((screen.width - 2 * MARGIN) / picture.width, (screen.height - 2 * MARGIN) / picture.height);
+    const scale = Math.min(
+      (screen.width - 2 * MARGIN) / picture.width,
+      (screen.height - 2 * MARGIN) / picture.height,
+    );
     return clamp(scale, 1e-6, NATURAL);
   }
 
@@ -100,7 +103,8 @@ export class Camera {
       const room = this.screen.width - 2 * MARGIN;
       this.scale = clamp(room / this.picture.width, READABLE + 0.1, 0.9);
       const width = this.picture.width * this.scale;
-      const left = width <= room ? (room - width) / 2 : clamp(room / 2 - startX * this.scale, room - width, 0);
+      const left =
+        width <= room ? (room - width) / 2 : clamp(room / 2 - startX * this.scale, room - width, 0);
       const spare = this.screen.height - this.picture.height * this.scale;
       this.moveTo(MARGIN + left, Math.max(MARGIN, spare / 2));
     }
@@ -111,13 +115,14 @@ export class Camera {
    * Moves only if the area is out of sight or too small to read. Of a large area, the top is shown.
    * @param {Area} area
    */
-  reveal([x, y, width, height]) {
+  reveal([x, y, width, height], always = false) {
     const isReadable = this.scale >= READABLE;
     if (!isReadable) this.scale = 1;
     const [left, top, across, down] = this.view;
     const [shownWidth, shownHeight] = [Math.min(width, across * 0.8), Math.min(height, down * 0.8)];
-    const isInside = x >= left && y >= top && x + shownWidth <= left + across && y + shownHeight <= top + down;
-    if (isReadable && isInside) this.isUntouched = false;
+    const isInside =
+      x >= left && y >= top && x + shownWidth <= left + across && y + shownHeight <= top + down;
+    if (isReadable && isInside && !always) this.isUntouched = false;
     else this.centre(x + shownWidth / 2, y + shownHeight / 2);
   }
 }

@@ -51,7 +51,11 @@ export class Cut {
     if (this.axes.length < 2) return [];
     return ["Rows", "Columns"].map((label, side) => {
       const options = this.axes.map(({ length }, axis) =>
-        html("option", { value: axis, selected: axis === this.shown[side] && "" }, `axis ${axis} (${length})`),
+        html(
+          "option",
+          { value: axis, selected: axis === this.shown[side] && "" },
+          `axis ${axis} (${length})`,
+        ),
       );
       const change = () => {
         const axis = Number(menu.value);

@@ -12,7 +12,8 @@
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== null && value !== undefined && value !== false) element.setAttribute(name, String(value));
+    else if (value !== null && value !== undefined && value !== false)
+      element.setAttribute(name, String(value));
   }
   for (const child of children) if (child) element.append(child);
   return element;
@@ -55,7 +56,11 @@ const ICONS = {
  * @param {() => void} click
  */
 export function iconButton(icon, label, click) {
-  const picture = svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[icon] }));
+  const picture = svg(
+    "svg",
+    { viewBox: "0 0 16 16", "aria-hidden": "true" },
+    svg("path", { d: ICONS[icon] }),
+  );
   return html("button", { class: "icon", title: label, "aria-label": label, click }, picture);
 }
 

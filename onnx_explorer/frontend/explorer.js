@@ -20,7 +20,10 @@ function divider(root) {
   element.addEventListener("pointermove", (event) => {
     if (!element.hasPointerCapture(event.pointerId)) return;
     const { right, width } = root.getBoundingClientRect();
-    root.style.setProperty("--panel", `${clamp(right - event.clientX, NARROWEST_SIDE, width - NARROWEST_SIDE)}px`);
+    root.style.setProperty(
+      "--panel",
+      `${clamp(right - event.clientX, NARROWEST_SIDE, width - NARROWEST_SIDE)}px`,
+    );
   });
   return element;
 }
@@ -38,7 +41,8 @@ export function mount(host, element) {
   const toolbar = new Toolbar(shell, stage.surface);
   const panel = new Panel(shell, ({ node, value, search, action, key }) => {
     if (search) toolbar.search.lookFor(search);
-    else if (action === "toggle" || action === "step" || action === "expand") stage.change(action, Number(key));
+    else if (action === "toggle" || action === "step" || action === "expand")
+      stage.change(action, Number(key));
     else if (node || value) shell.act("select", { node, value, reveal: true });
   });
   const activity = html("div", { class: "activity" });
@@ -59,7 +63,10 @@ export function mount(host, element) {
     }
     /** @type {Selected} */
     const selected = host.get("_selection");
-    panel.show(selected.panel, selected.key === stage.selected.key && selected.value === stage.selected.value);
+    panel.show(
+      selected.panel,
+      selected.key === stage.selected.key && selected.value === stage.selected.value,
+    );
     stage.show(picture, selected);
     toolbar.show(picture, selected);
   };
@@ -70,7 +77,9 @@ export function mount(host, element) {
   const progress = () => activity.replaceChildren("Inferring shapes…");
   requestAnimationFrame(() =>
     setTimeout(async () => {
-      await shell.channel.request("shapes", {}, { background: true, progress }).catch((error) => shell.complain(error));
+      await shell.channel
+        .request("shapes", {}, { background: true, progress })
+        .catch((error) => shell.complain(error));
       activity.replaceChildren();
       element.dataset.oxShapes = "done";
     }, 100),

@@ -32,7 +32,13 @@ export class Grid {
     this.spacer = html("div", {}, html("div", { class: "window" }, this.table));
     this.scroller = html(
       "div",
-      { class: "grid", tabindex: 0, "aria-label": "Values", scroll: () => this.scroll(), keydown: (e) => this.press(e) },
+      {
+        class: "grid",
+        tabindex: 0,
+        "aria-label": "Values",
+        scroll: () => this.scroll(),
+        keydown: (e) => this.press(e),
+      },
       this.spacer,
     );
     this.scroller.style.setProperty("--rows", String(cut.size[0] + 1));
@@ -43,7 +49,10 @@ export class Grid {
 
   get headWidth() {
     const [axis] = this.cut.shown;
-    return Math.max(...[0, this.cut.size[0] - 1].map((at) => this.cut.label(axis, at).length)) * CHARACTER + PADDING;
+    return (
+      Math.max(...[0, this.cut.size[0] - 1].map((at) => this.cut.label(axis, at).length)) * CHARACTER +
+      PADDING
+    );
   }
 
   /** How many whole rows and columns fit. */
@@ -70,7 +79,9 @@ export class Grid {
     this.corner = corner.map((at, side) => clamp(at, 0, last[side]));
     this.spacer.style.height = `calc(100% + ${travel[0]}px)`;
     this.spacer.style.width = `calc(100% + ${travel[1]}px)`;
-    [scroller.scrollTop, scroller.scrollLeft] = this.corner.map((at, side) => (at / (last[side] || 1)) * travel[side]);
+    [scroller.scrollTop, scroller.scrollLeft] = this.corner.map(
+      (at, side) => (at / (last[side] || 1)) * travel[side],
+    );
     this.scrolled = [scroller.scrollTop, scroller.scrollLeft];
     this.latest.run(() => this.load());
   }
@@ -84,7 +95,9 @@ export class Grid {
     const now = [this.scroller.scrollTop, this.scroller.scrollLeft];
     if (now.every((at, side) => at === this.scrolled[side])) return;
     this.corner = now.map((at, side) =>
-      at === this.scrolled[side] ? this.corner[side] : Math.round(clamp(at / (travel[side] || 1), 0, 1) * last[side]),
+      at === this.scrolled[side]
+        ? this.corner[side]
+        : Math.round(clamp(at / (travel[side] || 1), 0, 1) * last[side]),
     );
     this.scrolled = now;
     this.latest.run(() => this.load());
@@ -94,7 +107,9 @@ export class Grid {
   wheel(event) {
     if (!hasFocus(this.scroller) || !this.travel.includes(LONGEST_SCROLL)) return;
     event.preventDefault();
-    const steps = [event.deltaY / ROW, event.deltaX / this.columnWidth].map((by) => Math.sign(by) * Math.ceil(Math.abs(by)));
+    const steps = [event.deltaY / ROW, event.deltaX / this.columnWidth].map(
+      (by) => Math.sign(by) * Math.ceil(Math.abs(by)),
+    );
     this.moveTo(this.corner.map((at, side) => at + steps[side]));
   }
 
@@ -106,7 +121,8 @@ export class Grid {
     const { room } = this;
     const cursor = cell.map((at, side) => clamp(at, 0, this.cut.size[side] - 1));
     this.cursor = cursor;
-    const near = (/** @type {number} */ at, /** @type {number} */ side) => clamp(this.corner[side], at - room[side] + 1, at);
+    const near = (/** @type {number} */ at, /** @type {number} */ side) =>
+      clamp(this.corner[side], at - room[side] + 1, at);
     this.moveTo(cursor.map((at, side) => (centred ? at - Math.floor(room[side] / 2) : near(at, side))));
   }
 
@@ -119,7 +135,12 @@ export class Grid {
   /** @param {KeyboardEvent} event */
   press(event) {
     const page = this.room[0];
-    const pages = { PageDown: [0, page], PageUp: [0, -page], Home: [-Infinity, -Infinity], End: [Infinity, Infinity] };
+    const pages = {
+      PageDown: [0, page],
+      PageUp: [0, -page],
+      Home: [-Infinity, -Infinity],
+      End: [Infinity, Infinity],
+    };
     const step = ARROWS[event.key] ?? /** @type {Record<string, number[]>} */ (pages)[event.key];
     if (!step) return;
     event.preventDefault();
@@ -134,7 +155,10 @@ export class Grid {
     /** @type {string[][]} */
     const cells = await this.ask("cells", { ...request, area: [top, left, rows + 1, columns + 1] });
     const labels = cells[0].map((_, column) => cut.label(cut.shown[1], left + column));
-    const longest = Math.max(...labels.map((each) => each.length), ...cells.flat().map((each) => each.length));
+    const longest = Math.max(
+      ...labels.map((each) => each.length),
+      ...cells.flat().map((each) => each.length),
+    );
     const needed = longest * CHARACTER + PADDING;
     if (needed > this.columnWidth) {
       // Columns only widen, so that no value is cut off and scrolling does not jitter.
@@ -147,7 +171,11 @@ export class Grid {
       const values = line.map((words, across) => {
         const cell = `${row},${left + across}`;
         const isSpecial = /^[^'b]*(NaN|inf)/.test(words);
-        return html("td", { class: isSpecial && "alarming", "data-cell": cell, "aria-selected": cell === String(cursor) }, words);
+        return html(
+          "td",
+          { class: isSpecial && "alarming", "data-cell": cell, "aria-selected": cell === String(cursor) },
+          words,
+        );
       });
       return html("tr", {}, html("th", {}, cut.label(cut.shown[0], row)), ...values);
     });

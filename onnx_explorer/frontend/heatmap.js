@@ -31,7 +31,11 @@ export class Heatmap {
     this.latest = new Latest();
     this.pointing = new Latest();
     this.image = html("img", { alt: "Heatmap", draggable: "false" });
-    this.frame = html("div", { class: "heatmap", tabindex: 0, keydown: (event) => this.press(event) }, this.image);
+    this.frame = html(
+      "div",
+      { class: "heatmap", tabindex: 0, keydown: (event) => this.press(event) },
+      this.image,
+    );
     this.legend = html("div");
     this.extent = html("span", { class: "ox-muted" });
     this.readout = html("div", { class: "readout" });
@@ -40,14 +44,23 @@ export class Heatmap {
       iconButton("minus", "Zoom out of the heatmap", () => this.zoom(0.5)),
       iconButton("fit", "Show the whole heatmap", () => this.zoom(0)),
     ];
-    this.element = html("div", {}, this.frame, this.legend, html("div", { class: "controls" }, ...zooming, this.extent), this.readout);
+    this.element = html(
+      "div",
+      {},
+      this.frame,
+      this.legend,
+      html("div", { class: "controls" }, ...zooming, this.extent),
+      this.readout,
+    );
     follow(this.frame, {
       wheelZooms: true,
       pan: (dx, dy) => this.pan(-dy / this.frame.clientHeight, -dx / this.frame.clientWidth),
       zoom: (factor, x, y) => this.zoom(factor, [y / this.frame.clientHeight, x / this.frame.clientWidth]),
       click: (x, y, _, event) => event.detail === 2 && open(this.cellAt(x, y)),
     });
-    this.frame.addEventListener("pointermove", (event) => this.point(this.cellAt(...pointIn(this.frame, event))));
+    this.frame.addEventListener("pointermove", (event) =>
+      this.point(this.cellAt(...pointIn(this.frame, event))),
+    );
   }
 
   /** Zooming shortens the longer side first, so that a long, thin tensor ends in square cells too. */
@@ -66,7 +79,9 @@ export class Heatmap {
   cellAt(x, y) {
     const { area, frame } = this;
     const shares = [y / frame.clientHeight, x / frame.clientWidth];
-    return shares.map((share, side) => area[side] + clamp(Math.floor(share * area[side + 2]), 0, area[side + 2] - 1));
+    return shares.map(
+      (share, side) => area[side] + clamp(Math.floor(share * area[side + 2]), 0, area[side + 2] - 1),
+    );
   }
 
   /** @param {number[]} shares Of the view, down and across. */
@@ -103,7 +118,8 @@ export class Heatmap {
   place() {
     const { area, drawn } = this;
     if (!drawn) return;
-    const percent = (/** @type {number} */ cells, /** @type {number} */ side) => `${(cells / area[side + 2]) * 100}%`;
+    const percent = (/** @type {number} */ cells, /** @type {number} */ side) =>
+      `${(cells / area[side + 2]) * 100}%`;
     const [top, left] = [0, 1].map((side) => percent(drawn[side] - area[side], side));
     Object.assign(this.image.style, { top, left, height: percent(drawn[2], 0), width: percent(drawn[3], 1) });
   }
@@ -121,17 +137,25 @@ export class Heatmap {
 
   async load() {
     const { area, cut, frame } = this;
-    const pixels = [frame.clientHeight, frame.clientWidth].map((size) => Math.max(16, Math.floor(size / PIXEL)));
+    const pixels = [frame.clientHeight, frame.clientWidth].map((size) =>
+      Math.max(16, Math.floor(size / PIXEL)),
+    );
     const progress = (/** @type {number | null} */ share) => {
       this.isSlow = true;
       this.extent.textContent = `Reading… ${Math.round((share ?? 0) * 100)}%`;
     };
-    const picture = await this.ask("heatmap", { ...cut.request, area, pixels }, { progress, signal: this.drawing.signal });
+    const picture = await this.ask(
+      "heatmap",
+      { ...cut.request, area, pixels },
+      { progress, signal: this.drawing.signal },
+    );
     [this.image.src, this.drawn, this.isSlow] = [picture.image, area, false];
     this.place();
     this.legend.replaceChildren(colourBar(picture));
     const extent = `${cut.address(area[0], area[1])} to ${cut.address(area[0] + area[2] - 1, area[1] + area[3] - 1)}`;
-    this.extent.textContent = picture.isPooled ? `${extent}. A pixel shows the most extreme of its cells.` : extent;
+    this.extent.textContent = picture.isPooled
+      ? `${extent}. A pixel shows the most extreme of its cells.`
+      : extent;
   }
 
   /** @param {number[]} cell */

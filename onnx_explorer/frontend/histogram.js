@@ -24,9 +24,16 @@ export function statisticsElement(found, jump) {
     const name = PLACES[label];
     const place = found.places[name];
     const title = `Go to the ${{ nan: "first NaN", infinity: "first infinity" }[name] ?? name}`;
-    const value = place ? html("button", { class: "ox-link", title, click: () => jump(place) }, words) : words;
+    const value = place
+      ? html("button", { class: "ox-link", title, click: () => jump(place) }, words)
+      : words;
     const isAlarming = place && name !== "minimum" && name !== "maximum";
-    return html("div", { class: isAlarming && "alarming", "data-figure": label }, html("dt", {}, label), html("dd", {}, value));
+    return html(
+      "div",
+      { class: isAlarming && "alarming", "data-figure": label },
+      html("dt", {}, label),
+      html("dd", {}, value),
+    );
   });
   return html(
     "div",
@@ -39,8 +46,17 @@ export function statisticsElement(found, jump) {
 
 /** @param {Statistics} found */
 function histogram({ histogram: counts, edges }) {
-  const chart = svg("svg", { viewBox: `0 0 ${counts.length} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": "Histogram" });
-  const log = html("button", { title: "Logarithmic counts", click: () => draw(log.getAttribute("aria-pressed") !== "true") }, "log");
+  const chart = svg("svg", {
+    viewBox: `0 0 ${counts.length} ${HEIGHT}`,
+    preserveAspectRatio: "none",
+    role: "img",
+    "aria-label": "Histogram",
+  });
+  const log = html(
+    "button",
+    { title: "Logarithmic counts", click: () => draw(log.getAttribute("aria-pressed") !== "true") },
+    "log",
+  );
   const draw = (/** @type {boolean} */ isLog) => {
     press(log, isLog);
     const size = isLog ? Math.log1p : Number;
@@ -59,6 +75,12 @@ function histogram({ histogram: counts, edges }) {
     chart.replaceChildren(...bars);
   };
   draw(false);
-  const axis = html("div", { class: "ends" }, html("span", {}, edges[0]), log, html("span", {}, edges.at(-1)));
+  const axis = html(
+    "div",
+    { class: "ends" },
+    html("span", {}, edges[0]),
+    log,
+    html("span", {}, edges.at(-1)),
+  );
   return html("div", { class: "histogram" }, chart, axis);
 }

@@ -38,17 +38,23 @@ export function neighbour(picture, from, [dx, dy]) {
   if (!from) return closed[0];
   const [x, y] = centreOf(from);
   const linked = new Set(
-    picture.edges.filter((edge) => dy && (dy > 0 ? edge.from : edge.to) === from.key).map((e) => (dy > 0 ? e.to : e.from)),
+    picture.edges
+      .filter((edge) => dy && (dy > 0 ? edge.from : edge.to) === from.key)
+      .map((e) => (dy > 0 ? e.to : e.from)),
   );
   let [best, least] = [/** @type {Box | undefined} */ (undefined), Infinity];
   for (const box of closed) {
     const [otherX, otherY] = centreOf(box);
-    const [ahead, aside] = dx ? [(otherX - x) * dx, Math.abs(otherY - y)] : [(otherY - y) * dy, Math.abs(otherX - x)];
+    const [ahead, aside] = dx
+      ? [(otherX - x) * dx, Math.abs(otherY - y)]
+      : [(otherY - y) * dy, Math.abs(otherX - x)];
     const fits = linked.size ? linked.has(box.key) : ahead > 1 && (dy !== 0 || aside < 24);
     if (fits && ahead + aside / 2 < least) [best, least] = [box, ahead + aside / 2];
   }
   if (best || dx >= 0) return best;
-  return picture.boxes.findLast((box) => box.kind === "frame" && box !== from && isAt(box, x, y) && box.area[1] < from.area[1]);
+  return picture.boxes.findLast(
+    (box) => box.kind === "frame" && box !== from && isAt(box, x, y) && box.area[1] < from.area[1],
+  );
 }
 
 /**

@@ -6,7 +6,8 @@ import { html } from "./dom.js";
 
 /** @param {Legend} legend */
 export function colourBar({ stops, low, high, special }) {
-  const swatch = (/** @type {string} */ kind, /** @type {string} */ paint) => html("span", { class: kind, style: `background:${paint}` });
+  const swatch = (/** @type {string} */ kind, /** @type {string} */ paint) =>
+    html("span", { class: kind, style: `background:${paint}` });
   return html(
     "div",
     { class: "legend" },

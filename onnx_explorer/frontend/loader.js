@@ -10,7 +10,10 @@ async function link(modules) {
   const urls = new Map();
   let entry = "";
   for (const [name, source] of modules) {
-    const linked = source.replace(/ from "\.\/([\w-]+\.js)";$/gm, (_, other) => ` from "${urls.get(other)}";`);
+    const linked = source.replace(
+      / from "\.\/([\w-]+\.js)";$/gm,
+      (_, other) => ` from "${urls.get(other)}";`,
+    );
     entry = URL.createObjectURL(new Blob([linked], { type: "text/javascript" }));
     urls.set(name, entry);
   }

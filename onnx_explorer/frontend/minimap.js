@@ -7,8 +7,8 @@ import { clamp, html, svg } from "./dom.js";
 import { pointIn } from "./gestures.js";
 import { sketch } from "./shapes.js";
 
-const WIDEST = 130;
-const TALLEST = 170;
+const WIDEST = 110;
+const TALLEST = 140;
 const NARROWEST = 44;
 const MOST_BOXES = 1500;
 
@@ -24,7 +24,10 @@ export class Minimap {
     this.drawn = null;
     const steer = (/** @type {PointerEvent} */ event) => {
       const [x, y] = pointIn(inner, event);
-      camera.centre((x / inner.clientWidth) * camera.picture.width, (y / inner.clientHeight) * camera.picture.height);
+      camera.centre(
+        (x / inner.clientWidth) * camera.picture.width,
+        (y / inner.clientHeight) * camera.picture.height,
+      );
     };
     this.element.addEventListener("pointerdown", (event) => {
       this.element.setPointerCapture(event.pointerId);
@@ -40,8 +43,14 @@ export class Minimap {
     this.element.hidden = x <= 1 && y <= 1 && x + across >= width - 1 && y + down >= height - 1;
     if (this.element.hidden) return;
     if (this.drawn !== picture) this.draw(picture);
-    const share = (/** @type {number} */ part, /** @type {number} */ all) => `${clamp(part / all, 0, 1) * 100}%`;
-    const sides = [share(y, height), share(width - x - across, width), share(height - y - down, height), share(x, width)];
+    const share = (/** @type {number} */ part, /** @type {number} */ all) =>
+      `${clamp(part / all, 0, 1) * 100}%`;
+    const sides = [
+      share(y, height),
+      share(width - x - across, width),
+      share(height - y - down, height),
+      share(x, width),
+    ];
     this.marker.style.inset = sides.join(" ");
   }
 
@@ -55,7 +64,9 @@ export class Minimap {
     this.drawing.setAttribute("height", String(Math.max(NARROWEST, height * scale)));
     this.drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
     const every = Math.ceil(boxes.length / MOST_BOXES);
-    const shown = boxes.filter((box, index) => (box.kind === "frame" ? box.area[3] * scale > 6 : index % every === 0));
+    const shown = boxes.filter((box, index) =>
+      box.kind === "frame" ? box.area[3] * scale > 6 : index % every === 0,
+    );
     this.drawing.replaceChildren(...sketch(shown, [], null));
   }
 }

@@ -9,7 +9,7 @@ import { boxElement, edgeElement, radiusOf, sketch } from "./shapes.js";
 const LEAST_DETAILED_SCALE = 0.3;
 const MOST_DETAILED_BOXES = 700;
 const SPARE = 0.4; // of the view, painted on each side so that small moves need no work
-const RING = 3;
+const RING = 2.5;
 
 /**
  * @param {Area} outer
@@ -42,7 +42,12 @@ export class Painter {
   /** @param {Camera} camera */
   constructor(camera) {
     this.camera = camera;
-    this.layers = { sketch: svg("g", { class: "sketch" }), frames: svg("g"), edges: svg("g"), boxes: svg("g") };
+    this.layers = {
+      sketch: svg("g", { class: "sketch" }),
+      frames: svg("g"),
+      edges: svg("g"),
+      boxes: svg("g"),
+    };
     this.ring = svg("rect", { class: "ring" });
     this.world = svg("g", {}, ...Object.values(this.layers), this.ring);
     this.element = svg("svg", { class: "drawing" }, this.world);
@@ -78,7 +83,8 @@ export class Painter {
     this.painted = { area: [left, top, right - left, bottom - top], scale };
     this.lit = selected.lit && new Set(selected.lit);
     const boxes = picture.boxes.filter(
-      ({ area }) => area[0] < right && area[1] < bottom && area[0] + area[2] > left && area[1] + area[3] > top,
+      ({ area }) =>
+        area[0] < right && area[1] < bottom && area[0] + area[2] > left && area[1] + area[3] > top,
     );
     const edges = picture.edges.filter(
       ({ ends, across }) => ends[1] < bottom && ends[3] > top && across[0] < right && across[1] > left,
@@ -86,8 +92,18 @@ export class Painter {
     const isDetailed = scale >= LEAST_DETAILED_SCALE && boxes.length <= MOST_DETAILED_BOXES;
     const detailed = isDetailed ? boxes : [];
     this.layers.sketch.replaceChildren(...(isDetailed ? [] : sketch(boxes, edges, this.lit)));
-    sync(this.layers.frames, this.frames, detailed.filter((box) => box.kind === "frame"), boxElement);
-    sync(this.layers.boxes, this.boxes, detailed.filter((box) => box.kind !== "frame"), boxElement);
+    sync(
+      this.layers.frames,
+      this.frames,
+      detailed.filter((box) => box.kind === "frame"),
+      boxElement,
+    );
+    sync(
+      this.layers.boxes,
+      this.boxes,
+      detailed.filter((box) => box.kind !== "frame"),
+      boxElement,
+    );
     sync(this.layers.edges, this.edges, isDetailed ? edges : [], edgeElement);
     this.mark(picture, selected);
   }
@@ -116,7 +132,13 @@ export class Painter {
     this.ring.style.display = isRinged ? "" : "none";
     if (!box) return;
     const [x, y, width, height] = box.area;
-    const sides = { x: x - RING, y: y - RING, width: width + 2 * RING, height: height + 2 * RING, rx: radiusOf(box) + RING };
+    const sides = {
+      x: x - RING,
+      y: y - RING,
+      width: width + 2 * RING,
+      height: height + 2 * RING,
+      rx: radiusOf(box) + RING,
+    };
     for (const [name, size] of Object.entries(sides)) this.ring.setAttribute(name, String(size));
   }
 }

@@ -15,9 +15,18 @@ export class Panel {
     this.follow = follow;
     this.markup = "";
     this.contents = new AbortController();
-    this.element = html("div", { class: "panel ox-card scroller", tabindex: 0, role: "region", "aria-label": "Details" });
+    this.element = html("div", {
+      class: "panel ox-card scroller",
+      tabindex: 0,
+      role: "region",
+      "aria-label": "Details",
+    });
     this.element.addEventListener("click", (event) => this.click(/** @type {Element} */ (event.target)));
-    this.element.addEventListener("toggle", (event) => this.unfold(/** @type {Element} */ (event.target)), true);
+    this.element.addEventListener(
+      "toggle",
+      (event) => this.unfold(/** @type {Element} */ (event.target)),
+      true,
+    );
     shell.lifetime.signal.addEventListener("abort", () => this.contents.abort());
   }
 

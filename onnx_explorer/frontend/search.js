@@ -24,7 +24,7 @@ export class Search {
     this.answered = Promise.resolve();
     this.input = html("input", {
       type: "search",
-      placeholder: "Search name, operator or regex",
+      placeholder: "Name, operator or regex",
       "aria-label": "Search",
       spellcheck: "false",
       input: () => this.update(),
@@ -35,7 +35,12 @@ export class Search {
     this.status = html("div", { class: "status", role: "status" });
     this.list = html("div", { class: "hits", role: "listbox", tabindex: -1, scroll: () => this.fill() });
     // A click in the list must not take the focus from the box, which would close the list.
-    this.popup = html("div", { class: "popup", hidden: "", mousedown: (e) => e.preventDefault() }, this.status, this.list);
+    this.popup = html(
+      "div",
+      { class: "popup", hidden: "", mousedown: (e) => e.preventDefault() },
+      this.status,
+      this.list,
+    );
     this.element = html("div", { class: "search" }, this.input, this.popup);
   }
 
@@ -63,7 +68,11 @@ export class Search {
 
   fill() {
     const { scrollTop, clientHeight, scrollHeight } = this.list;
-    if (scrollTop + 2 * clientHeight > scrollHeight && this.hits.length < this.total && !this.latest.isRunning) {
+    if (
+      scrollTop + 2 * clientHeight > scrollHeight &&
+      this.hits.length < this.total &&
+      !this.latest.isRunning
+    ) {
       this.answered = this.latest.run(() => this.load(this.hits.length));
     }
   }
@@ -84,7 +93,9 @@ export class Search {
         this.leave();
       };
       const name = html("span", { class: "name" }, html("bdi", {}, hit.name));
-      this.list.append(html("div", { role: "option", title: hit.name, click }, html("b", {}, hit.kind), name));
+      this.list.append(
+        html("div", { role: "option", title: hit.name, click }, html("b", {}, hit.kind), name),
+      );
     }
     [this.total, this.asPattern] = [found.total, found.asPattern];
     this.describe(found.problem);

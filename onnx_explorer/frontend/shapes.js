@@ -11,7 +11,7 @@ export function isGroup(box) {
 
 /** @param {Box} box */
 function classesOf(box) {
-  return `${box.kind} ${box.family ? `family-${box.family}` : ""}`;
+  return box.family ? `node family-${box.family}` : box.kind;
 }
 
 /** @param {Box} box */
@@ -27,7 +27,7 @@ export function boxElement(box) {
     "g",
     { class: "box", transform: `translate(${x} ${y})`, "data-key": box.key, "data-kind": box.kind },
     svg("title", {}, box.tip),
-    svg("rect", { class: classesOf(box), width, height, rx: radiusOf(box) }),
+    svg("rect", { class: box.shaded ? "frame shaded" : classesOf(box), width, height, rx: radiusOf(box) }),
   );
   if (isGroup(box)) {
     element.append(
@@ -38,7 +38,9 @@ export function boxElement(box) {
   let left = 8;
   for (const [family, share] of box.mix ?? []) {
     const length = share * (width - 16);
-    element.append(svg("rect", { class: `mix family-${family}`, x: left, y: height - 6.5, width: length, height: 2.5 }));
+    element.append(
+      svg("rect", { class: `mix family-${family}`, x: left, y: height - 6.5, width: length, height: 2.5 }),
+    );
     left += length;
   }
   for (const [chipX, chipY, chipWidth, words, value] of box.chips ?? []) {
@@ -80,7 +82,7 @@ export function edgeElement(edge) {
 export function sketch(boxes, edges, lit) {
   /** @type {Map<string, string[]>} */
   const paths = new Map([
-    ["frame ", []],
+    ["frame", []],
     ["line", []],
   ]);
   const add = (/** @type {string} */ classes, /** @type {string} */ path) => {
@@ -88,7 +90,8 @@ export function sketch(boxes, edges, lit) {
     if (pieces) pieces.push(path);
     else paths.set(classes, [path]);
   };
-  for (const edge of edges) add(lit && !(lit.has(edge.from) && lit.has(edge.to)) ? "line dim" : "line", edge.path);
+  for (const edge of edges)
+    add(lit && !(lit.has(edge.from) && lit.has(edge.to)) ? "line dim" : "line", edge.path);
   for (const box of boxes) {
     const [x, y, width, height] = box.area;
     const isDim = lit && box.kind !== "frame" && !lit.has(box.key);

@@ -85,7 +85,9 @@ export class Shell {
   }
 
   toggleFullScreen() {
-    const change = this.root.matches(":fullscreen") ? document.exitFullscreen() : this.root.requestFullscreen();
+    const change = this.root.matches(":fullscreen")
+      ? document.exitFullscreen()
+      : this.root.requestFullscreen();
     change.catch(() => this.complain(new Error("This page does not allow full screen.")));
   }
 

@@ -34,7 +34,13 @@ export class Stage {
     this.minimap = new Minimap(camera);
     this.surface = html(
       "div",
-      { class: "surface", tabindex: 0, role: "application", "aria-label": "Model graph", keydown: (e) => this.press(e) },
+      {
+        class: "surface",
+        tabindex: 0,
+        role: "application",
+        "aria-label": "Model graph",
+        keydown: (e) => this.press(e),
+      },
       this.painter.element,
     );
     const zooming = html(
@@ -61,7 +67,10 @@ export class Stage {
   }
 
   setSize() {
-    this.camera.picture = { width: Math.max(1, this.picture.width), height: Math.max(1, this.picture.height) };
+    this.camera.picture = {
+      width: Math.max(1, this.picture.width),
+      height: Math.max(1, this.picture.height),
+    };
   }
 
   /** @param {number | null} key */
@@ -87,9 +96,10 @@ export class Stage {
     this.camera.frame(top ? top.area[0] + top.area[2] / 2 : 0);
   }
 
-  revealSelected() {
+  /** @param {boolean} always Centre it even if it is in sight. */
+  revealSelected(always = false) {
     const box = this.box(this.selected.key);
-    if (box && this.isLaidOut) this.camera.reveal(box.area);
+    if (box && this.isLaidOut) this.camera.reveal(box.area, always);
   }
 
   /**
@@ -109,7 +119,7 @@ export class Stage {
       const { scale } = this.camera;
       this.camera.pan((from.area[0] - to.area[0]) * scale, (from.area[1] - to.area[1]) * scale);
     }
-    if (selected.reveal !== was.reveal) this.revealSelected();
+    if (selected.reveal !== was.reveal) this.revealSelected(picture.height !== before.height);
     this.repaint();
   }
 

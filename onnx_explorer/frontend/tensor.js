@@ -72,11 +72,13 @@ export class TensorView {
   /** @type {Ask} */
   ask = (method, values = {}, options = {}) => {
     const signal = AbortSignal.any([this.lifetime, this.opening.signal, options.signal ?? this.lifetime]);
-    return this.channel.request(method, { ...this.subject, ...values }, { ...options, signal }).catch((error) => {
-      this.problem.textContent = error.message;
-      if (method === "statistics") this.statistics.replaceChildren();
-      return new Promise(() => {});
-    });
+    return this.channel
+      .request(method, { ...this.subject, ...values }, { ...options, signal })
+      .catch((error) => {
+        this.problem.textContent = error.message;
+        if (method === "statistics") this.statistics.replaceChildren();
+        return new Promise(() => {});
+      });
   };
 
   /** @param {{reading?: number, slice?: string}} change */
@@ -86,7 +88,8 @@ export class TensorView {
     this.opening.abort();
     this.opening = new AbortController();
     this.subject = { ...this.subject, ...change };
-    if (JSON.stringify(facts.axes) !== JSON.stringify(this.facts?.axes)) this.cut = new Cut(facts.axes, facts.shown);
+    if (JSON.stringify(facts.axes) !== JSON.stringify(this.facts?.axes))
+      this.cut = new Cut(facts.axes, facts.shown);
     this.facts = facts;
     this.slice.hidden = !facts.axes.length;
     const read = (/** @type {string} */ label) => this.open({ reading: facts.readings.indexOf(label) });
@@ -96,7 +99,11 @@ export class TensorView {
       html("div", {}, facts.summary),
       tabs(facts.readings, facts.readings[this.subject.reading], read),
       html("div", { class: "ox-muted" }, facts.note),
-      html("div", { class: "ox-muted" }, facts.isSliced && `Statistics and views are of the slice, of shape [${lengths}].`),
+      html(
+        "div",
+        { class: "ox-muted" },
+        facts.isSliced && `Statistics and views are of the slice, of shape [${lengths}].`,
+      ),
     );
     this.show(facts.modes.includes(this.mode) ? this.mode : facts.modes[0]);
     this.statistics.replaceChildren();
@@ -145,7 +152,8 @@ export class TensorView {
       Tiles: () => new Tiles(cut, ask, () => this.show("Heatmap")),
       Image: () => new ImageView(cut, ask),
     };
-    const view = mode === "Heatmap" || mode === "Tiles" || mode === "Image" ? makers[mode]() : new Grid(cut, ask);
+    const view =
+      mode === "Heatmap" || mode === "Tiles" || mode === "Image" ? makers[mode]() : new Grid(cut, ask);
     [this.mode, this.view] = [mode, view];
     const menus = mode === "Image" ? [] : cut.menus(() => this.show(mode));
     const fixed = mode === "Image" ? (facts.imageAxes ?? []) : cut.shown;

@@ -26,7 +26,12 @@ export class Tiles {
       cut.position = this.tileAt(event) ?? cut.position;
       open();
     };
-    this.image = html("img", { class: "mosaic", alt: "Tiles", click, pointermove: (event) => this.point(event) });
+    this.image = html("img", {
+      class: "mosaic",
+      alt: "Tiles",
+      click,
+      pointermove: (event) => this.point(event),
+    });
     this.element = html("div", {}, this.image, this.below, this.readout);
   }
 
@@ -35,12 +40,16 @@ export class Tiles {
     const { positions, across } = this.page;
     const [x, y] = pointIn(this.image, event);
     const row = Math.floor((y / this.image.clientHeight) * Math.ceil(positions.length / across));
-    return positions.at(row * across + clamp(Math.floor((x / this.image.clientWidth) * across), 0, across - 1));
+    return positions.at(
+      row * across + clamp(Math.floor((x / this.image.clientWidth) * across), 0, across - 1),
+    );
   }
 
   /** @param {MouseEvent} event */
   point(event) {
-    const terms = this.tileAt(event)?.map((at, axis) => (this.cut.shown.includes(axis) ? ":" : this.cut.label(axis, at)));
+    const terms = this.tileAt(event)?.map((at, axis) =>
+      this.cut.shown.includes(axis) ? ":" : this.cut.label(axis, at),
+    );
     this.readout.textContent = terms ? `[${terms.join(", ")}]` : "";
   }
 
@@ -54,7 +63,11 @@ export class Tiles {
           this.first = to;
           this.refresh();
         };
-        return html("button", { "aria-label": label, disabled: (to < 0 || to >= page.total) && "", click }, sign);
+        return html(
+          "button",
+          { "aria-label": label, disabled: (to < 0 || to >= page.total) && "", click },
+          sign,
+        );
       };
       const pager = html(
         "div",

@@ -33,7 +33,9 @@ export class Toolbar {
       },
       "Every node",
     );
-    const rows = SHORTCUTS.map(([keys, effect]) => html("tr", {}, html("th", {}, keys), html("td", {}, effect)));
+    const rows = SHORTCUTS.map(([keys, effect]) =>
+      html("tr", {}, html("th", {}, keys), html("td", {}, effect)),
+    );
     const help = html("div", { class: "popup help", hidden: "" }, html("table", {}, ...rows));
     const helpButton = iconButton("help", "Mouse and keys", () => help.toggleAttribute("hidden"));
     helpButton.addEventListener("blur", () => help.toggleAttribute("hidden", true));
@@ -57,7 +59,9 @@ export class Toolbar {
   /** @param {string} direction */
   highlight(direction) {
     const others = this.directions.filter((each) => each !== direction);
-    this.shell.act("highlight", { directions: others.length < this.directions.length ? others : [...others, direction] });
+    this.shell.act("highlight", {
+      directions: others.length < this.directions.length ? others : [...others, direction],
+    });
   }
 
   /** @param {KeyboardEvent} event */
@@ -89,7 +93,10 @@ export class Toolbar {
     const crumbs = picture.trail.map(([key, name], index) => {
       const click = () => {
         this.graph.focus();
-        this.shell.act(index < picture.trail.length - 1 ? "step" : "select", index || picture.trail.length > 1 ? { key } : {});
+        this.shell.act(
+          index < picture.trail.length - 1 ? "step" : "select",
+          index || picture.trail.length > 1 ? { key } : {},
+        );
       };
       return html("button", { title: name, click }, name);
     });

@@ -16,6 +16,7 @@
  * @property {[x: number, y: number, style: string, words: string][]} texts
  * @property {string} tip
  * @property {string} [family]
+ * @property {boolean} [shaded]
  * @property {[x: number, y: number, width: number, words: string, value: string][]} [chips]
  * @property {[family: string, share: number][]} [mix]
  *

@@ -9,7 +9,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
-from onnx import AttributeProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, TypeProto, numpy_helper
+from onnx import (
+    AttributeProto,
+    GraphProto,
+    NodeProto,
+    SparseTensorProto,
+    TensorProto,
+    TypeProto,
+    numpy_helper,
+)
 
 from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error, NotFoundError
@@ -113,7 +121,12 @@ class Value(Shown):
         return self._tensor().numpy()
 
     def _constant(self) -> TensorProto | SparseTensorProto | None:
-        if self._stored is None and (node := self.producer) and node.op_type == "Constant" and not node.domain:
+        if (
+            self._stored is None
+            and (node := self.producer)
+            and node.op_type == "Constant"
+            and not node.domain
+        ):
             self._stored = _constant_of(node._proto)
         return self._stored
 
@@ -155,7 +168,19 @@ def _constant_of(node: NodeProto) -> TensorProto | SparseTensorProto | None:
 class Node(Shown):
     """One use of an operator. An omitted optional input or output is None."""
 
-    __slots__ = ("_bodies", "_callee", "_graph", "_position", "_proto", "domain", "id", "inputs", "name", "op_type", "outputs")
+    __slots__ = (
+        "_bodies",
+        "_callee",
+        "_graph",
+        "_position",
+        "_proto",
+        "domain",
+        "id",
+        "inputs",
+        "name",
+        "op_type",
+        "outputs",
+    )
 
     def __init__(self, proto: NodeProto, graph: Graph, position: int) -> None:
         self.id = self.name = text(proto.name)
@@ -194,7 +219,9 @@ class Node(Shown):
         if proto is None:
             if kind is None:
                 return None
-            raise Error(f"{subject} is not set and has no fixed default. Test `name in node.attributes` first.")
+            raise Error(
+                f"{subject} is not set and has no fixed default. Test `name in node.attributes` first."
+            )
         if kind is None:
             return self._decode(proto)
         wanted, kinds, convert = GETTERS[kind]
@@ -210,7 +237,9 @@ class Node(Shown):
         try:
             return convert(self._decode(proto))
         except UnicodeDecodeError:
-            raise Error(f"{subject} holds bytes that are not UTF-8, so not {wanted}. Ask for bytes.") from None
+            raise Error(
+                f"{subject} holds bytes that are not UTF-8, so not {wanted}. Ask for bytes."
+            ) from None
 
     def _schema(self) -> Schema | None:
         if self._callee:
@@ -234,7 +263,9 @@ class Node(Shown):
 
         def convert(item: Any, position: int) -> Any:
             if isinstance(item, GraphProto):
-                return next((body for body in self._bodies if body._role in (name, f"{name}[{position}]")), None)
+                return next(
+                    (body for body in self._bodies if body._role in (name, f"{name}[{position}]")), None
+                )
             if isinstance(item, TypeProto):
                 return str(read_type(item) or "?")
             return self._graph._weights.tensor(item, f"{self.id}.{name}").numpy()
@@ -249,5 +280,7 @@ class Node(Shown):
         return needs
 
     def __repr__(self) -> str:
-        inputs, outputs = (listing(v.name if v else "–" for v in side) for side in (self.inputs, self.outputs))
+        inputs, outputs = (
+            listing(v.name if v else "–" for v in side) for side in (self.inputs, self.outputs)
+        )
         return f"<Node {self.id!r}: {outputs} = {self.op_type}({inputs})>"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from onnx import FunctionProto, GraphProto, ModelProto
+from onnx import FunctionProto, GraphProto, ModelProto, SparseTensorProto, TensorProto
 
 from onnx_explorer.model.graph import Function, Graph, Node, Origin, Value
 from onnx_explorer.model.protos import domain_of, opsets_of, subgraphs
@@ -65,7 +65,9 @@ class Index:
             graph.inputs = tuple(define(name, "input") for name in proto.input)
         graph.nodes = tuple(Node(each, graph, position) for position, each in enumerate(proto.node))
         for node in graph.nodes:
-            node.outputs = tuple([define(name, "node", node) if name else None for name in node._proto.output])
+            node.outputs = tuple(
+                [define(name, "node", node) if name else None for name in node._proto.output]
+            )
 
         redefined = {value for value in repeats if value.producer}
         for node in graph.nodes:
@@ -86,10 +88,12 @@ class Index:
 
     @staticmethod
     def _link_graph_inputs(graph: Graph, proto: GraphProto, define: Callable[[str, Origin], Value]) -> None:
-        stored = [(each.name, each) for each in proto.initializer]
-        sparse = [(each.values.name, each) for each in proto.sparse_initializer]
+        stored: list[tuple[str, TensorProto | SparseTensorProto]] = [
+            (each.name, each) for each in proto.initializer
+        ]
+        stored += [(each.values.name, each) for each in proto.sparse_initializer]
         initializers = []
-        for name, tensor in (*stored, *sparse):
+        for name, tensor in stored:
             initializers.append(define(name, "initializer"))
             initializers[-1]._stored = tensor
         graph.initializers = tuple(initializers)

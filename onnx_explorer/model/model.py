@@ -128,11 +128,15 @@ class Model(Shown):
         return proto
 
     def __repr__(self) -> str:
-        inputs, outputs = (listing(f"{v.name}: {v.type}" for v in side) for side in (self.inputs, self.outputs))
+        inputs, outputs = (
+            listing(f"{v.name}: {v.type}" for v in side) for side in (self.inputs, self.outputs)
+        )
         return f"<Model {self._title!r}: {plural(len(self._index.nodes), 'node')}, ({inputs}) -> ({outputs})>"
 
 
-def _not_found(kind: str, wanted: str, parts: Mapping[str, Node | Value], others: Mapping[str, object]) -> Error:
+def _not_found(
+    kind: str, wanted: str, parts: Mapping[str, Node | Value], others: Mapping[str, object]
+) -> Error:
     if namesakes := [repr(part.id) for part in parts.values() if part.name == wanted]:
         return NotFoundError(f"More than one {kind} is named {wanted!r}. Use an id: {listing(namesakes)}.")
     if wanted in others:

@@ -42,7 +42,8 @@ def _at(node: Node, scale: int, axis: int) -> Quantisation | None:
     found = _input(node, scale)
     if node.op_type.endswith("uantizeLinear"):
         axis = _setting(node, "axis", axis)
-    return found and Quantisation(found, _input(node, scale + 1), axis, _setting(node, "block_size", 0))
+    block = _setting(node, "block_size", 0)
+    return Quantisation(found, _input(node, scale + 1), axis, block) if found else None
 
 
 def quantisation_of(value: Value) -> Quantisation | None:
@@ -74,7 +75,8 @@ def _as_taken(value: Value, node: Node) -> Quantisation | None:
     if operator in ("MatMulInteger", "ConvInteger") and position == 1 and _ORT_SUFFIX.search(value.name):
         # The scale is applied some nodes later. ONNX Runtime's quantiser names it after the weight.
         scale = value._graph._names.get(_ORT_SUFFIX.sub("_scale", value.name))
-        return scale and Quantisation(scale, _input(node, 3), -1 if operator == "MatMulInteger" else 0)
+        axis = -1 if operator == "MatMulInteger" else 0
+        return Quantisation(scale, _input(node, 3), axis) if scale else None
     return None
 
 

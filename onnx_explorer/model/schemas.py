@@ -36,5 +36,7 @@ def documentation(schema: Schema) -> str:
 
 
 def first_sentence(prose: str) -> str:
+    """As plain text, without Markdown's links and code marks."""
     paragraph = " ".join(prose.strip().split("\n\n")[0].split())
+    paragraph = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", paragraph).replace("`", "").replace("**", "")
     return re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=\.)\s+(?=[A-Z])", paragraph, maxsplit=1)[0]

@@ -17,7 +17,9 @@ _LATER_CALL = re.compile(r"(.+)_(\d{1,6})")
 
 def scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
     """`nodes` are of one graph, in an order in which they can run."""
-    dotted = not any("/" in node.name for node in nodes) and any(_NUMBERED_MODULE.search(n.name) for n in nodes)
+    dotted = not any("/" in node.name for node in nodes) and any(
+        _NUMBERED_MODULE.search(n.name) for n in nodes
+    )
     stated = {node: _stated_scope(node, dotted) for node in nodes}
     known = {node: scope[:MOST_SCOPE_DEPTH] for node, scope in stated.items() if scope is not None}
     if not known:

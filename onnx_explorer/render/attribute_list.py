@@ -8,7 +8,7 @@ from markupsafe import Markup
 from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto, TypeProto
 
 from onnx_explorer.model.attributes import items_of, kind_of
-from onnx_explorer.model.graph import Function, Node
+from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.schemas import first_sentence
 from onnx_explorer.model.types import ValueType, read_type
 from onnx_explorer.render.markup import join, muted, tag
@@ -21,7 +21,15 @@ from onnx_explorer.wording import plural, shorten, text
 _LIMITS = {2**63 - 1: "INT64_MAX", -(2**63): "INT64_MIN", 1 - 2**63: "−INT64_MAX"}
 _LIMITS |= {2**31 - 1: "INT32_MAX", -(2**31): "INT32_MIN"}
 # Integer attributes that hold a TensorProto.DataType.
-_ELEMENT_TYPES = {"to", "dtype", "output_dtype", "stash_type", "softmax_precision", "output_datatype", "precision"}
+_ELEMENT_TYPES = {
+    "to",
+    "dtype",
+    "output_dtype",
+    "stash_type",
+    "softmax_precision",
+    "output_datatype",
+    "precision",
+}
 _PAGE = 100
 _SHORT_STRING = 400
 _MOST_CALLS = 5
@@ -29,7 +37,9 @@ _MOST_CALLS = 5
 
 def attribute_list(node: Node, page: Page) -> Markup:
     written = [(text(each.name), each, False) for each in node._proto.attribute]
-    unset = [(name, each, True) for name, each in sorted(node._defaults().items()) if name not in node.attributes]
+    unset = [
+        (name, each, True) for name, each in sorted(node._defaults().items()) if name not in node.attributes
+    ]
     if node.op_type == "Constant":
         unset = []  # Its other attributes are alternatives, not defaults.
     entries = [*written, *(entry for entry in unset if entry[1]), *(entry for entry in unset if not entry[1])]
@@ -40,13 +50,28 @@ def _entry(node: Node, page: Page, name: str, proto: AttributeProto | None, is_d
     schema = node._schema()
     declared = schema.attributes.get(name) if schema else None
     if proto is None:
-        value = tag("span.problem", "required, but missing") if declared and declared.required else muted("not set")
+        value = (
+            tag("span.problem", "required, but missing")
+            if declared and declared.required
+            else muted("not set")
+        )
     else:
-        value = join([_value(node, page, name, proto), tag("span.badge", "default") if is_default else None], " ")
-    description = " ".join(declared.description.split()) if declared else text(proto.doc_string) if proto else ""
-    line = tag("div.line", tag("span.key", name, title=kind_of(proto) if proto else None), tag("div.value", value))
+        value = join(
+            [_value(node, page, name, proto), tag("span.badge", "default") if is_default else None], " "
+        )
+    description = (
+        " ".join(declared.description.split()) if declared else text(proto.doc_string) if proto else ""
+    )
+    line = tag(
+        "div.line", tag("span.key", name, title=kind_of(proto) if proto else None), tag("div.value", value)
+    )
     about = tag("details.about", tag("summary", first_sentence(description)), tag("div", description))
-    return tag("div.attribute.unset" if is_default else "div.attribute", line, about if description else None, data_attribute=name)
+    return tag(
+        "div.attribute.unset" if is_default else "div.attribute",
+        line,
+        about if description else None,
+        data_attribute=name,
+    )
 
 
 def _value(node: Node, page: Page, name: str, proto: AttributeProto) -> Markup:
@@ -58,7 +83,11 @@ def _value(node: Node, page: Page, name: str, proto: AttributeProto) -> Markup:
     if not items:
         return tag("code", "[]")
     if not kind.startswith(("INT", "FLOAT", "STRING")):
-        return page.paged(items, 10, lambda some, at: join(tag("div", _item(node, page, name, x, at + i)) for i, x in enumerate(some)))
+        return page.paged(
+            items,
+            10,
+            lambda some, at: join(tag("div", _item(node, page, name, x, at + i)) for i, x in enumerate(some)),
+        )
 
     def listed(some: Sequence[Any], start: int) -> Markup:
         shown = join((_item(node, page, "", item, 0) for item in some), ", ")
@@ -81,12 +110,14 @@ def _item(node: Node, page: Page, name: str, item: Any, position: int) -> Markup
     if isinstance(item, GraphProto):
         body = next((each for each in node._bodies if each._role in (name, f"{name}[{position}]")), None)
         words = f"graph {text(item.name)!r}, {plural(len(item.node), 'node')}"
-        first = next(iter(body.nodes or body.inputs or body.outputs), None) if body else None
-        return page.link(first, words) if first else tag("span", words)
+        parts: list[Node | Value] = [*body.nodes[:1], *body.outputs] if body else []
+        return page.link(parts[0], words) if parts else tag("span", words)
     sparse = isinstance(item, SparseTensorProto)
     kind = ValueType((item.values if sparse else item).data_type, tuple(item.dims), sparse=sparse)
     weights = node._graph._weights
-    return page.later(str(kind), lambda: page.tensor(lambda: TensorSource.of(weights.tensor(item, f"{node.id}.{name}"))))
+    return page.later(
+        str(kind), lambda: page.tensor(lambda: TensorSource.of(weights.tensor(item, f"{node.id}.{name}")))
+    )
 
 
 def _string(page: Page, words: str, size: int) -> Markup:

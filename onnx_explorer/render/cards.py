@@ -31,7 +31,9 @@ def card(content: Markup) -> str:
 
 def with_picture(description: Markup, scene: Scene, title: str) -> Markup:
     if len(scene.boxes) > _MOST_BOXES:
-        picture = tag("div.muted", f"The picture would have {len(scene.boxes):,} boxes. See it with ox.explore.")
+        picture = tag(
+            "div.muted", f"The picture would have {len(scene.boxes):,} boxes. See it with ox.explore."
+        )
     else:
         picture = Picture(scene, title)._repr_html_()
     return tag("div.columns", tag("div.text", description), tag("div.drawing", picture))

@@ -13,7 +13,7 @@ _LONGEST_PROSE = 20_000
 _ONNX_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
 
 
-def join(parts: Iterable[object], between: str = "") -> Markup:
+def join(parts: Iterable[Any], between: str = "") -> Markup:
     return Markup(between).join(part for part in parts if part is not None and part != "")
 
 
@@ -22,7 +22,9 @@ def tag(name: str, *children: object, **attributes: object) -> Markup:
     name, *classes = name.split(".")
     if classes:
         attributes["class"] = " ".join(f"ox-{each}" for each in classes)
-    pairs = (Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None)
+    pairs = (
+        Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None
+    )
     end = Markup() if name == "img" else Markup("{}</{}>").format(join(children), name)
     return Markup("<{}{}>{}").format(name, join(pairs), end)
 
@@ -38,7 +40,9 @@ def prose(words: str) -> Markup:
 
 def facts(rows: Iterable[tuple[object, object]]) -> Markup:
     """Labels and values. A row with no value is left out."""
-    cells = [tag("tr", tag("th", label), tag("td", value)) for label, value in rows if value not in (None, "")]
+    cells = [
+        tag("tr", tag("th", label), tag("td", value)) for label, value in rows if value not in (None, "")
+    ]
     return tag("table.facts", *cells) if cells else Markup()
 
 
@@ -46,9 +50,13 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], numbers_from: i
     """Columns from `numbers_from` on are aligned right."""
 
     def line(cell: str, items: Sequence[object]) -> Markup:
-        return tag("tr", *(tag(f"{cell}.number" if i >= numbers_from else cell, x) for i, x in enumerate(items)))
+        return tag(
+            "tr", *(tag(f"{cell}.number" if i >= numbers_from else cell, x) for i, x in enumerate(items))
+        )
 
-    return tag("table.table", tag("thead", line("th", head)), tag("tbody", *(line("td", row) for row in rows)))
+    return tag(
+        "table.table", tag("thead", line("th", head)), tag("tbody", *(line("td", row) for row in rows))
+    )
 
 
 def section(title: object, *body: object, is_open: bool = True) -> Markup:

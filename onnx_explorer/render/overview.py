@@ -26,7 +26,10 @@ def describe_model(model: Model, page: Page) -> Markup:
     parameters = total_parameters([*stored, *constants])
     rows = [
         ("Nodes", f"{len(index.nodes):,}"),
-        ("Parameters", join([f"{parameters:,}", muted(f" {short_count(parameters)}") if parameters > 9999 else None])),
+        (
+            "Parameters",
+            join([f"{parameters:,}", muted(f" {short_count(parameters)}") if parameters > 9999 else None]),
+        ),
         ("Size", _size(model)),
         ("Opsets", listing(f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items())),
         ("IR version", str(model.ir_version)),
@@ -37,9 +40,18 @@ def describe_model(model: Model, page: Page) -> Markup:
     functions = [each for each in model.functions if each.nodes]
 
     def function_list() -> Markup:
-        return page.paged(functions, 20, lambda some, _: join(
-            tag("div.entry", page.link(f.nodes[0], f.name), muted(f" {f.domain} · {plural(len(f._calls), 'call')}")) for f in some
-        ))
+        return page.paged(
+            functions,
+            20,
+            lambda some, _: join(
+                tag(
+                    "div.entry",
+                    page.link(f.nodes[0], f.name),
+                    muted(f" {f.domain} · {plural(len(f._calls), 'call')}"),
+                )
+                for f in some
+            ),
+        )
 
     return join(
         [
@@ -50,7 +62,9 @@ def describe_model(model: Model, page: Page) -> Markup:
             section("Inputs", value_list(model.inputs, page)),
             section("Outputs", value_list(model.outputs, page)),
             section("Operators", operator_table(index.nodes.values(), page), is_open=page.is_live),
-            page.later(f"Initializers ({len(stored):,})", lambda: value_list(stored, page)) if stored else None,
+            page.later(f"Initializers ({len(stored):,})", lambda: value_list(stored, page))
+            if stored
+            else None,
             section("Functions", function_list(), is_open=False),
             section("Metadata", metadata_list(list(model.metadata.items()), page), is_open=False),
         ]

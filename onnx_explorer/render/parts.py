@@ -30,7 +30,14 @@ def finding_list(findings: Sequence[Finding], page: Page) -> Markup:
         place = finding.node or finding.value
         return tag(
             f"div.finding.{finding.severity}",
-            tag("div", tag("span.badge", finding.severity), " ", muted(finding.code), " ", place and tag("span.name", place)),
+            tag(
+                "div",
+                tag("span.badge", finding.severity),
+                " ",
+                muted(finding.code),
+                " ",
+                place and tag("span.name", place),
+            ),
             tag("div", finding.message),
             tag("div.muted", finding.hint),
         )
@@ -42,7 +49,7 @@ def type_of(value: Value, page: Page) -> Markup:
     """With the values too, if it is a small constant."""
     known = page.types.of(value)
     words = tag("span.type", str(known)) if known else muted("type unknown")
-    if (array := small_constant(value)) is not None:
+    if (array := small_constant(value, 8 if value.dtype == "int64" else 4)) is not None:
         listed = ", ".join(exact_list(array))
         return join([words, " = ", tag("code", f"[{listed}]" if array.ndim else listed)])
     return words
@@ -56,7 +63,9 @@ def value_list(values: Sequence[Value], page: Page) -> Markup:
 
 
 def node_list(nodes: Sequence[Node], page: Page) -> Markup:
-    return page.paged(nodes, 12, lambda some, _: join(tag("div.entry", n.op_type, " ", page.link(n)) for n in some))
+    return page.paged(
+        nodes, 12, lambda some, _: join(tag("div.entry", n.op_type, " ", page.link(n)) for n in some)
+    )
 
 
 def operator_table(nodes: Iterable[Node], page: Page) -> Markup:
@@ -75,7 +84,9 @@ def operator_table(nodes: Iterable[Node], page: Page) -> Markup:
 
 
 def metadata_list(entries: Sequence[tuple[str, str]], page: Page) -> Markup:
-    return page.paged(entries, 20, lambda some, _: facts((key, prose(value) or muted("empty")) for key, value in some))
+    return page.paged(
+        entries, 20, lambda some, _: facts((key, prose(value) or muted("empty")) for key, value in some)
+    )
 
 
 def describe_node(node: Node, page: Page) -> Markup:
@@ -83,24 +94,40 @@ def describe_node(node: Node, page: Page) -> Markup:
     opset = node._graph._opsets.get(node.domain)
     origin = "function" if callee else f"opset {opset}" if opset else ""
     written = documentation(schema) if schema else ""
-    meaning = first_sentence(written).replace("`", "") if schema else None
+    meaning = first_sentence(written) if schema else None
     if callee:
-        meaning = text(callee._proto.doc_string) or f"Calls the model's own function of {plural(len(callee.nodes), 'node')}."
-    weights = [v for v in (node.outputs if node.op_type == "Constant" else node.inputs) if v and v._constant()]
+        meaning = (
+            text(callee._proto.doc_string)
+            or f"Calls the model's own function of {plural(len(callee.nodes), 'node')}."
+        )
+    weights = [
+        v for v in (node.outputs if node.op_type == "Constant" else node.inputs) if v and v._constant()
+    ]
     largest = max(weights, key=lambda value: math.prod(value._constant().dims), default=None)  # type: ignore[union-attr]
-    shown = largest if page.is_live and largest and small_constant(largest) is None else None
+    shown = (
+        largest
+        if page.is_live and largest and small_constant(largest, 4) is None and largest.dtype != "int64"
+        else None
+    )
     return join(
         [
             heading(node.op_type, " · ".join(filter(None, (node.domain, origin))), COLOURS[family_of(node)]),
             tag("div.name", name_of(node)),
-            tag("p", meaning if meaning is not None else "The installed onnx has no definition of this operator."),
+            tag(
+                "p",
+                meaning if meaning is not None else "The installed onnx has no definition of this operator.",
+            ),
             prose(text(node._proto.doc_string)),
             section("Inputs", _ports(node, page, schema.inputs if schema else [], inputs=True)),
             section("Attributes", attribute_list(node, page)),
             section("Outputs", _ports(node, page, schema.outputs if schema else [], inputs=False)),
             shown and section("Weight", page.link(shown), page.tensor(lambda: TensorSource.of_weight(shown))),
             written and page.later("Documentation", lambda: markdown(written)),
-            section("Metadata", metadata_list([(text(e.key), text(e.value)) for e in node._proto.metadata_props], page), is_open=False),
+            section(
+                "Metadata",
+                metadata_list([(text(e.key), text(e.value)) for e in node._proto.metadata_props], page),
+                is_open=False,
+            ),
         ]
     )
 
@@ -110,17 +137,21 @@ def _ports(node: Node, page: Page, formals: Sequence[Schema.FormalParameter], in
     names = [value.name for value in (callee.inputs if inputs else callee.outputs)] if callee else []
 
     def port(position: int, value: Value | None) -> tuple[Markup, Markup]:
-        label = names[position] if position < len(names) else parameter_name(formals, position) or str(position)
+        label = (
+            names[position] if position < len(names) else parameter_name(formals, position) or str(position)
+        )
         about = formals[min(position, len(formals) - 1)].description if formals else None
         if value is None:
             return tag("span", label, title=about), muted("omitted")
         others = ([value.producer] if value.producer else []) if inputs else value._consumers
         links = [page.link(other, other.op_type) for other in others[:_MOST_USERS]]
         rest = f" and {len(others) - _MOST_USERS:,} more" if len(others) > _MOST_USERS else ""
-        flow = muted(" from " if inputs else " to ", join(links, ", "), rest) if others else None
+        flow = muted(" · from " if inputs else " · to ", join(links, ", "), rest) if others else None
         if value._origin == "undefined":
             flow = tag("span.problem", " not defined")
-        return tag("span", label, title=about), join([page.link(value), tag("div", type_of(value, page), flow)])
+        return tag("span", label, title=about), join(
+            [page.link(value), tag("div", type_of(value, page), flow)]
+        )
 
     values = node.inputs if inputs else node.outputs
     return page.paged(values, 16, lambda some, start: facts(port(start + i, v) for i, v in enumerate(some)))
@@ -134,8 +165,12 @@ def describe_value(value: Value, page: Page) -> Markup:
     return join(
         [
             heading(name_of(value), role),
-            page.tensor(lambda: TensorSource.of_weight(value)) if is_stored else tag("p", type_of(value, page)),
-            tag("p.problem", "No input, weight or node defines this name.") if value._origin == "undefined" else None,
+            page.tensor(lambda: TensorSource.of_weight(value))
+            if is_stored
+            else tag("p", type_of(value, page)),
+            tag("p.problem", "No input, weight or node defines this name.")
+            if value._origin == "undefined"
+            else None,
             prose(_doc_string(value)),
             section("Made by", node_list([value.producer] if value.producer else [], page)),
             section("Used by", node_list(value._consumers, page)),
@@ -146,7 +181,9 @@ def describe_value(value: Value, page: Page) -> Markup:
 def _doc_string(value: Value) -> str:
     proto = value._graph._proto
     described = [*getattr(proto, "initializer", ()), *proto.input, *proto.output, *proto.value_info]
-    return next((text(each.doc_string) for each in described if getattr(each, "name", None) == value.name), "")
+    return next(
+        (text(each.doc_string) for each in described if getattr(each, "name", None) == value.name), ""
+    )
 
 
 def describe_group(item: Item, page: Page) -> Markup:
@@ -160,7 +197,10 @@ def describe_group(item: Item, page: Page) -> Markup:
             facts([("In", path), ("Nodes", nodes), ("Parameters", f"{total_parameters(weights):,}")]),
             section("Inputs", value_list(item.takes, page)),
             section("Outputs", value_list(item.gives, page)),
-            section("Operators", operator_table((n for unit in item.units for n in (unit.node, *unit.folded)), page)),
+            section(
+                "Operators",
+                operator_table((n for unit in item.units for n in (unit.node, *unit.folded)), page),
+            ),
             section("Weights", value_list(sorted(weights, key=parameter_count, reverse=True), page)),
         ]
     )

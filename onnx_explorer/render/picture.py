@@ -41,7 +41,9 @@ class Picture:
         try:
             path.write_bytes(data)
         except OSError as error:
-            raise Error(f"Cannot write {path}: {error.strerror}. Choose a folder that you can write to.") from None
+            raise Error(
+                f"Cannot write {path}: {error.strerror}. Choose a folder that you can write to."
+            ) from None
 
     def _png(self) -> bytes:
         import resvg_py
@@ -49,13 +51,17 @@ class Picture:
         width, height = size_of(self._scene)
         zoom = min(_PNG_ZOOM, (_MOST_PIXELS / (width * height)) ** 0.5)
         if zoom < _LEAST_ZOOM:
-            raise Error(f"At {width:,}×{height:,} pixels this picture is too large for a PNG. Save it as .svg.")
+            raise Error(
+                f"At {width:,}×{height:,} pixels this picture is too large for a PNG. Save it as .svg."
+            )
         return bytes(resvg_py.svg_to_bytes(svg_string=self.svg, zoom=zoom))
 
     def _repr_html_(self) -> Markup:
         # An image, because untrusted notebooks lose inline SVG.
         data = base64.b64encode(to_svg(self._scene, self._theme or "auto").encode()).decode()
-        image = Markup('<img class="ox-picture" alt="Graph of {}" width="{}" src="data:image/svg+xml;base64,{}">')
+        image = Markup(
+            '<img class="ox-picture" alt="Graph of {}" width="{}" src="data:image/svg+xml;base64,{}">'
+        )
         return _FOLLOW_THEME + image.format(self._title, size_of(self._scene)[0], data)
 
     def __repr__(self) -> str:

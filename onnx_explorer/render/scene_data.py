@@ -22,7 +22,12 @@ def _box(box: Box) -> dict[str, Any]:
         "texts": list(map(_rounded, face.texts)),
         "tip": tooltip(box),
     }
-    extras = {"family": item.kind == "node" and face.family, "chips": list(map(_rounded, face.chips)), "mix": face.mix}
+    extras = {
+        "family": item.kind == "node" and face.family,
+        "chips": list(map(_rounded, face.chips)),
+        "mix": face.mix,
+        "shaded": box.is_shaded,
+    }
     return fields | {name: value for name, value in extras.items() if value}
 
 
@@ -36,7 +41,9 @@ def _edge(edge: Edge) -> dict[str, Any]:
         "ends": _rounded((*edge.points[0], *edge.points[-1])),
         "across": _rounded((min(across), max(across))),
     }
-    return fields | {name: value for name, value in (("label", edge.label), ("dashed", edge.shape_only)) if value}
+    return fields | {
+        name: value for name, value in (("label", edge.label), ("dashed", edge.shape_only)) if value
+    }
 
 
 def scene_data(diagram: Diagram, scene: Scene) -> dict[str, Any]:

@@ -37,16 +37,23 @@ def _colour_rules(palette: _Palette) -> str:
     rules = [
         f".paper{{fill:{paper}}}.title{{fill:{ink}}}.note,.label{{fill:{grey(0.68)}}}.chip{{fill:{grey(0.85)}}}",
         f".edge{{stroke:{grey(0.45)}}}.arrow{{fill:{grey(0.45)}}}.toggle{{stroke:{grey(0.65)}}}",
-        f".frame{{fill:{ink};fill-opacity:.03;stroke:{grey(0.22)}}}.group{{fill:{grey(0.05)};stroke:{grey(0.38)}}}",
+        f".frame{{fill:{paper};stroke:{grey(0.22)}}}.shaded{{fill:{grey(0.035)}}}",
+        f".group{{fill:{grey(0.06)};stroke:{grey(0.38)}}}",
         f".input,.output,.weight,.stub,.missing{{fill:{paper};stroke:{grey(0.6)}}}.missing{{stroke:#e5484d}}",
         f".chip-box{{fill:{paper};fill-opacity:.75}}",
     ]
-    rules += [f".{name}{{fill:{_mix(hue, 0.17, paper)};stroke:{_mix(hue, 0.8, paper)}}}" for name, hue in COLOURS.items()]
+    rules += [
+        f".{name}{{fill:{_mix(hue, 0.17, paper)};stroke:{_mix(hue, 0.8, paper)}}}"
+        for name, hue in COLOURS.items()
+    ]
     return "".join(rules)
 
 
 def _style(theme: Theme) -> str:
-    sizes = "".join(f".{name}{{font-size:{size}px;font-weight:{600 if bold else 400}}}" for name, (size, bold) in STYLES.items())
+    sizes = "".join(
+        f".{name}{{font-size:{size}px;font-weight:{600 if bold else 400}}}"
+        for name, (size, bold) in STYLES.items()
+    )
     style = f"text{{font-family:{FONT};white-space:pre}}.edge,.toggle{{fill:none;stroke-width:1.2}}"
     style += f".stub,.missing,.measure{{stroke-dasharray:4 3}}{sizes}{_colour_rules(_DARK if theme == 'dark' else _LIGHT)}"
     return style + (f"@media(prefers-color-scheme:dark){{{_colour_rules(_DARK)}}}" if theme == "auto" else "")
@@ -64,10 +71,19 @@ def tooltip(box: Box) -> str:
 def _box(box: Box) -> Markup:
     item, face = box.item, box.face
     kind = "frame" if box.is_open else face.family if item.kind == "node" else item.kind
+    kind += " shaded" * box.is_shaded
     radius = min(face.height / 2, 14) if item.value else 7 if item.kind == "group" else 5
-    parts = [Markup('<rect width="{:.1f}" height="{:.1f}" rx="{}" class="{}"/>').format(face.width, face.height, radius, kind)]
+    parts = [
+        Markup('<rect width="{:.1f}" height="{:.1f}" rx="{}" class="{}"/>').format(
+            face.width, face.height, radius, kind
+        )
+    ]
     if item.kind == "group":
-        parts.append(Markup('<path class="toggle" d="{}"/>').format("M9 10l4 4 4-4" if box.is_open else "M11 8l4 4-4 4"))
+        parts.append(
+            Markup('<path class="toggle" d="{}"/>').format(
+                "M9 10l4 4 4-4" if box.is_open else "M11 8l4 4-4 4"
+            )
+        )
     x = 8.0
     for family, share in face.mix:
         length = share * (face.width - 16)
@@ -75,7 +91,11 @@ def _box(box: Box) -> Markup:
         parts.append(strip.format(x, face.height - 6.5, length, COLOURS[family]))
         x += length
     for chip in face.chips:
-        parts.append(Markup('<rect x="{:.1f}" y="{}" width="{:.1f}" height="15" rx="3" class="chip-box"/>').format(*chip[:3]))
+        parts.append(
+            Markup('<rect x="{:.1f}" y="{}" width="{:.1f}" height="15" rx="3" class="chip-box"/>').format(
+                *chip[:3]
+            )
+        )
         parts.append(_text(Text(chip.x + 4.5, chip.y + 11, "chip", chip.words)))
     parts += map(_text, face.texts)
     group = Markup('<g transform="translate({:.1f} {:.1f})"><title>{}</title>{}</g>')

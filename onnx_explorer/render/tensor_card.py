@@ -8,7 +8,7 @@ from onnx_explorer.render.markup import facts, join, table, tag
 from onnx_explorer.render.tensor_data import caveat, figures, rounded
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.steps import finish
-from onnx_explorer.tensors.dtypes import category
+from onnx_explorer.tensors.dtypes import Array, category
 from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.tensors.pooling import pooled
 from onnx_explorer.tensors.slicing import Plane, default_axes
@@ -41,8 +41,10 @@ def _first_plane(tensor: Tensor) -> tuple[Plane, str]:
     return Plane(tensor, *shown, [0] * len(terms)), f"[{', '.join(terms)}]" if "0" in terms else ""
 
 
-def _figure(pixels: np.ndarray, width: int, caption: str) -> Markup:
-    image = tag("img.pixels", src=png_address(pixels), width=width, height=_CHART_HEIGHT, alt=caption)
+def _figure(pixels: Array, width: int, caption: str) -> Markup:
+    image = tag(
+        "img.pixels", src=png_address(pixels), style=f"width:{width}px;height:{_CHART_HEIGHT}px", alt=caption
+    )
     return tag("div.figure", image, tag("div.muted", caption))
 
 
@@ -52,7 +54,9 @@ def _histogram(found: Statistics) -> Markup | None:
     heights = np.ceil(np.array(found.histogram) / max(found.histogram) * _CHART_HEIGHT)
     filled = np.arange(_CHART_HEIGHT, 0, -1)[:, None] <= heights
     pixels = (filled[..., None] * np.array([0x3B, 0x82, 0xF6, 255])).astype(np.uint8)
-    return _figure(pixels, _CHART_WIDTH, f"Histogram, {rounded(found.edges[0])} to {rounded(found.edges[-1])}")
+    return _figure(
+        pixels, _CHART_WIDTH, f"Histogram, {rounded(found.edges[0])} to {rounded(found.edges[-1])}"
+    )
 
 
 def _heatmap(tensor: Tensor) -> Markup | None:
@@ -70,7 +74,10 @@ def _heatmap(tensor: Tensor) -> Markup | None:
 def _first_values(tensor: Tensor) -> Markup:
     if len(tensor.shape) < 2:
         most = _ROWS * 2
-        words = [shorten(each, 200) for each in exact_list(tensor.read(tuple(a[:most] for a in whole(tensor.shape))))]
+        words = [
+            shorten(each, 200)
+            for each in exact_list(tensor.read(tuple(a[:most] for a in whole(tensor.shape))))
+        ]
         listed = ", ".join(words + ["…"] * (tensor.size > most))
         return tag("div.values", f"[{listed}]" if tensor.shape else listed)
     plane, where = _first_plane(tensor)

@@ -54,7 +54,9 @@ def figures(found: Statistics, tensor: Tensor) -> list[tuple[str, str]]:
 
 def caveat(found: Statistics, tensor: Tensor) -> str:
     words = ["Of magnitudes."] * (category(tensor.dtype) == "complex")
-    words += ["NaN and infinity are left out of the range, mean and histogram."] * (found.finite < found.count)
+    words += ["NaN and infinity are left out of the range, mean and histogram."] * (
+        found.finite < found.count
+    )
     return " ".join(words)
 
 
@@ -115,7 +117,9 @@ class TensorData:
             "caveat": caveat(found, tensor),
             "histogram": found.histogram,
             "edges": [f"{edge:.{digits}g}" for edge in found.edges],
-            "places": {name: list(map(int, np.unravel_index(at, tensor.shape))) for name, at in found.places.items()},
+            "places": {
+                name: list(map(int, np.unravel_index(at, tensor.shape))) for name, at in found.places.items()
+            },
         }
 
     def _cut(self, shown: list[int | None], position: list[int], area: list[int]) -> tuple[Plane, Window]:
@@ -130,15 +134,23 @@ class TensorData:
         longest = _LONGEST_ELEMENT if block.size == 1 else _LONGEST_CELL
         return [[shorten(words, longest) for words in exact_list(row)] for row in block]
 
-    def heatmap(self, shown: list[int | None], position: list[int], area: list[int], pixels: list[int]) -> Steps[Json]:
+    def heatmap(
+        self, shown: list[int | None], position: list[int], area: list[int], pixels: list[int]
+    ) -> Steps[Json]:
         plane, window = self._cut(shown, position, area)
-        values = yield from pooled(plane, window, (min(pixels[0], _MOST_PIXELS), min(pixels[1], _MOST_PIXELS)))
+        values = yield from pooled(
+            plane, window, (min(pixels[0], _MOST_PIXELS), min(pixels[1], _MOST_PIXELS))
+        )
         return _picture(values) | {"isPooled": values.shape != tuple(map(len, window))}
 
     def tiles(self, shown: list[int], first: int) -> Steps[Json]:
         page = yield from pictures.tiles(self._tensor, shown[0], shown[1], first)
         layout = {"across": page.across, "total": page.total, "perPage": page.per_page}
-        return _picture(page.mosaic, page.gaps) | layout | {"positions": page.positions, "isPooled": page.is_pooled}
+        return (
+            _picture(page.mosaic, page.gaps)
+            | layout
+            | {"positions": page.positions, "isPooled": page.is_pooled}
+        )
 
     def image(self, position: list[int]) -> Json:
         axes = pictures.image_axes(self._tensor.shape)

@@ -38,7 +38,9 @@ class Diagram:
         other.opened.clear()
         pairs = [(self.outline.root, other.outline.root)]
         for old, new in pairs:
-            twins = {_identity(child): child for child in other.outline.children(new) if child.kind == "group"}
+            twins = {
+                _identity(child): child for child in other.outline.children(new) if child.kind == "group"
+            }
             for child in self.outline.children(old):
                 leads_to_focus = child is self.focus or child in self.focus.ancestors()
                 if (child in self.opened or leads_to_focus) and (twin := twins.get(_identity(child))):

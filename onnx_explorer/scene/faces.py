@@ -103,9 +103,9 @@ def _is_setting(node: Node, value: Value) -> bool:
 def group_title(item: Item) -> str:
     if item.node:
         return item.node.op_type
-    if not item.name and len(item.takes) == 1 and item.takes[0]._origin == "input":
-        if all(family_of(unit.node) in _PLAIN_FAMILIES for unit in item.units):
-            return f"prepare {item.takes[0].name}"
+    takes_one_input = len(item.takes) == 1 and item.takes[0]._origin == "input"
+    if not item.name and takes_one_input and all(family_of(u.node) in _PLAIN_FAMILIES for u in item.units):
+        return f"prepare {item.takes[0].name}"
     return item.name or main_operators(item.units)
 
 
@@ -128,9 +128,15 @@ def _group_face(item: Item) -> Face:
     facts.append(plural(item.count - bool(item.node), "node"))
     note = " · ".join(facts)
     size = max(150, _TOGGLE + max(width(title, "title"), width(note, "note")) + _PAD + 2)
-    face = Face(2 * round(size / 2), 42, [Text(_TOGGLE + 2, 16.5, "title", title), Text(_TOGGLE + 2, 30, "note", note)])
+    face = Face(
+        2 * round(size / 2),
+        42,
+        [Text(_TOGGLE + 2, 16.5, "title", title), Text(_TOGGLE + 2, 30, "note", note)],
+    )
     families = Counter(family_of(unit.node) for unit in item.units)
-    face.mix = [(family, round(families[family] / len(item.units), 3)) for family in COLOURS if families[family]]
+    face.mix = [
+        (family, round(families[family] / len(item.units), 3)) for family in COLOURS if families[family]
+    ]
     return face
 
 

@@ -93,7 +93,9 @@ class Folding:
             if len(weights) > _SMALL_TABLE:
                 return False
         for value in filter(None, node.outputs):
-            self._fixed[value] = (value,) if node.op_type == "Constant" and parameter_count(value) else weights
+            self._fixed[value] = (
+                (value,) if node.op_type == "Constant" and parameter_count(value) else weights
+            )
             if from_shapes:
                 self._from_shapes.add(value)
         return True
@@ -126,10 +128,11 @@ class Folding:
     def _keep_lone_edges(self, folded: Node, host: Unit) -> None:
         """A value that only folded nodes use would otherwise look like a dead end."""
         for value in folded.inputs:
-            if value and self.has_edge(value) and value._consumers[0] is folded and value not in host.takes:
-                if all(user in self._hidden for user in value._consumers):
-                    host.takes.append(value)
-                    host.measures += (value,)
+            if not value or not self.has_edge(value) or value._consumers[0] is not folded:
+                continue
+            if value not in host.takes and all(user in self._hidden for user in value._consumers):
+                host.takes.append(value)
+                host.measures += (value,)
 
 
 def _graphs_within(node: Node) -> list[Graph]:

@@ -69,7 +69,10 @@ class Levels:
         takes = [value for value in group.takes if value in used]
         gives = [value for value in group.gives if value in made]
         if not framed:
-            ins, outs = [self._pill("input", group, v) for v in takes], [self._pill("output", group, v) for v in gives]
+            ins, outs = (
+                [self._pill("input", group, v) for v in takes],
+                [self._pill("output", group, v) for v in gives],
+            )
             children, takes, gives = [*ins, *children, *outs], [], []
 
         wiring = _Wiring(self, inner)
@@ -98,7 +101,11 @@ class Levels:
 
 
 def _frame(level: Level, blocks: tuple[Block, ...], title_width: float) -> None:
-    ports = [(b.pin, m, x) for b, m, (x, _) in zip(blocks, level.members, level.layout.corners, strict=True) if b.pin]
+    ports = [
+        (b.pin, m, x)
+        for b, m, (x, _) in zip(blocks, level.members, level.layout.corners, strict=True)
+        if b.pin
+    ]
     entries = [x for pin, _, x in ports if pin == "top"]
     left = max(_FRAME_PAD, title_width - min(entries)) if entries else _FRAME_PAD
     level.shift = left, 0 if entries else HEADER_HEIGHT + 4
@@ -138,7 +145,9 @@ class _Wiring:
             if value in self._sources or value in made_here
         }
         index = self._add_box(item)
-        self._links += [(v, source, End(index, level.ins[v] if level else None)) for v, source in sources.items()]
+        self._links += [
+            (v, source, End(index, level.ins[v] if level else None)) for v, source in sources.items()
+        ]
         for value in level.outs if level else item.gives:
             self._sources[value] = End(index, level.outs[value] if level else None)
 
@@ -176,7 +185,10 @@ class _Wiring:
                 stubs.append((self._levels.stub(item, value, backward=False), number))
         # Sources must come before their targets, so the stubs go in front of everything.
         members, blocks, self.members, self.blocks = self.members, self.blocks, [], []
-        moved = [(v, s._replace(block=s.block + len(stubs)), t._replace(block=t.block + len(stubs))) for v, s, t in self._links]
+        moved = [
+            (v, s._replace(block=s.block + len(stubs)), t._replace(block=t.block + len(stubs)))
+            for v, s, t in self._links
+        ]
         for stub, number in stubs:
             moved[number] = moved[number][0], End(self._add_box(stub)), moved[number][2]
         self.members, self.blocks, self._links = self.members + members, self.blocks + blocks, moved

@@ -8,7 +8,15 @@ FONT = '"Helvetica Neue", Helvetica, Arial, "Liberation Sans", "DejaVu Sans", sa
 # Each style's size in pixels, and whether it is bold.
 STYLES = {"title": (12.0, True), "note": (10.5, False), "chip": (10.0, False), "label": (9.5, False)}
 
-_EMS = {0.25: "ijl'|", 0.29: " !,./:;I[\\]ft·", 0.34: '()-r"{}', 0.5: "Jcksvxyz", 0.59: "+<=>×÷−≈~", 0.85: "mM%w", 1.0: "W@…→↺"}
+_EMS = {
+    0.25: "ijl'|",
+    0.29: " !,./:;I[\\]ft·",
+    0.34: '()-r"{}',
+    0.5: "Jcksvxyz",
+    0.59: "+<=>×÷−≈~",
+    0.85: "mM%w",
+    1.0: "W@…→↺",
+}
 _WIDTHS = {character: em for em, characters in _EMS.items() for character in characters}
 
 

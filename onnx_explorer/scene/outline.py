@@ -79,7 +79,9 @@ class Outline:
                     assert group.graph
                     group.children = self._inside_graph(group, group.graph, ends=not group.graph._owner)
                 if group is self.root:
-                    group.children += [self._graph_group(f, group, f.name) for f in self._unreached_functions()]
+                    group.children += [
+                        self._graph_group(f, group, f.name) for f in self._unreached_functions()
+                    ]
         return group.children
 
     def groups_under(self, group: Item) -> Iterator[Item]:
@@ -154,7 +156,9 @@ class Outline:
         outputs = list(dict.fromkeys(graph.outputs))
         sources = [self.pill("input", group, value) for value in graph.inputs]
         sources += [self.pill("missing", group, v) for v in graph._values if v._origin == "undefined"]
-        sources += [self.pill("weight", group, v) for v in outputs if v._origin == "initializer" and v._graph is graph]
+        sources += [
+            self.pill("weight", group, v) for v in outputs if v._origin == "initializer" and v._graph is graph
+        ]
         body = self._parts(group, Part("", units, 0), outputs, outermost=True)
         return sources + body + [self.pill("output", group, value) for value in graph.outputs if ends]
 

@@ -28,14 +28,18 @@ class Reach:
     def _beyond(self, nodes: Iterable[Node]) -> list[Value]:
         return [v for node in nodes for v in (node._needs() if self._upstream else node.outputs) if v]
 
+    def _next_to(self, value: Value) -> list[Node]:
+        if self._upstream:
+            return [value.producer] if value.producer else []
+        return [node for user in value._consumers for node in _outward(user, value._graph)]
+
     def _follow(self, start: Iterable[Value]) -> None:
         pending = list(start)
         while pending:
             value = pending.pop()
             if value not in self._values:
                 self._values.add(value)
-                users = [] if self._upstream else [n for u in value._consumers for n in _outward(u, value._graph)]
-                fresh = [node for node in users or [value.producer] * self._upstream if node and node not in self._nodes]
+                fresh = [node for node in self._next_to(value) if node not in self._nodes]
                 self._nodes.update(fresh)
                 pending += self._beyond(fresh)
 

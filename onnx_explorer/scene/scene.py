@@ -21,6 +21,7 @@ class Box(NamedTuple):
     y: float
     face: Face
     is_open: bool = False
+    is_shaded: bool = False  # Frames inside frames alternate, so that depth does not darken.
 
 
 class Edge(NamedTuple):
@@ -36,7 +37,8 @@ class Edge(NamedTuple):
     def shape_only(self) -> bool:
         units = self.target.units
         return bool(units) and all(
-            any(value in u.measures for u in units) and all(value in u.measures for u in units if value in u.takes)
+            any(value in u.measures for u in units)
+            and all(value in u.measures for u in units if value in u.takes)
             for value in self.values
         )
 
@@ -89,7 +91,9 @@ class _Composer:
         self._types = types
         self._labelled: set[tuple[Item, Value]] = set()
 
-    def add(self, level: Level, left: float, top: float) -> tuple[dict[Value, _Tails], dict[Value, _Head]]:
+    def add(
+        self, level: Level, left: float, top: float, shaded: bool = True
+    ) -> tuple[dict[Value, _Tails], dict[Value, _Head]]:
         """Add a level's boxes and whole edges. Returns the parts of edges that cross its frame."""
         left, top = left + level.shift[0], top + level.shift[1]
         crossing = {}
@@ -98,15 +102,17 @@ class _Composer:
                 continue
             if inner := level.inner.get(member):
                 face = Face(inner.width, inner.height, [header_of(member)[0]])
-                self.scene.boxes.append(Box(member, left + x, top + y, face, is_open=True))
-                crossing[member] = self.add(inner, left + x, top + y)
+                self.scene.boxes.append(Box(member, left + x, top + y, face, is_open=True, is_shaded=shaded))
+                crossing[member] = self.add(inner, left + x, top + y, not shaded)
             else:
                 self.scene.boxes.append(Box(member, left + x, top + y, self._face(member)))
 
         entering: dict[Value, _Tails] = {}
         leaving: dict[Value, _Head] = {}
         layout = level.layout
-        for net, values, routes, room in zip(level.nets, level.carried, layout.routes, layout.label_room, strict=True):
+        for net, values, routes, room in zip(
+            level.nets, level.carried, layout.routes, layout.label_room, strict=True
+        ):
             source, value = level.members[net.source.block], values[0]
             head = None
             if isinstance(source, Item):
@@ -117,10 +123,14 @@ class _Composer:
                     assert head
                     leaving[value] = head._replace(points=head.points + points)
                     continue
-                for item, rest in crossing[target][0].get(value, []) if target in crossing else [(target, [])]:
+                for item, rest in (
+                    crossing[target][0].get(value, []) if target in crossing else [(target, [])]
+                ):
                     if head:
                         label = self._label(head, values, item)
-                        self.scene.edges.append(Edge(values, head.item, item, head.points + points + rest, label))
+                        self.scene.edges.append(
+                            Edge(values, head.item, item, head.points + points + rest, label)
+                        )
                     else:
                         entering.setdefault(value, []).append((item, points + rest))
         return entering, leaving

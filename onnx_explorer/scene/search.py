@@ -68,7 +68,11 @@ class _Names:
         try:
             search = regex.compile(query, regex.IGNORECASE).search
             mask = [
-                any(search(field, timeout=max(0, deadline - time.monotonic())) for field in line.split(_END) if field)
+                any(
+                    search(field, timeout=max(0, deadline - time.monotonic()))
+                    for field in line.split(_END)
+                    if field
+                )
                 for line in self._lines
             ]
         except (regex.error, RecursionError) as error:

@@ -54,7 +54,9 @@ def _infer(skeleton: bytes) -> GraphTypes:
         tensor = graph.initializer[index]
         if is_lifted(tensor) or is_external(tensor):
             if tensor.name not in declared:
-                graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+                graph.input.append(
+                    onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+                )
             del graph.initializer[index]
     proto = onnx.shape_inference.infer_shapes(proto, data_prop=True)
     found: GraphTypes = []
@@ -67,4 +69,6 @@ def _infer(skeleton: bytes) -> GraphTypes:
 def _anonymous(known: ValueType) -> ValueType:
     if known.shape is None:
         return known
-    return known._replace(shape=tuple(None if str(size).startswith("unk__") else size for size in known.shape))
+    return known._replace(
+        shape=tuple(None if str(size).startswith("unk__") else size for size in known.shape)
+    )

@@ -20,7 +20,7 @@ def exact(element: Any) -> str:
         return f"{exact(parts.real[()])}{'' if imaginary.startswith('-') else '+'}{imaginary}j"
     if kind == "float":
         # NumPy would print float16's 65504 as 6.55e+04, and ml_dtypes rounds to six digits.
-        digits = str(element) if element.itemsize >= 4 else repr(float(element))  # type: ignore[arg-type]
+        digits = str(element) if element.itemsize >= 4 else repr(float(element))
         return "NaN" if digits == "nan" else digits
     return str(element)
 
@@ -31,4 +31,6 @@ def exact_list(array: Array) -> list[str]:
 
 def quoted(string: str | bytes) -> str:
     """In quotes, with bytes that are not text and characters that cannot be seen as escapes."""
-    return repr(str(string) if isinstance(string, str) else bytes(string))
+    if isinstance(string, bytes):
+        return repr(bytes(string))
+    return f"'{string}'" if string.isprintable() and "\\" not in string else repr(str(string))

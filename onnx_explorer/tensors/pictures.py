@@ -40,7 +40,9 @@ def tiles(tensor: Tensor, rows: int, columns: int, first: int) -> Steps[Tiles]:
     height, width = (min(tensor.shape[axis], _LARGEST_TILE) for axis in (rows, columns))
     total, per_page = math.prod(others), _MOST_TILES if max(height, width) <= 16 else _MOST_TILES // 4
     numbers = range(total)[first : first + per_page]
-    across = max(1, min(len(numbers), 2 ** round(math.log2(1.5 * len(numbers) * (height + 1) / (width + 1)) / 2)))
+    across = max(
+        1, min(len(numbers), 2 ** round(math.log2(1.5 * len(numbers) * (height + 1) / (width + 1)) / 2))
+    )
     mosaic = np.zeros((-(-len(numbers) // across) * (height + 1) - 1, across * (width + 1) - 1))
     gaps, positions = np.ones(mosaic.shape, bool), []
     for place, number in enumerate(numbers):
@@ -65,7 +67,10 @@ def image_axes(shape: tuple[int, ...]) -> ImageAxes | None:
     last = len(shape) - 1
     options = [ImageAxes(last - 1, last, last - 2), ImageAxes(last - 2, last - 1, last)] if last >= 2 else []
     for axes in sorted(options, key=lambda each: shape[each.channels or 0] == 4):
-        if shape[axes.channels or 0] in (1, 3, 4) and min(shape[axes.rows], shape[axes.columns]) >= _SMALLEST_IMAGE:
+        if (
+            shape[axes.channels or 0] in (1, 3, 4)
+            and min(shape[axes.rows], shape[axes.columns]) >= _SMALLEST_IMAGE
+        ):
             return axes if all(shape) else None
     return ImageAxes(0, 1, None) if last == 1 and min(shape) >= _SMALLEST_IMAGE else None
 

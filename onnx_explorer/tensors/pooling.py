@@ -27,7 +27,9 @@ def pooled(plane: Plane, window: Window, most: tuple[int, int]) -> Steps[Array]:
         target = []
         for axis in (0, 1):
             first, length = part[axis].start - window[axis].start, len(part[axis])
-            pixels = range(first * sizes[axis] // counts[axis], (first + length - 1) * sizes[axis] // counts[axis] + 1)
+            pixels = range(
+                first * sizes[axis] // counts[axis], (first + length - 1) * sizes[axis] // counts[axis] + 1
+            )
             target.append(slice(pixels.start, pixels.stop))
             if len(pixels) < length:
                 starts = [max(0, -(-pixel * counts[axis] // sizes[axis]) - first) for pixel in pixels]

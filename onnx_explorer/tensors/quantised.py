@@ -28,7 +28,9 @@ class Dequantised(Tensor):
             return False
         if self._block <= 0:
             return shape == (self.shape[self._axis],)
-        return shape == tuple(-(-n // self._block) if a == self._axis else n for a, n in enumerate(self.shape))
+        return shape == tuple(
+            -(-n // self._block) if a == self._axis else n for a, n in enumerate(self.shape)
+        )
 
     @property
     def rule(self) -> str:

@@ -85,7 +85,9 @@ class Plane(Tensor):
 
     def read(self, window: Window) -> Array:
         chosen = dict(zip(self._axes, window, strict=True))
-        array = self._base.read(tuple(chosen.get(a, range(at, at + 1)) for a, at in enumerate(self._position)))
+        array = self._base.read(
+            tuple(chosen.get(a, range(at, at + 1)) for a, at in enumerate(self._position))
+        )
         height, width = map(len, window)
         if not (height and width):
             return np.empty((height, width), self.dtype)

@@ -108,7 +108,11 @@ def _distribution(tensor: Tensor, found: Statistics, implied_zeros: int) -> Step
             return (block.astype(np.uint64) - np.uint64(origin % 2**64)).astype(np.float64)
         finite = block if found.finite == found.count else block[np.isfinite(block)]
         wide = finite.astype(np.float64)
-        return np.ldexp(wide, -exponent, out=wide) if abs(exponent) > 500 else np.multiply(wide, 2.0**-exponent, out=wide)
+        return (
+            np.ldexp(wide, -exponent, out=wide)
+            if abs(exponent) > 500
+            else np.multiply(wide, 2.0**-exponent, out=wide)
+        )
 
     first, last = (math.ldexp(end - origin, -exponent) for end in (low, high))
     bins = BINS if last > first else 1
@@ -127,7 +131,9 @@ def _distribution(tensor: Tensor, found: Statistics, implied_zeros: int) -> Step
         size, centre = values.size * repeats, float(values.mean())
         values -= centre
         # Chan's rule for merging two sets.
-        squares += float(np.einsum("i,i", values, values)) + (centre - mean) ** 2 * seen * size / (seen + size)
+        squares += float(np.einsum("i,i", values, values)) + (centre - mean) ** 2 * seen * size / (
+            seen + size
+        )
         mean += (centre - mean) * size / (seen + size)
         seen += size
 

@@ -85,7 +85,7 @@ class ArrayTensor(Tensor):
         self._array = array
 
     def read(self, window: Window) -> Array:
-        return self._array[(*map(as_slice, window), ...)]
+        return self._array[tuple(map(as_slice, window))] if window else self._array
 
 
 class StoredTensor(Tensor):
@@ -118,7 +118,7 @@ class StoredTensor(Tensor):
         rising = tuple(axis if axis.step > 0 else axis[::-1] for axis in window)
         with self._payload.span.store.open() as read:
             array = self._gather(lambda start, count: self._run(read, start, count), rising)
-        falling = [i for i, axis in enumerate(window) if axis.step < 0]
+        falling = tuple(i for i, axis in enumerate(window) if axis.step < 0)
         return np.flip(array, falling) if falling else array
 
     def _run(self, read: Reader, start: int, count: int) -> Array:
@@ -134,7 +134,9 @@ class StoredTensor(Tensor):
         """Read the stretch of file that the window touches, halving the window while that is wasteful."""
         strides = [math.prod(self.shape[i + 1 :]) for i in range(len(window))]
         counts = [len(axis) for axis in window]
-        steps = [stride * axis.step if len(axis) > 1 else 0 for stride, axis in zip(strides, window, strict=True)]
+        steps = [
+            stride * axis.step if len(axis) > 1 else 0 for stride, axis in zip(strides, window, strict=True)
+        ]
         extent = 1 + sum(step * (count - 1) for step, count in zip(steps, counts, strict=True))
         if extent <= min(_MOST_READ, max(_CHEAP_READ, 8 * math.prod(counts))):
             flat = run(sum(stride * axis[0] for stride, axis in zip(strides, window, strict=True)), extent)

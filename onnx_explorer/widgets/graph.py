@@ -9,12 +9,22 @@ import traitlets
 
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.cards import card, with_picture
-from onnx_explorer.render.markup import heading
+from onnx_explorer.render.page import Page
 from onnx_explorer.steps import Steps
 from onnx_explorer.widgets.served import ServedWidget
 from onnx_explorer.widgets.session import Session
 
-_SESSION_REQUESTS = ("select", "toggle", "step", "expand", "collapse", "fold", "highlight", "search", "shapes")
+_SESSION_REQUESTS = (
+    "select",
+    "toggle",
+    "step",
+    "expand",
+    "collapse",
+    "fold",
+    "highlight",
+    "search",
+    "shapes",
+)
 
 
 class GraphExplorer(ServedWidget):
@@ -71,14 +81,15 @@ class GraphExplorer(ServedWidget):
             result = getattr(session, method)(**arguments)
         return self._then_publish(result) if inspect.isgenerator(result) else result
 
-    def _then_publish(self, steps: Steps[Any]) -> Steps[Any]:
+    def _then_publish(self, steps: Any) -> Steps[Any]:
         result = yield from steps
         with self._changing():
             return result
 
     def _static_html(self) -> str:
-        title = self.model._title
-        return card(with_picture(heading(title, "interactive in a running notebook"), self._session.scene, title))
+        with self._lock:
+            session = self._session
+            return card(with_picture(session.describe(Page(session.types)), session.scene, self.model._title))
 
     def __repr__(self) -> str:
         return f"<GraphExplorer of {self.model._title!r}>"

@@ -31,7 +31,12 @@ class LivePage(Page):
 
     def link(self, part: Node | Value, words: object = None) -> Markup:
         target = {"data_node" if isinstance(part, Node) else "data_value": part.id}
-        return tag("button.link.name" if words is None else "button.link", words or name_of(part), title=words and name_of(part), **target)
+        return tag(
+            "button.link.name" if words is None else "button.link",
+            words or name_of(part),
+            title=words and name_of(part),
+            **target,
+        )
 
     def search(self, words: str) -> Markup:
         return tag("button.link", words, data_search=words)
@@ -51,7 +56,14 @@ class LivePage(Page):
 
         def page(start: int) -> Markup:
             def button(sign: str, label: str, to: int) -> Markup:
-                return tag("button", sign, data_start=to, aria_label=label, title=label, disabled="" if to == start else None)
+                return tag(
+                    "button",
+                    sign,
+                    data_start=to,
+                    aria_label=label,
+                    title=label,
+                    disabled="" if to == start else None,
+                )
 
             pager = tag(
                 "div.pager",

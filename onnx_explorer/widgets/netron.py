@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import threading
 from pathlib import Path
 from typing import ClassVar
 
@@ -41,13 +42,18 @@ class Netron:
 
         if self in self._running:
             self._running.remove(self)
+            threads = [each for each in threading.enumerate() if getattr(each, "address", 0) == self._address]
             server.stop(self._address)
+            for thread in threads:
+                thread.join(2)  # The port stays open until the thread ends.
             self._folder.cleanup()
 
     def _repr_html_(self) -> Markup:
         if self not in self._running:
             return tag("p", "This Netron server was stopped.")
-        return tag("iframe", src=self.url, width="100%", height=self._height, title="Netron", style="border:0")
+        return tag(
+            "iframe", src=self.url, width="100%", height=self._height, title="Netron", style="border:0"
+        )
 
     def __repr__(self) -> str:
         return f"<Netron at {self.url}{'' if self in self._running else ', stopped'}>"
@@ -58,4 +64,6 @@ def netron(model: ModelSource, *, height: int = 640) -> Netron:
     try:
         return Netron(bytearray(load(model).to_proto().SerializeToString()), height)
     except EncodeError:
-        raise Error("The model is over 2 GB, too large to hand to Netron in one piece. Use ox.explore.") from None
+        raise Error(
+            "The model is over 2 GB, too large to hand to Netron in one piece. Use ox.explore."
+        ) from None

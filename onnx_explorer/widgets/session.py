@@ -11,7 +11,7 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.overview import describe_model
-from onnx_explorer.render.page import name_of
+from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.parts import describe_group, describe_node, describe_value, node_list
 from onnx_explorer.render.scene_data import scene_data
 from onnx_explorer.scene.diagram import Diagram
@@ -69,10 +69,12 @@ class Session:
         if self._item and self._directions:
             reaches = [Reach(self._item, self.part, way == "upstream") for way in self._directions]
             boxes = (box.item for box in self.scene.boxes)
-            lit = [item.key for item in boxes if item is shown or any(reach.includes(item) for reach in reaches)]
+            lit = [
+                item.key for item in boxes if item is shown or any(reach.includes(item) for reach in reaches)
+            ]
         if not self._panel:
             self.page = LivePage(self.types)
-            self._panel = str(self._describe())
+            self._panel = str(self.describe(self.page))
         return {
             "key": shown.key if shown else None,
             "value": self.part.id if isinstance(self.part, Value) else None,
@@ -83,16 +85,19 @@ class Session:
             "panel": self._panel,
         }
 
-    def _describe(self) -> Markup:
-        item, part, page = self._item, self.part, self.page
+    def describe(self, page: Page) -> Markup:
+        item, part = self._item, self.part
         if isinstance(part, Value):
             return describe_value(part, page)
         if item is None:
             return describe_model(self.model, page)
         actions = None
-        if item.kind == "group":
+        if item.kind == "group" and page.is_live:
             buttons = (("toggle", "Open or close"), ("expand", "Open everything"), ("step", "Step into"))
-            actions = tag("div.actions", *(tag("button", words, data_action=act, data_key=item.key) for act, words in buttons))
+            actions = tag(
+                "div.actions",
+                *(tag("button", words, data_action=act, data_key=item.key) for act, words in buttons),
+            )
         if part is None:
             return join([actions, describe_group(item, page)])
         if item.node is not part and item.node:
@@ -113,7 +118,9 @@ class Session:
     def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
         outline = self.diagram.outline
         self.part, self._panel = part, ""
-        self._item = outline.item_of(part) if isinstance(part, Node) else outline.item_for(part) if part else None
+        self._item = (
+            outline.item_of(part) if isinstance(part, Node) else outline.item_for(part) if part else None
+        )
         if self._item and reveal:
             if self.diagram.visible(self._item) is not self._item:
                 self._move(self.diagram.reveal, self._item)
@@ -131,7 +138,9 @@ class Session:
             raise Error("The picture has changed meanwhile. Try again.")
         return items[key]
 
-    def select(self, key: int | None = None, node: str | None = None, value: str | None = None, reveal: bool = False) -> None:
+    def select(
+        self, key: int | None = None, node: str | None = None, value: str | None = None, reveal: bool = False
+    ) -> None:
         if key is None:
             self.choose(self.model.node(node) if node else self.model.value(value) if value else None, reveal)
         else:

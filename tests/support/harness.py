@@ -55,9 +55,15 @@ class Harness(View):
         self.widget, self.sent, self.asked, self._outbox = widget, [], [], []
         widget._send = lambda message, buffers=None: self._outbox.append(message)
         page.expose_function("toPython", self._receive)
-        page.route("http://127.0.0.1/", lambda route: route.fulfill(body="<body style='height:3000px'>", content_type="text/html"))
+        page.route(
+            "http://127.0.0.1/",
+            lambda route: route.fulfill(body="<body style='height:3000px'>", content_type="text/html"),
+        )
         page.goto("http://127.0.0.1/")
-        page.evaluate(Path(__file__).with_suffix(".js").read_text().strip().removesuffix(";"), {"state": widget.get_state()})
+        page.evaluate(
+            Path(__file__).with_suffix(".js").read_text().strip().removesuffix(";"),
+            {"state": widget.get_state()},
+        )
         super().__init__(page.locator("[data-ox-state]"))
         self.settle()
 

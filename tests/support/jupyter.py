@@ -34,7 +34,9 @@ def lab_server(folder, command=(sys.executable, "-m", "onnx_explorer", "lab")):
         "IPYTHONDIR": "ipython",
     }
     token = secrets.token_hex()
-    environment = os.environ | {name: str(folder / place) for name, place in places.items()} | {"JUPYTER_TOKEN": token}
+    environment = (
+        os.environ | {name: str(folder / place) for name, place in places.items()} | {"JUPYTER_TOKEN": token}
+    )
     options = ["--no-browser", "--ip=127.0.0.1", "--port=0", "--LabApp.expose_app_in_browser=True"]
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen([*command, *options], cwd=folder, env=environment, stdout=log, stderr=log)
@@ -63,11 +65,17 @@ class Notebook:
             nbformat.write(nbformat.v4.new_notebook(metadata={"kernelspec": kernel}), folder / name)
         page.set_default_timeout(60_000)
         page.goto(f"{address}/lab/workspaces/w{next(_numbers)}/tree/{name}?token={token}")
-        page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'")
-        page.evaluate("() => { window.panel = jupyterapp.shell.currentWidget; jupyterapp.shell.collapseLeft(); }")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        )
+        page.evaluate(
+            "() => { window.panel = jupyterapp.shell.currentWidget; jupyterapp.shell.collapseLeft(); }"
+        )
 
     def command(self, name, **arguments):
-        self.page.evaluate("async ([name, given]) => { await jupyterapp.commands.execute(name, given); }", [name, arguments])
+        self.page.evaluate(
+            "async ([name, given]) => { await jupyterapp.commands.execute(name, given); }", [name, arguments]
+        )
 
     def add(self, code):
         """Add a cell at the end and make it the active one. Returns its locator."""
@@ -90,7 +98,9 @@ class Notebook:
     def explore(self, code):
         """Run a cell that shows a widget, and return the widget's root once it is painted."""
         cell = self.run(code)
-        cell.locator(f"{READY}, [data-mime-type='application/vnd.jupyter.stderr'] :text('Traceback')").first.wait_for()
+        cell.locator(
+            f"{READY}, [data-mime-type='application/vnd.jupyter.stderr'] :text('Traceback')"
+        ).first.wait_for()
         assert cell.locator("[data-ox-state]").count(), cell.inner_text()
         return cell.locator("[data-ox-state]").first
 
@@ -108,7 +118,7 @@ class Notebook:
 
     def set_theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
-        self.page.wait_for_selector(f'body[data-jp-theme-name="JupyterLab {name}"]')
+        self.page.wait_for_selector(f'body[data-jp-theme-name="JupyterLab {name}"]', state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def close(self):

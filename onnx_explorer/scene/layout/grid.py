@@ -58,7 +58,9 @@ class Grid:
                 stops.append((waypoint, 0.0, False))
             self.trunks.append([_join(index, stops[i], stops[i + 1]) for i in range(len(stops) - 1)])
             top = ranks[net.source.block]
-            self.branches.append([_join(index, stops[ranks[t.block] - top - 1], self._end(t)) for t in net.targets])
+            self.branches.append(
+                [_join(index, stops[ranks[t.block] - top - 1], self._end(t)) for t in net.targets]
+            )
 
     def _end(self, end: End) -> tuple[Vertex, float, bool]:
         vertex = self.boxes[end.block]

@@ -52,7 +52,9 @@ def _start_depth_first(rows: list[list[Vertex]]) -> None:
         if vertex not in seen:
             seen.add(vertex)
             rows[vertex.row].append(vertex)
-            feeders = sorted(vertex.above, key=lambda s: (s.lower_offset, not s.upper.is_box, len(s.upper.below)))
+            feeders = sorted(
+                vertex.above, key=lambda s: (s.lower_offset, not s.upper.is_box, len(s.upper.below))
+            )
             sinks += [segment.upper for segment in reversed(feeders)]
     for row in rows:
         _number(row)

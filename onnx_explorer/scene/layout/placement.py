@@ -117,5 +117,7 @@ def _pack(columns: list[_Column]) -> None:
             high = min((other.x - least for other, least in column.right), default=1e9)
             wishes = [other.x + best for other, best in column.pulls]
             # A column that nothing pulls keeps close to a neighbour.
-            wish = statistics.median(wishes) if wishes else high if column.right else low if column.left else 0
+            wish = (
+                statistics.median(wishes) if wishes else high if column.right else low if column.left else 0
+            )
             column.x = max(low, min(high, wish))

@@ -32,7 +32,9 @@ def lay_out(blocks: Sequence[Block], nets: Sequence[Net]) -> Layout:
         _spread_inputs(vertex)
     tops, bends, height = _heights(grid.rows)
     width = max((vertex.x + right_reach(vertex) for vertex in vertices), default=0)
-    routes = [_trace(trunk, ends, tops, bends) for trunk, ends in zip(grid.trunks, grid.branches, strict=True)]
+    routes = [
+        _trace(trunk, ends, tops, bends) for trunk, ends in zip(grid.trunks, grid.branches, strict=True)
+    ]
     corners = [(vertex.x - vertex.half, tops[vertex.row]) for vertex in grid.boxes]
     return Layout(width, height, corners, routes, _label_room(grid, width))
 
@@ -50,7 +52,9 @@ def _spread(vertex: Vertex, wishes: list[float], anchor: int | None) -> list[flo
     reach = vertex.half * 0.62
     step = min(_PORT_SPACING, reach / len(wishes))
     last = len(wishes) - 1
-    offsets = [max(-reach + i * step, min(reach - (last - i) * step, x - vertex.x)) for i, x in enumerate(wishes)]
+    offsets = [
+        max(-reach + i * step, min(reach - (last - i) * step, x - vertex.x)) for i, x in enumerate(wishes)
+    ]
     start = anchor or 0
     if anchor is not None:
         offsets[anchor] = 0
@@ -83,7 +87,9 @@ def _spread_inputs(vertex: Vertex) -> None:
     segments = sorted((segment for segment in vertex.above if segment.lower_free), key=_upper_x)
     if segments:
         anchor = next((i for i, segment in enumerate(segments) if segment.straight), None)
-        for segment, offset in zip(segments, _spread(vertex, list(map(_upper_x, segments)), anchor), strict=True):
+        for segment, offset in zip(
+            segments, _spread(vertex, list(map(_upper_x, segments)), anchor), strict=True
+        ):
             segment.lower_offset = offset
 
 
@@ -138,6 +144,6 @@ def _label_room(grid: Grid, width: float) -> list[float]:
     room = []
     for trunk, branches in zip(grid.trunks, grid.branches, strict=True):
         first = (trunk or branches)[0]
-        row, x = obstacles[first.upper.row], _upper_x(first)
-        room.append(row[bisect.bisect_right(row, x + 0.5)] - x)
+        places, x = obstacles[first.upper.row], _upper_x(first)
+        room.append(places[bisect.bisect_right(places, x + 0.5)] - x)
     return room

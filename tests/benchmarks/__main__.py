@@ -1,0 +1,15 @@
+"""Measure onnx_explorer beside its peers, and print the table: python -m tests.benchmarks [TOPIC ...]"""
+
+import importlib
+import os
+import sys
+
+TOPICS = ("loading",)
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+if unknown := set(sys.argv[1:]) - set(TOPICS):
+    sys.exit(f"No such topic: {', '.join(unknown)}. Topics: {', '.join(TOPICS)}.")
+print("| Work | Ours | Against | Result | Target |\n|---|---|---|---|---|")
+for topic in sys.argv[1:] or TOPICS:
+    for *cells, is_met in importlib.import_module(f"tests.benchmarks.{topic}").rows():
+        print(f"| {' | '.join(cells)}{'' if is_met else ', **missed**'} |", flush=True)

@@ -1,0 +1,100 @@
+"""Small models, each standing for a kind of file that trips ONNX tools."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+HOSTILE = "<img src=x onerror=\"alert('模型')\">&amp;"
+
+
+def parse(text, opset=17, imports="", weights=None):
+    """A model in ONNX's text syntax, without its header."""
+    proto = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}{imports}]>\n{text}')
+    proto.graph.initializer.extend(
+        numpy_helper.from_array(array, name) for name, array in (weights or {}).items()
+    )
+    return proto
+
+
+def value(name, shape, element=TensorProto.FLOAT):
+    return helper.make_tensor_value_info(name, element, shape)
+
+
+def assemble(nodes, inputs, outputs, weights=(), opsets=(("", 17),), sparse=(), functions=()):
+    graph = helper.make_graph(nodes, "case", inputs, outputs, weights, sparse_initializer=sparse)
+    imports = [helper.make_opsetid(*pair) for pair in opsets]
+    return helper.make_model(graph, opset_imports=imports, ir_version=10, functions=functions)
+
+
+def omitted_optional():
+    return parse("""g (float[2] x) => (float[2] y) <float top = {1}> {
+        [drop] d, "" = Dropout(x)
+        [clip] y = Clip(d, "", top) }""")
+
+
+def outer_value_in_branch():
+    return parse("""g (float[2] x, bool c) => (float[2] y) {
+        [n1] t = Relu(x)
+        [branch] y = If(c) <
+            then_branch = yes () => (float[2] a) { [neg] a = Neg(t) },
+            else_branch = no () => (float[2] b) { [abs] b = Abs(x) }> }""")
+
+
+def unsorted():
+    return parse("g (float[2] x) => (float[2] y) { [n2] y = Neg(t) \n [n1] t = Relu(x) }")
+
+
+def repeated_node_name():
+    return parse("g (float[2] x) => (float[2] y) { [n1] t = Relu(x) \n [n1] y = Neg(t) }")
+
+
+def cycle():
+    return parse("g (float[2] x) => (float[2] y) { [a] t = Add(x, y) \n [b] y = Neg(t) }")
+
+
+def function_attribute():
+    return parse(
+        """g (float[2] x) => (float[2] y) { [call] y = local.Act<slope = 0.25>(x) }
+        <domain: "local", opset_import: ["": 17]>
+        Act <slope> (a) => (b) { [leaky] b = LeakyRelu<alpha: float = @slope>(a) }""",
+        imports=', "local": 1',
+    )
+
+
+def hostile_names():
+    """Markup, quotes and Chinese in every name and doc string."""
+    weight = numpy_helper.from_array(np.ones((3, 3), np.float32), f"w{HOSTILE}")
+    nodes = [
+        helper.make_node("MatMul", ["<b>输入\"'", weight.name], ["t"], HOSTILE, doc_string=f"doc{HOSTILE}"),
+        helper.make_node("<i>算子", ["t"], ["y"], "second", domain="<u>", **{"<s>": HOSTILE}),
+    ]
+    proto = assemble(
+        nodes, [value("<b>输入\"'", ["<n>", 3])], [value("y", [None, 3])], [weight], [("", 17), ("<u>", 1)]
+    )
+    proto.graph.name, proto.doc_string = "<em>图", f"model{HOSTILE}"
+    helper.set_model_props(proto, {"<key>": f"meta{HOSTILE}"})
+    return proto
+
+
+def with_external_weight(location="model.onnx_data"):
+    """The model's bytes, and those of its data file. `w` is 0..1023."""
+    weight = TensorProto(
+        name="w", data_type=TensorProto.FLOAT, dims=[1024], data_location=TensorProto.EXTERNAL
+    )
+    weight.external_data.add(key="location", value=location)
+    add = helper.make_node("Add", ["x", "w"], ["y"], "add")
+    proto = assemble([add], [value("x", [1024])], [value("y", [1024])], [weight])
+    return proto.SerializeToString(), np.arange(1024, dtype="<f4").tobytes()
+
+
+def hub_cache(folder):
+    """A model and its data, both links into `blobs/`."""
+    snapshot = folder / "snapshots" / "main"
+    snapshot.mkdir(parents=True)
+    (folder / "blobs").mkdir()
+    for blob, content, name in zip(
+        ("a1", "b2"), with_external_weight(), ("model.onnx", "model.onnx_data"), strict=True
+    ):
+        (folder / "blobs" / blob).write_bytes(content)
+        (snapshot / name).symlink_to(f"../../blobs/{blob}")
+    return snapshot / "model.onnx"

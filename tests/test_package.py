@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import onnx_explorer as ox
+from onnx_explorer import lab
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_every_public_name_exists_and_is_documented():
+    manual = (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
+    for name in ox.__all__:
+        assert getattr(ox, name).__doc__
+        assert f"ox.{name}" in manual
+
+
+def test_importing_leaves_the_slow_libraries_alone():
+    slow = {"onnxruntime", "matplotlib", "ipywidgets", "huggingface_hub", "netron", "sympy", "onnx_ir"}
+    code = "import sys, onnx_explorer; print(*sys.modules)"
+    assert not slow & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+@pytest.mark.parametrize("name", ["digits", "transformer", "control_flow"])
+def test_samples_are_valid_and_run(name):
+    proto = ox.sample(name).to_proto()
+    onnx.checker.check_model(proto, full_check=True)
+    first = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, ox.sample_feeds(name))[0]
+    assert np.isfinite(first).all()
+    if name == "digits":
+        assert first.argmax(axis=1).tolist() == list(range(10))
+
+
+def test_the_samples_are_small():
+    assert sum(path.stat().st_size for path in (ROOT / "data").glob("*.*")) < 1e6
+
+
+def test_lab_never_overwrites_an_edit(tmp_path):
+    assert lab.TOUR in lab.copy_notebooks(tmp_path / "work")
+    (tmp_path / "work" / lab.TOUR).write_text("mine")
+    assert lab.copy_notebooks(tmp_path / "work") == []
+    assert (tmp_path / "work" / lab.TOUR).read_text() == "mine"
+
+
+def test_the_wheel_works_away_from_the_checkout(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    code = (
+        "import pathlib, onnx_explorer as ox, onnx_explorer.lab as lab\n"
+        "print(ox.__file__, ox.explore(ox.sample('digits')).model._source.path, lab.copy_notebooks(pathlib.Path('w')))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)
+    assert printed.count(str(tmp_path / "site")) == 2
+    assert lab.TOUR in printed

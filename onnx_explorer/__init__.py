@@ -6,6 +6,7 @@ import typing as _typing
 from onnx_explorer import display as _display
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
+from onnx_explorer.formats.convert import to_numpy, to_ort_value, to_tensor_proto, transpose
 from onnx_explorer.formats.load import load
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
@@ -13,6 +14,7 @@ from onnx_explorer.samples import sample, sample_feeds
 
 if _typing.TYPE_CHECKING:
     from onnx_explorer.render.picture import draw
+    from onnx_explorer.render.plots import plot
     from onnx_explorer.widgets.explore import explore
     from onnx_explorer.widgets.netron import netron
 
@@ -26,8 +28,13 @@ __all__ = [
     "explore",
     "load",
     "netron",
+    "plot",
     "sample",
     "sample_feeds",
+    "to_numpy",
+    "to_ort_value",
+    "to_tensor_proto",
+    "transpose",
 ]
 
 # Imported on first use, which keeps `import onnx_explorer` as quick as `import onnx`.
@@ -35,6 +42,7 @@ _LAZY = {
     "draw": "render.picture",
     "explore": "widgets.explore",
     "netron": "widgets.netron",
+    "plot": "render.plots",
 }
 
 

@@ -34,7 +34,12 @@ def execute(notebook):
         arguments = [f"--IPKernelApp.code_to_run={_PREPARE}", "--HistoryManager.hist_file=:memory:"]
         resources = {"metadata": {"path": folder}}
         NotebookClient(
-            notebook, timeout=300, record_timing=False, store_widget_state=False, resources=resources, extra_arguments=arguments
+            notebook,
+            timeout=300,
+            record_timing=False,
+            store_widget_state=False,
+            resources=resources,
+            extra_arguments=arguments,
         ).execute()
     # Saved without its state, a widget shows "model not found" in place of its static picture.
     for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):

@@ -9,7 +9,11 @@ NOTEBOOKS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_notebook_runs_offline(name, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    outputs = [output for cell in execute(nbformat.read(FOLDER / name, 4)).cells for output in cell.get("outputs", ())]
+    outputs = [
+        output
+        for cell in execute(nbformat.read(FOLDER / name, 4)).cells
+        for output in cell.get("outputs", ())
+    ]
     assert any("text/html" in output.get("data", ()) for output in outputs)
     assert not [output.text for output in outputs if output.get("name") == "stderr"]
 

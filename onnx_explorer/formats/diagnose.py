@@ -43,25 +43,36 @@ _LOOKALIKES = (
         "a TensorFlow graph",
         _FROM_TENSORFLOW,
     ),
-    (rb"\x93NUMPY", "a NumPy array", "Open it with numpy.load."),
+    (rb"\x93NUMPY", "a NumPy array", "Open it with ox.to_numpy."),
     (rb"\x00{16}", "filled with zeros, as an unfinished download can be", "Download or copy it again."),
 )
 
 
-def not_a_model(name: str, store: Store, fault: Exception | None) -> Error:
-    """`fault` is what stopped the reader; None if the bytes parsed but hold no graph."""
+def lookalike(name: str, store: Store) -> Error | None:
+    """The error for a file that is empty, or plainly of another kind."""
     if not store.size:
         return Error(f"{name} is empty (0 bytes). The download or export failed; do it again.")
     with store.open() as read:
         head = read(0, 1024)
-    for pattern, what, advice in _LOOKALIKES:
-        if re.match(pattern, head, re.DOTALL):
-            return Error(f"{name} is {what}. {advice}")
+    matches = (
+        f"{name} is {what}. {advice}"
+        for pattern, what, advice in _LOOKALIKES
+        if re.match(pattern, head, re.DOTALL)
+    )
+    return next(map(Error, matches), None)
+
+
+def not_a_model(name: str, store: Store, fault: Exception | None) -> Error:
+    """`fault` is what stopped the reader; None if the bytes parsed but hold no graph."""
+    if error := lookalike(name, store):
+        return error
+    with store.open() as read:
+        head = read(0, 16)
     if isinstance(fault, TooDeepError) or "depth" in str(fault).lower():
         return Error(f"{name} nests graphs or types past protobuf's limit of about 30 levels. Flatten it.")
     if not head.startswith(b"\x08"):  # A model starts with its IR version.
         return Error(
-            f"{name} is not an ONNX model: it starts with {head[:16]!r}. Check that it is the right file."
+            f"{name} is not an ONNX model: it starts with {head!r}. Check that it is the right file."
         )
     if isinstance(fault, CutShortError):
         return Error(

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +12,14 @@ from onnx import ModelProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.formats import external, hub, wire
+from onnx_explorer.formats import external, hub, ort, wire
 from onnx_explorer.formats.diagnose import not_a_model
+from onnx_explorer.formats.paths import snapshot
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import all_tensors, copy_of
 from onnx_explorer.model.weights import INLINE_BYTES, LIFTED, Weights
 from onnx_explorer.tensors.decode import Payload
-from onnx_explorer.tensors.storage import FileSnapshot, Memory, Span, Store
-from onnx_explorer.wording import listing, suggestion
+from onnx_explorer.tensors.storage import Memory, Span, Store
 
 if TYPE_CHECKING:
     import onnx_ir
@@ -68,26 +67,7 @@ def _from_hub(file: hub.HubFile) -> Model:
 
 
 def _from_path(given: str | os.PathLike[str]) -> Model:
-    if isinstance(given, str) and re.match(r"https?://", given):
-        raise Error(f"{given} is a web address. Download the file first, or use hf://owner/repo/path.onnx.")
-    path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's raises for an unknown user.
-    try:
-        if path.is_dir():
-            inside = sorted(each.name for each in path.glob("*.onnx"))
-            advice = (
-                f"Name a model in it: {listing(inside)}." if inside else "Give the path of an .onnx file."
-            )
-            raise Error(f"{path} is a folder. {advice}")
-        file = FileSnapshot.take(path)
-    except FileNotFoundError:
-        neighbours = (each.name for each in path.parent.glob("*"))
-        advice = suggestion(path.name, neighbours) or " Check the path and the working folder."
-        raise Error(f"There is no file {path}.{advice}") from None
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise Error(
-            f"Cannot open {str(given)[:200]!r}: {reason}. Check the path and its permissions."
-        ) from None
+    path, file = snapshot(given)
     return _from_store(file, Source(path.name, path, file.size), external.own_folders(path))
 
 
@@ -148,6 +128,9 @@ def _lift_one_by_one(proto: ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
 
 def _from_store(store: Store, source: Source, folders: list[Path]) -> Model:
     name = source.name or "The data"
+    if ort.is_ort(store):
+        skeleton, payloads, optimizations = ort.read_ort(name, store)
+        return Model(skeleton, Weights(payloads), replace(source, ort=store), optimizations=optimizations)
     try:
         model = _assemble(*wire.read_skeleton(store), source, folders)
     except (wire.WireError, DecodeError) as fault:

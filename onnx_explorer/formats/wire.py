@@ -148,8 +148,8 @@ class _Lifter:
         return self._scanner.copy(start, end)
 
 
-def read_skeleton(store: Store) -> tuple[bytes, tuple[Payload, ...]]:
+def read_skeleton(store: Store, kind: Any = ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
     """The serialised skeleton, and the payloads that were lifted out of it."""
     with store.open() as read:
         lifter = _Lifter(store, read)
-        return lifter.message(ModelProto.DESCRIPTOR, 0, store.size), tuple(lifter.payloads)
+        return lifter.message(kind.DESCRIPTOR, 0, store.size), tuple(lifter.payloads)

@@ -39,8 +39,9 @@ export function mount(host, element) {
   let picture = JSON.parse(source);
   const stage = new Stage(shell, picture, host.get("_selection"));
   const toolbar = new Toolbar(shell, stage.surface);
-  const panel = new Panel(shell, ({ node, value, search, action, key }) => {
+  const panel = new Panel(shell, ({ node, value, search, spotlight, action, key }) => {
     if (search) toolbar.search.lookFor(search);
+    else if (spotlight) shell.act("spotlight", { nodes: JSON.parse(spotlight) });
     else if (action === "toggle" || action === "step" || action === "expand")
       stage.change(action, Number(key));
     else if (node || value) shell.act("select", { node, value, reveal: true });

@@ -152,8 +152,9 @@ export class Grid {
     const { cut, cursor } = this;
     const [[top, left], [rows, columns]] = [this.corner, this.room];
     const [request, address] = [cut.request, cursor && cut.address(cursor[0], cursor[1])];
+    // Whole cells only: a number cut off at the edge would read as another number.
     /** @type {string[][]} */
-    const cells = await this.ask("cells", { ...request, area: [top, left, rows + 1, columns + 1] });
+    const cells = await this.ask("cells", { ...request, area: [top, left, rows, columns] });
     const labels = cells[0].map((_, column) => cut.label(cut.shown[1], left + column));
     const longest = Math.max(
       ...labels.map((each) => each.length),

@@ -4,7 +4,7 @@
  * @import { Ask } from "./tensor.js"
  */
 import { Latest } from "./channel.js";
-import { clamp, html, iconButton } from "./dom.js";
+import { clamp, html, iconButton, press } from "./dom.js";
 import { follow, pointIn } from "./gestures.js";
 import { ARROWS } from "./keys.js";
 import { colourBar } from "./legend.js";
@@ -39,6 +39,17 @@ export class Heatmap {
     this.legend = html("div");
     this.extent = html("span", { class: "ox-muted" });
     this.readout = html("div", { class: "readout" });
+    this.clips = false;
+    const clip = () => {
+      this.clips = !this.clips;
+      press(contrast, this.clips);
+      this.refresh();
+    };
+    const contrast = html(
+      "button",
+      { title: "Spend no colours on the outer 1% at each end", click: clip },
+      "Contrast",
+    );
     const zooming = [
       iconButton("plus", "Zoom into the heatmap", () => this.zoom(2)),
       iconButton("minus", "Zoom out of the heatmap", () => this.zoom(0.5)),
@@ -49,7 +60,7 @@ export class Heatmap {
       {},
       this.frame,
       this.legend,
-      html("div", { class: "controls" }, ...zooming, this.extent),
+      html("div", { class: "controls" }, ...zooming, contrast, this.extent),
       this.readout,
     );
     follow(this.frame, {
@@ -146,7 +157,7 @@ export class Heatmap {
     };
     const picture = await this.ask(
       "heatmap",
-      { ...cut.request, area, pixels },
+      { ...cut.request, area, pixels, clip: this.clips },
       { progress, signal: this.drawing.signal },
     );
     [this.image.src, this.drawn, this.isSlow] = [picture.image, area, false];

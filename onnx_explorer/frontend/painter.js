@@ -117,6 +117,7 @@ export class Painter {
     for (const [box, element] of [...this.boxes, ...this.frames]) {
       element.classList.toggle("dim", lit !== null && box.kind !== "frame" && !lit.has(box.key));
       element.classList.toggle("selected", box.key === key);
+      element.classList.toggle("spotlit", key === null && lit?.has(box.key) === true);
     }
     let isEdgeSelected = false;
     for (const [edge, element] of this.edges) {

@@ -98,7 +98,7 @@ export class Stage {
 
   /** @param {boolean} always Centre it even if it is in sight. */
   revealSelected(always = false) {
-    const box = this.box(this.selected.key);
+    const box = this.box(this.selected.key ?? this.selected.lit?.at(-1) ?? null);
     if (box && this.isLaidOut) this.camera.reveal(box.area, always);
   }
 

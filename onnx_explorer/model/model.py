@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +13,10 @@ from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.index import Index
+from onnx_explorer.model.optimizations import RuntimeOptimization, SavedOptimization
 from onnx_explorer.model.protos import all_tensors, copy_of, opsets_of
 from onnx_explorer.model.weights import Weights
+from onnx_explorer.tensors.storage import Store
 from onnx_explorer.wording import listing, plural, suggestion, text
 
 
@@ -25,6 +27,7 @@ class Source:
     name: str = ""
     path: Path | None = None
     size: int | None = None
+    ort: Store | None = None  # the bytes of an `.ort` file, which only ONNX Runtime can run as they are
 
 
 class Model(Shown):
@@ -36,11 +39,13 @@ class Model(Shown):
         weights: Weights,
         source: Source,
         findings: tuple[Finding, ...] = (),
+        optimizations: tuple[SavedOptimization, ...] = (),
     ) -> None:
         self._proto = skeleton
         self._weights = weights
         self._source = source
         self._findings = findings
+        self._optimizations = optimizations
 
     @cached_property
     def _index(self) -> Index:
@@ -89,6 +94,17 @@ class Model(Shown):
     def findings(self) -> tuple[Finding, ...]:
         """What loading and inference noticed."""
         return self._findings
+
+    @property
+    def runtime_optimizations(self) -> tuple[RuntimeOptimization, ...]:
+        """The rewrites that an `.ort` file saves for ONNX Runtime to apply when it loads the model."""
+
+        def named(saved: SavedOptimization) -> RuntimeOptimization:
+            nodes, at = self._index.graphs[saved.graph].nodes, saved.input_count
+            ids = tuple(None if position is None else nodes[position].id for position in saved.positions)
+            return replace(saved.record, inputs=ids[:at], target=ids[at], outputs=ids[at + 1 :])
+
+        return tuple(map(named, self._optimizations))
 
     def walk(self) -> Iterator[Node]:
         """Every node: a body follows the node that owns it, and functions come last."""

@@ -10,51 +10,50 @@ from onnx_explorer.tensors.dtypes import Array
 
 _DIVERGING = ("#16407e", "#3f7fc4", "#a5c8e6", "#f5f3ef", "#f3b98f", "#d9603b", "#8c1520")
 _SEQUENTIAL = ("#1b1a4a", "#2c4f8c", "#238a8d", "#5cc069", "#f4e63d")
-NAN, POSITIVE_INFINITY, NEGATIVE_INFINITY = "#ff00ff", "#000000", "#00e5ff"
+# NaN, +inf and -inf, in colours that the ramp lacks.
+_SPECIAL: dict[tuple[str, ...], tuple[str, ...]] = {
+    _DIVERGING: ("#ff00ff", "#000000", "#00c853"),
+    _SEQUENTIAL: ("#ff00ff", "#ff2a1a", "#ffffff"),
+}
 
 
 def _rgb(colour: str) -> list[int]:
     return list(bytes.fromhex(colour[1:]))
 
 
-class Scale(NamedTuple):
-    """Evenly spaced colours from `low` to `high`. With both signs present, zero is the pale middle."""
+class Painting(NamedTuple):
+    """RGBA pixels, whose colours run evenly through `stops` from `low` to `high`."""
 
+    pixels: Array
     low: float
     high: float
     stops: tuple[str, ...]
+    special: list[tuple[str, str]]  # the label and colour of each kind of non-finite value that is present
 
-    @classmethod
-    def of(cls, values: Array) -> "Scale":
-        finite = values[np.isfinite(values)]
-        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-        if low < 0 < high:
-            return cls(-max(-low, high), max(-low, high), _DIVERGING)
-        return cls(low, high, _SEQUENTIAL)
 
-    def paint(self, values: Array) -> Array:
-        """RGBA."""
-        span = self.high / 2 - self.low / 2  # Halved, so that float64's whole range does not overflow.
-        finite = np.where(np.isfinite(values), values, self.low)
-        shares = (finite / 2 - self.low / 2) / span if span else np.full(values.shape, 0.5)
-        stops, places = np.array([_rgb(stop) for stop in self.stops]), np.linspace(0, 1, len(self.stops))
-        palette = np.full((256, 4), 255, np.uint8)
-        for channel in range(3):
-            palette[:, channel] = np.interp(np.linspace(0, 1, 256), places, stops[:, channel])
-        pixels: Array = palette[np.rint(shares * 255).astype(np.uint8)]
-        for _, colour, mask in special_values(values):
+def painted(values: Array, gaps: Array | None = None, clip: bool = False) -> Painting:
+    """With both signs present, zero is the pale middle. `clip` spends no colours on the outer 1% at each end."""
+    is_finite = np.isfinite(values)
+    # Halved, so that float64's whole range does not overflow.
+    halves = values[is_finite if gaps is None else is_finite & ~gaps] / 2
+    low, high = np.percentile(halves, (1, 99) if clip else (0, 100)).tolist() if halves.size else (0.0, 0.0)
+    stops: tuple[str, ...] = _SEQUENTIAL
+    if low < 0 < high:
+        low, high, stops = -max(-low, high), max(-low, high), _DIVERGING
+    inside = np.where(is_finite, values / 2, low).clip(low, high)
+    shares = (inside - low) / (high - low) if high > low else np.full(values.shape, 0.5)
+    palette = np.full((256, 4), 255, np.uint8)
+    for channel, levels in enumerate(zip(*map(_rgb, stops), strict=True)):
+        palette[:, channel] = np.interp(np.linspace(0, 1, 256), np.linspace(0, 1, len(stops)), levels)
+    pixels, special = palette[np.rint(shares * 255).astype(np.uint8)], []
+    masks = {"NaN": np.isnan(values), "+inf": values == np.inf, "−inf": values == -np.inf}
+    for (label, mask), colour in zip(masks.items(), _SPECIAL[stops], strict=True):
+        if mask.any():
             pixels[mask] = [*_rgb(colour), 255]
-        return pixels
-
-
-def special_values(values: Array) -> list[tuple[str, str, Array]]:
-    """The label, colour and places of each kind of non-finite value that is present."""
-    kinds = [
-        ("NaN", NAN, np.isnan(values)),
-        ("+inf", POSITIVE_INFINITY, values == np.inf),
-        ("−inf", NEGATIVE_INFINITY, values == -np.inf),
-    ]
-    return [kind for kind in kinds if kind[2].any()]
+            special.append((label, colour))
+    if gaps is not None:
+        pixels[gaps] = 0
+    return Painting(pixels, 2 * low, 2 * high, stops, special)
 
 
 def png_address(pixels: Array) -> str:

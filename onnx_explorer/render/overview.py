@@ -1,8 +1,11 @@
 """The description of a whole model."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.optimizations import RuntimeOptimization
 from onnx_explorer.model.parameters import total_parameters
 from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, tag
 from onnx_explorer.render.page import Page
@@ -19,6 +22,32 @@ def _size(model: Model) -> str:
     return " + ".join(sizes)
 
 
+def _opsets(model: Model) -> Markup:
+    """ONNX Runtime imports every domain that it knows into the models that it saves."""
+    used = {"", *(node.domain for node in model._index.nodes.values())}
+    shown = [f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items() if domain in used]
+    unused = len(model.opsets) - len(shown)
+    return join([listing(shown), muted(f" and {unused} unused") if unused else None])
+
+
+def _optimizations(model: Model, page: Page) -> Markup:
+    def slots(ids: Sequence[str | None], variadic: int = 0) -> Markup:
+        links = join((page.link(model.node(each)) if each else muted("empty slot") for each in ids), ", ")
+        return join([links, tag("span.badge", f"last {variadic} variadic") if variadic else None], " ")
+
+    def one(record: RuntimeOptimization) -> Markup:
+        rows = [
+            ("Action", tag("code", record.action)),
+            ("Inputs", slots(record.inputs, record.variadic_inputs)),
+            ("Target", slots([record.target])),
+            ("Outputs", slots(record.outputs, record.variadic_outputs)),
+            ("Produces", ", ".join(each.removeprefix(":") for each in record.produced)),
+        ]
+        return tag("div.finding", page.spotlight(record.nodes, record.optimizer), facts(rows))
+
+    return page.paged(model.runtime_optimizations, 10, lambda some, _: join(map(one, some)))
+
+
 def describe_model(model: Model, page: Page) -> Markup:
     proto, index = model._proto, model._index
     stored = [value for graph in index.graphs for value in graph.initializers]
@@ -31,7 +60,7 @@ def describe_model(model: Model, page: Page) -> Markup:
             join([f"{parameters:,}", muted(f" {short_count(parameters)}") if parameters > 9999 else None]),
         ),
         ("Size", _size(model)),
-        ("Opsets", listing(f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items())),
+        ("Opsets", _opsets(model)),
         ("IR version", str(model.ir_version)),
         ("Producer", f"{text(proto.producer_name)} {text(proto.producer_version)}".strip()),
         ("Domain", text(proto.domain)),
@@ -59,6 +88,7 @@ def describe_model(model: Model, page: Page) -> Markup:
             prose("\n\n".join(filter(None, map(text, (proto.doc_string, proto.graph.doc_string))))),
             facts(rows),
             section("Findings", finding_list(model.findings, page)),
+            section("Runtime optimisations", _optimizations(model, page)),
             section("Inputs", value_list(model.inputs, page)),
             section("Outputs", value_list(model.outputs, page)),
             section("Operators", operator_table(index.nodes.values(), page), is_open=page.is_live),

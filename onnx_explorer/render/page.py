@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.render.markup import join, tag
+from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.tensor_card import tensor_card
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.scene.metrics import printable
@@ -27,11 +27,17 @@ class Page:
 
     is_live = False
 
-    def __init__(self, types: Types) -> None:
+    def __init__(self, types: Types, is_hurried: bool = False) -> None:
+        """A hurried page stands in for a widget, and must not keep it waiting."""
         self.types = types
+        self._most_summarised = 500_000 if is_hurried else 64_000_000
 
     def link(self, part: Node | Value, words: object = None) -> Markup:
         return tag("span.name", words or name_of(part))
+
+    def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
+        """Words that stand for some nodes, given by id."""
+        return tag("strong", words)
 
     def search(self, words: str) -> Markup:
         """Words that can be searched for."""
@@ -44,11 +50,11 @@ class Page:
             return tag("div.problem", str(error))
 
     def _tensor(self, source: TensorSource) -> Markup:
-        return tensor_card(source)
+        return tensor_card(source, self._most_summarised)
 
-    def later(self, title: object, make: Callable[[], Markup]) -> Markup:
-        """A closed section, which a live page fills only when it is opened."""
-        return tag("details.section", tag("summary", title), make())
+    def later(self, title: object, make: Callable[[], Markup], is_open: bool = False) -> Markup:
+        """A section that a live page fills only when it is opened."""
+        return section(title, make(), is_open=is_open)
 
     def paged(self, items: Sequence[T], size: int, show: Callable[[Sequence[T], int], Markup]) -> Markup:
         """`show` gets some of the items, and the position of the first."""

@@ -3,7 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
-from onnx_explorer.render.colours import Scale, png_address
+from onnx_explorer.render.colours import painted, png_address
 from onnx_explorer.render.markup import facts, join, table, tag
 from onnx_explorer.render.tensor_data import caveat, figures, rounded
 from onnx_explorer.render.tensor_source import TensorSource
@@ -18,15 +18,15 @@ from onnx_explorer.wording import shorten
 
 _ROWS, _COLUMNS = 8, 6
 _WORTH_SUMMARISING = 17
-_MOST_SUMMARISED = 64_000_000  # elements; a card must not keep its cell waiting
 _CHART_HEIGHT, _CHART_WIDTH = 96, 192
 
 
-def tensor_card(source: TensorSource) -> Markup:
+def tensor_card(source: TensorSource, most: int) -> Markup:
+    """With more than `most` elements it has no statistics, which would keep its cell waiting."""
     reading = source.readings[0]
     tensor = reading.tensor
     parts = [tag("div", reading.summary), tag("div.muted", reading.note) if reading.note else None]
-    if tensor.size > _MOST_SUMMARISED:
+    if tensor.size > most:
         parts.append(tag("div.muted", "Too large for statistics on a card. Open it with ox.explore."))
     elif tensor.size >= _WORTH_SUMMARISING and category(tensor.dtype) != "string":
         found = finish(statistics(tensor))
@@ -64,11 +64,11 @@ def _heatmap(tensor: Tensor) -> Markup | None:
     if min(plane.shape) < 2:
         return None
     values = finish(pooled(plane, whole(plane.shape), (_CHART_HEIGHT // 2, _CHART_WIDTH // 2)))
-    scale = Scale.of(values)
+    scale = painted(values)
     width = round(min(_CHART_WIDTH, max(32, _CHART_HEIGHT * plane.shape[1] / plane.shape[0])))
     what = "Extremes" if values.shape != plane.shape else "Heatmap"
     caption = f"{what}{where and ' of '}{where}, {rounded(scale.low)} to {rounded(scale.high)}"
-    return _figure(scale.paint(values), width, caption)
+    return _figure(scale.pixels, width, caption)
 
 
 def _first_values(tensor: Tensor) -> Markup:

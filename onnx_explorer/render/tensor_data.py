@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onnx_explorer.errors import Error
-from onnx_explorer.render.colours import Scale, png_address, special_values
+from onnx_explorer.render.colours import painted, png_address
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors import pictures
@@ -60,17 +60,14 @@ def caveat(found: Statistics, tensor: Tensor) -> str:
     return " ".join(words)
 
 
-def _picture(values: Array, gaps: Array | None = None) -> Json:
-    scale = Scale.of(values if gaps is None else values[~gaps])
-    pixels = scale.paint(values)
-    if gaps is not None:
-        pixels[gaps] = 0
+def _picture(values: Array, gaps: Array | None = None, clip: bool = False) -> Json:
+    scale = painted(values, gaps, clip)
     return {
-        "image": png_address(pixels),
+        "image": png_address(scale.pixels),
         "stops": scale.stops,
-        "low": rounded(scale.low),
-        "high": rounded(scale.high),
-        "special": [(label, colour) for label, colour, _ in special_values(values)],
+        "low": "≤ " * clip + rounded(scale.low),
+        "high": "≥ " * clip + rounded(scale.high),
+        "special": scale.special,
     }
 
 
@@ -135,13 +132,18 @@ class TensorData:
         return [[shorten(words, longest) for words in exact_list(row)] for row in block]
 
     def heatmap(
-        self, shown: list[int | None], position: list[int], area: list[int], pixels: list[int]
+        self,
+        shown: list[int | None],
+        position: list[int],
+        area: list[int],
+        pixels: list[int],
+        clip: bool = False,
     ) -> Steps[Json]:
         plane, window = self._cut(shown, position, area)
         values = yield from pooled(
             plane, window, (min(pixels[0], _MOST_PIXELS), min(pixels[1], _MOST_PIXELS))
         )
-        return _picture(values) | {"isPooled": values.shape != tuple(map(len, window))}
+        return _picture(values, clip=clip) | {"isPooled": values.shape != tuple(map(len, window))}
 
     def tiles(self, shown: list[int], first: int) -> Steps[Json]:
         page = yield from pictures.tiles(self._tensor, shown[0], shown[1], first)

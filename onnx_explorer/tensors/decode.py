@@ -12,6 +12,7 @@ from onnx_explorer.tensors.storage import Span
 from onnx_explorer.wording import plural, text
 
 RAW_DATA = TensorProto.RAW_DATA_FIELD_NUMBER
+_WIDER_FIELDS = {("int32_data", 8), ("int32_data", 16), ("uint64_data", 32)}
 _MOST_AXES = 64  # NumPy's own limit
 
 
@@ -106,6 +107,13 @@ def decode(tensor: TensorProto, name: str = "") -> Array:
     needed = packed_size(dtype, count) if bit_width(dtype) <= 4 else count
     needed *= 2 if category(dtype) == "complex" else 1
     check_length(name, dtype, shape, len(getattr(tensor, field)), needed, f"{field} element")
+    bits = dtype.itemsize * 8
+    if count and (field, bits) in _WIDER_FIELDS:
+        numbers = np.array(getattr(tensor, field))
+        if numbers.min() < -(2 ** (bits - 1)) or numbers.max() >= 2**bits:  # onnx would wrap them around
+            raise damaged(
+                name, f"is {dtype_name(dtype)}, but its {field} holds numbers of more than {bits} bits"
+            )
     return numpy_helper.to_array(tensor)
 
 

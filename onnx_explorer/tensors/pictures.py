@@ -37,12 +37,14 @@ def has_tiles(shape: tuple[int, ...]) -> bool:
 def tiles(tensor: Tensor, rows: int, columns: int, first: int) -> Steps[Tiles]:
     """Each position on the other axes is one tile, in row-major order, starting at tile `first`."""
     others = [1 if axis in (rows, columns) else size for axis, size in enumerate(tensor.shape)]
-    height, width = (min(tensor.shape[axis], _LARGEST_TILE) for axis in (rows, columns))
+    shrinking = max(1, max(tensor.shape[rows], tensor.shape[columns]) / _LARGEST_TILE)
+    height, width = (math.ceil(tensor.shape[axis] / shrinking) for axis in (rows, columns))
     total, per_page = math.prod(others), _MOST_TILES if max(height, width) <= 16 else _MOST_TILES // 4
     numbers = range(total)[first : first + per_page]
     across = max(
         1, min(len(numbers), 2 ** round(math.log2(1.5 * len(numbers) * (height + 1) / (width + 1)) / 2))
     )
+    across = len(numbers) if len(numbers) <= 3 else across
     mosaic = np.zeros((-(-len(numbers) // across) * (height + 1) - 1, across * (width + 1) - 1))
     gaps, positions = np.ones(mosaic.shape, bool), []
     for place, number in enumerate(numbers):
@@ -82,6 +84,7 @@ class Image(NamedTuple):
     note: str
 
 
+@np.errstate(all="ignore")
 def image(tensor: Tensor, axes: ImageAxes, position: Sequence[int]) -> Image:
     step = -(-max(tensor.shape[axes.rows], tensor.shape[axes.columns]) // _LARGEST_IMAGE)
     window = range(0, tensor.shape[axes.rows], step), range(0, tensor.shape[axes.columns], step)

@@ -22,6 +22,7 @@ _SESSION_REQUESTS = (
     "collapse",
     "fold",
     "highlight",
+    "spotlight",
     "search",
     "shapes",
 )
@@ -89,7 +90,11 @@ class GraphExplorer(ServedWidget):
     def _static_html(self) -> str:
         with self._lock:
             session = self._session
-            return card(with_picture(session.describe(Page(session.types)), session.scene, self.model._title))
+            return card(
+                with_picture(
+                    session.describe(Page(session.types, is_hurried=True)), session.scene, self.model._title
+                )
+            )
 
     def __repr__(self) -> str:
         return f"<GraphExplorer of {self.model._title!r}>"

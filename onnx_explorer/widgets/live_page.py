@@ -1,6 +1,7 @@
 """A page in the browser, whose links, long lists and tensors call back to the kernel."""
 
 import itertools
+import json
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -38,6 +39,11 @@ class LivePage(Page):
             **target,
         )
 
+    def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
+        return tag(
+            "button.link", tag("strong", words), data_spotlight=json.dumps(nodes), title="Show on the graph"
+        )
+
     def search(self, words: str) -> Markup:
         return tag("button.link", words, data_search=words)
 
@@ -45,7 +51,9 @@ class LivePage(Page):
         self._tensors[handle := next(_handles)] = source
         return tag("div", data_tensor=handle)
 
-    def later(self, title: object, make: Callable[[], Markup]) -> Markup:
+    def later(self, title: object, make: Callable[[], Markup], is_open: bool = False) -> Markup:
+        if is_open:
+            return super().later(title, make, is_open)
         self._fragments[handle := next(_handles)] = lambda _: make()
         return tag("details.section", tag("summary", title), tag("div", data_later=handle))
 

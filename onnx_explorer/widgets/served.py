@@ -15,7 +15,7 @@ import traitlets
 
 from onnx_explorer import frontend
 from onnx_explorer.errors import Error
-from onnx_explorer.steps import Steps
+from onnx_explorer.steps import Steps, advance
 
 _SLICE_SECONDS = 0.08
 _MOST_JOBS = 16  # A page that is closed or reloaded never drops its own.
@@ -61,7 +61,7 @@ class ServedWidget(anywidget.AnyWidget):
             return {"error": "The work was dropped. Try again."}
         deadline = time.monotonic() + _SLICE_SECONDS
         try:
-            while (progress := next(job)) is not None and time.monotonic() < deadline:
+            while (progress := advance(job)) is not None and time.monotonic() < deadline:
                 pass
         except StopIteration as end:
             return {"result": end.value}

@@ -41,6 +41,7 @@ class Session:
         self._fold = fold
         self._item: Item | None = None
         self._directions: list[Direction] = []
+        self._spotlit: list[Item] = []
         self._has_shapes = False
         # The browser moves its camera when these change.
         self._framings = self._reveals = 0
@@ -72,6 +73,8 @@ class Session:
             lit = [
                 item.key for item in boxes if item is shown or any(reach.includes(item) for reach in reaches)
             ]
+        if self._spotlit:
+            lit = [box.key for item in self._spotlit if (box := self.diagram.visible(item))]
         if not self._panel:
             self.page = LivePage(self.types)
             self._panel = str(self.describe(self.page))
@@ -117,7 +120,7 @@ class Session:
 
     def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
         outline = self.diagram.outline
-        self.part, self._panel = part, ""
+        self.part, self._panel, self._spotlit = part, "", []
         self._item = (
             outline.item_of(part) if isinstance(part, Node) else outline.item_for(part) if part else None
         )
@@ -144,7 +147,7 @@ class Session:
         if key is None:
             self.choose(self.model.node(node) if node else self.model.value(value) if value else None, reveal)
         else:
-            self._item, self._panel = self._item_at(key), ""
+            self._item, self._panel, self._spotlit = self._item_at(key), "", []
             self.part = self._item.node or self._item.value
 
     def toggle(self, key: int) -> None:
@@ -171,6 +174,13 @@ class Session:
 
     def highlight(self, directions: list[Direction]) -> None:
         self._directions = directions
+
+    def spotlight(self, nodes: list[str]) -> None:
+        """Dim all but these nodes, leaving the selection and its panel as they are."""
+        self._spotlit = [self.diagram.outline.item_of(self.model.node(each)) for each in nodes]
+        for item in self._spotlit:
+            self._move(self.diagram.reveal, item)
+        self._reveals += 1
 
     @cached_property
     def _search(self) -> Search:

@@ -15,7 +15,10 @@ def open_in_explorer(path):
 
 
 def rows():
-    imports = [lambda name=name: subprocess.check_call([sys.executable, "-c", f"import {name}"]) for name in ("onnx_explorer", "onnx")]
+    imports = [
+        lambda name=name: subprocess.check_call([sys.executable, "-c", f"import {name}"])
+        for name in ("onnx_explorer", "onnx")
+    ]
     ours, theirs = measure.medians(*imports, repeats=9)
     yield measure.within("`import onnx_explorer`, whole process", ours, "`import onnx`", theirs, 1.5)
 

@@ -38,12 +38,16 @@ def duration(seconds):
 
 def faster(work, ours, peer, theirs, times):
     against = f"{peer} {duration(theirs)}"
-    return Row(work, duration(ours), against, f"{theirs / ours:.1f}× as fast", f"≥ {times}×", theirs / ours >= times)
+    return Row(
+        work, duration(ours), against, f"{theirs / ours:.1f}× as fast", f"≥ {times}×", theirs / ours >= times
+    )
 
 
 def within(work, ours, peer, theirs, times):
     against = f"{peer} {duration(theirs)}"
-    return Row(work, duration(ours), against, f"{ours / theirs:.2f}× the time", f"≤ {times}×", ours / theirs <= times)
+    return Row(
+        work, duration(ours), against, f"{ours / theirs:.2f}× the time", f"≤ {times}×", ours / theirs <= times
+    )
 
 
 def memory(work, added, most_megabytes):
@@ -58,7 +62,10 @@ def seconds(work):
 
 def medians(*works, repeats=5):
     """Each one's median time. They take turns, so that a change in the machine's load hits all alike."""
-    return [statistics.median(times) for times in zip(*([seconds(w) for w in works] for _ in range(repeats)), strict=True)]
+    return [
+        statistics.median(times)
+        for times in zip(*([seconds(w) for w in works] for _ in range(repeats)), strict=True)
+    ]
 
 
 def time_and_memory(work):
@@ -116,7 +123,11 @@ def large_model(layers, side, external):
             weights.append(TensorProto(name=f"w{i}", data_type=TensorProto.FLOAT, dims=[side, side]))
             if external:
                 weights[-1].data_location = TensorProto.EXTERNAL
-                for key, value in {"location": Path(data.name).name, "offset": data.tell(), "length": len(raw)}.items():
+                for key, value in {
+                    "location": Path(data.name).name,
+                    "offset": data.tell(),
+                    "length": len(raw),
+                }.items():
                     weights[-1].external_data.add(key=key, value=str(value))
                 data.write(raw)
             else:

@@ -51,7 +51,7 @@ class View:
 class Harness(View):
     """`sent` holds the size of every message to the browser, and `asked` each request's method."""
 
-    def __init__(self, page, widget):
+    def __init__(self, page, widget, settle=True):
         self.widget, self.sent, self.asked, self._outbox = widget, [], [], []
         widget._send = lambda message, buffers=None: self._outbox.append(message)
         page.expose_function("toPython", self._receive)
@@ -65,7 +65,8 @@ class Harness(View):
             {"state": widget.get_state()},
         )
         super().__init__(page.locator("[data-ox-state]"))
-        self.settle()
+        if settle:
+            self.settle()
 
     def _receive(self, message):
         request = json.loads(message)

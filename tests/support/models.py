@@ -98,3 +98,47 @@ def hub_cache(folder):
         (folder / "blobs" / blob).write_bytes(content)
         (snapshot / name).symlink_to(f"../../blobs/{blob}")
     return snapshot / "model.onnx"
+
+
+def sparse_weight():
+    parts = numpy_helper.from_array(np.float32([5, 7]), "w"), numpy_helper.from_array(np.int64([1, 5]))
+    add = helper.make_node("Add", ["x", "w"], ["y"], "add")
+    return assemble(
+        [add], [value("x", [2, 3])], [value("y", [2, 3])], sparse=[helper.make_sparse_tensor(*parts, [2, 3])]
+    )
+
+
+def zipmap():
+    return parse(
+        """g (float[1, 2] x) => (seq(map(string, float)) y) {
+        [zip] y = ai.onnx.ml.ZipMap<classlabels_strings = ["a", "b"]>(x) }""",
+        imports=', "ai.onnx.ml": 1',
+    )
+
+
+def every_attribute_kind():
+    tensor, sparse = (
+        numpy_helper.from_array(np.int64([[2**53 + 1, 2]])),
+        sparse_weight().graph.sparse_initializer[0],
+    )
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["a"], "inner")], "body", [], [value("a", [2])])
+    kind = helper.make_tensor_type_proto(TensorProto.INT8, [2])
+    singles = {
+        "f": 0.1,
+        "i": 2**63 - 1,
+        "s": b"\xff\x00\xfe",
+        "t": tensor,
+        "g": graph,
+        "sparse": sparse,
+        "type": kind,
+    }
+    lists = {f"{name}_list": [held] * 2 for name, held in singles.items()} | {"i_list": list(range(1000))}
+    node = helper.make_node("Plugin", ["x"], ["y"], "plugin", domain="example", **singles, **lists)
+    return assemble([node], [value("x", [2])], [value("y", [2])], opsets=[("", 17), ("example", 1)])
+
+
+def int64_attribute():
+    return parse(
+        f"g (float[2] x) => (float[1] y) {{ [cut] y = Slice<starts = [1], axes = [-1], ends = [{2**63 - 1}]>(x) }}",
+        9,
+    )

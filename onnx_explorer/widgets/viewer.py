@@ -1,0 +1,33 @@
+"""A description on its own, with no graph."""
+
+from collections.abc import Callable
+from typing import Any
+
+import traitlets
+from markupsafe import Markup
+
+from onnx_explorer.render.cards import card
+from onnx_explorer.render.page import Page
+from onnx_explorer.shapes.infer import Types
+from onnx_explorer.widgets.live_page import LivePage
+from onnx_explorer.widgets.served import ServedWidget
+
+
+class PageViewer(ServedWidget):
+    """A description with no graph beside it, such as a tensor's."""
+
+    _markup = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, describe: Callable[[Page], Markup], subject: str, **traits: Any) -> None:
+        self._describe, self._subject = describe, subject
+        self._page = LivePage(Types())
+        super().__init__("viewer.js", _markup=str(describe(self._page)), **traits)
+
+    def _answer(self, method: str, arguments: dict[str, Any]) -> Any:
+        return self._page.answer(method, arguments)
+
+    def _static_html(self) -> str:
+        return card(self._describe(Page(Types(), is_hurried=True)))
+
+    def __repr__(self) -> str:
+        return f"<View of {self._subject}>"

@@ -7,30 +7,48 @@ from onnx_explorer import display as _display
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.convert import to_numpy, to_ort_value, to_tensor_proto, transpose
-from onnx_explorer.formats.load import load
+from onnx_explorer.formats.load import load, parse
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.samples import sample, sample_feeds
 
 if _typing.TYPE_CHECKING:
+    from onnx_explorer import edit
+    from onnx_explorer.analysis.check import Report, check
+    from onnx_explorer.analysis.diff import diff
+    from onnx_explorer.analysis.summary import summary
+    from onnx_explorer.edit.builder import Builder
+    from onnx_explorer.edit.extract import extract
+    from onnx_explorer.formats.save import save
     from onnx_explorer.render.picture import draw
     from onnx_explorer.render.plots import plot
+    from onnx_explorer.shapes.infer import infer_shapes
     from onnx_explorer.widgets.explore import explore
     from onnx_explorer.widgets.netron import netron
 
 __all__ = [
+    "Builder",
     "Error",
     "Finding",
     "Model",
     "Node",
+    "Report",
     "Value",
+    "check",
+    "diff",
     "draw",
+    "edit",
     "explore",
+    "extract",
+    "infer_shapes",
     "load",
     "netron",
+    "parse",
     "plot",
     "sample",
     "sample_feeds",
+    "save",
+    "summary",
     "to_numpy",
     "to_ort_value",
     "to_tensor_proto",
@@ -39,14 +57,24 @@ __all__ = [
 
 # Imported on first use, which keeps `import onnx_explorer` as quick as `import onnx`.
 _LAZY = {
+    "Builder": "edit.builder",
+    "Report": "analysis.check",
+    "check": "analysis.check",
+    "diff": "analysis.diff",
     "draw": "render.picture",
     "explore": "widgets.explore",
+    "extract": "edit.extract",
+    "infer_shapes": "shapes.infer",
     "netron": "widgets.netron",
     "plot": "render.plots",
+    "save": "formats.save",
+    "summary": "analysis.summary",
 }
 
 
 def __getattr__(name: str) -> object:
+    if name == "edit":
+        return _importlib.import_module(f"{__name__}.edit")
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(_importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -19,6 +19,14 @@ class Finding(Shown):
     node: str | None = None
     value: str | None = None
 
+    @classmethod
+    def of_error(
+        cls, error: Exception, code: str, node: str | None = None, value: str | None = None
+    ) -> "Finding":
+        """An error's last sentence is its next step."""
+        message, _, hint = str(error).rpartition(". ")
+        return cls("error", code, f"{message}." if message else hint, hint if message else "", node, value)
+
     def __str__(self) -> str:
         places = [f"{kind} {at!r}" for kind, at in (("node", self.node), ("value", self.value)) if at]
         where = f" at {', '.join(places)}" if places else ""

@@ -6,9 +6,12 @@ pickles over its standard streams, so no `__main__` guard and no fork are needed
 
 import atexit
 import contextlib
+import json
 import os
 import pickle
 import queue
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,15 +19,18 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import IO, Any, ParamSpec, TypeVar
 
+from onnx_explorer import scratch
 from onnx_explorer.errors import Error
+from onnx_explorer.steps import Steps, finish
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.05
+_TRACE = "onnx_explorer is at "
+_is_child = False
 _BOOT = "from onnx_explorer.isolation import serve; serve()"
 
 
@@ -32,9 +38,17 @@ class CrashError(Error):
     """The worker process died during a call."""
 
     def __init__(self, cause: str, log: str) -> None:
-        super().__init__(f"The worker process died ({cause}). {log}".strip())
+        traces = re.findall(rf"^{_TRACE}(.*)$", log, re.MULTILINE)
         self.cause = cause
-        self.log = log
+        self.log = re.sub(rf"^{_TRACE}.*\n?", "", log, flags=re.MULTILINE).strip()[-600:]
+        self.trace: str | None = json.loads(traces[-1]) if traces else None
+        super().__init__(f"The worker process died ({cause}). {self.log}".strip())
+
+
+def leave_trace(words: str) -> None:
+    """In the worker: what a `CrashError` will say was going on."""
+    if _is_child:
+        os.write(2, f"\n{_TRACE}{json.dumps(words)}\n".encode())
 
 
 class Worker:
@@ -46,7 +60,7 @@ class Worker:
         self._log: IO[bytes] | None = None
         atexit.register(self.stop)
 
-    def submit(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    def _submit(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Start a call without waiting for it."""
         future: Future[T] = Future()
 
@@ -62,18 +76,19 @@ class Worker:
         threading.Thread(target=exchange, daemon=True).start()
         return future
 
-    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Make a call and wait. Ctrl-C ends the child, since native code would not notice it."""
-        future = self.submit(function, *args, **kwargs)
+    def steps(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Steps[T]:
+        """A call that can be given up. That ends the child, since native code would not notice otherwise."""
+        future = self._submit(function, *args, **kwargs)
         try:
-            # Short waits, because an endless one cannot be interrupted on Windows.
-            while not wait([future], _POLL_SECONDS).done:
-                pass
-        except BaseException:
-            if not future.cancel():
+            while not future.done():
+                yield future
+        finally:
+            if not future.done() and not future.cancel():
                 self.stop()
-            raise
         return future.result()
+
+    def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return finish(self.steps(function, *args, **kwargs))
 
     def stop(self) -> None:
         if process := self._process:
@@ -91,7 +106,12 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={"ORT_DISABLE_TELEMETRY": "1", **os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+            env={
+                "ORT_DISABLE_TELEMETRY": "1",
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join(paths),
+                scratch.VARIABLE: str(scratch.root()),
+            },
         )
         return self._process
 
@@ -114,7 +134,7 @@ class Worker:
         except (EOFError, OSError, pickle.UnpicklingError):
             self.stop()
             self._log.seek(log_start)
-            log = self._log.read().decode(errors="replace").strip()[-600:]
+            log = self._log.read().decode(errors="replace")
             raise CrashError(_cause_of_exit(process.returncode), log) from None
         if not succeeded:
             raise result
@@ -127,6 +147,8 @@ def _cause_of_exit(code: int) -> str:
 
 def serve() -> None:
     """The child's main loop."""
+    global _is_child  # noqa: PLW0603
+    _is_child = True
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What native code prints must not mix with the replies.
@@ -137,7 +159,9 @@ def serve() -> None:
             while True:
                 requests.put(pickle.load(sys.stdin.buffer))
         finally:
-            os._exit(0)  # The parent is gone, however it ended.
+            # The parent is gone, however it ended.
+            shutil.rmtree(os.environ[scratch.VARIABLE], ignore_errors=True)
+            os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
@@ -156,3 +180,5 @@ def _answer(request: bytes) -> tuple[bool, object]:
 
 
 worker = Worker()
+# For what widgets ask for on their own, which must not hold up what the user asked for.
+background = Worker()

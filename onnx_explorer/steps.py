@@ -1,35 +1,37 @@
 """Long work as a generator, so that a widget can show progress and answer other requests meanwhile."""
 
-import time
+import contextlib
 from collections.abc import Generator
-from concurrent.futures import Future
-from typing import TypeAlias, TypeVar
+from concurrent.futures import Future, wait
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
 
-# Yields the share that is done, or None while it only waits, and returns the result.
-Steps: TypeAlias = Generator[float | None, None, T]
+# Yields the share that is done, or the future that it is waiting for, and returns the result.
+Steps: TypeAlias = Generator[float | Future[Any], None, T]
+
+_WAIT_SECONDS = 0.05  # An endless wait cannot be interrupted on Windows.
 
 
-def advance(steps: Steps[T]) -> float | None:
-    """One step. NaN and overflow are what people come to look at, so NumPy must not warn of them."""
+def advance(steps: Steps[T], patience: float = _WAIT_SECONDS) -> float | None:
+    """One step: the share that is done, or None while it is still waiting."""
+    # NaN and overflow are what people come to look at, so NumPy must not warn of them.
     with np.errstate(all="ignore"):
-        return next(steps)
+        state = next(steps)
+        while isinstance(state, Future):
+            if not wait([state], patience).done:
+                return None
+            state = next(steps)
+    return state
 
 
 def finish(steps: Steps[T]) -> T:
-    while True:
-        try:
-            if advance(steps) is None:
-                time.sleep(0.005)
-        except StopIteration as end:
-            result: T = end.value
-            return result
-
-
-def awaiting(future: Future[T]) -> Steps[T]:
-    while not future.done():
-        yield None
-    return future.result()
+    with contextlib.closing(steps):  # On Ctrl-C, this stops the work.
+        while True:
+            try:
+                advance(steps)
+            except StopIteration as end:
+                result: T = end.value
+                return result

@@ -45,6 +45,14 @@ def listing(items: Iterable[str], most: int = 8) -> str:
     return ", ".join(items[:most]) + rest
 
 
+def text_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first column is aligned left and the others right."""
+    first, *widths = (max(map(len, column)) for column in zip(head, *rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in (head, *rows)
+    )
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence with the nearest known names, led by a space; empty if none is near."""
     by_lowercase = {each.lower(): each for each in itertools.islice(known, _MOST_CANDIDATES)}

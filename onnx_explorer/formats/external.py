@@ -11,11 +11,9 @@ from pathlib import Path
 from onnx import ModelProto
 
 from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding
 from onnx_explorer.model.protos import all_tensors
-from onnx_explorer.model.weights import Weights, is_external, location_of
+from onnx_explorer.model.weights import is_external, location_of
 from onnx_explorer.tensors.storage import FileSnapshot
-from onnx_explorer.wording import text
 
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -83,19 +81,3 @@ def find_files(wanted: Iterable[str], folders: list[Path]) -> dict[str, FileSnap
         except OSError as error:
             files[location] = f"The data file {location} cannot be opened: {error.strerror}."
     return files
-
-
-def unreadable(skeleton: ModelProto, weights: Weights) -> tuple[Finding, ...]:
-    """One finding for each data file that is missing, refused or too short."""
-    found: dict[str, Finding] = {}
-    for tensor in all_tensors(skeleton) if weights.files else ():
-        if is_external(tensor) and location_of(tensor) not in found:
-            try:
-                weights.payload(tensor)
-            except Error as error:
-                message, _, hint = str(error).rpartition(". ")
-                value = text(tensor.name) or None
-                found[location_of(tensor)] = Finding(
-                    "error", "external-data", f"{message}.", hint, value=value
-                )
-    return tuple(found.values())

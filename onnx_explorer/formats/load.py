@@ -12,14 +12,15 @@ from onnx import ModelProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.formats import external, hub, ort, wire
+from onnx_explorer.formats import external, hub, ort, text, wire
 from onnx_explorer.formats.diagnose import not_a_model
 from onnx_explorer.formats.paths import snapshot
+from onnx_explorer.model.derive import lift
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import all_tensors, copy_of
-from onnx_explorer.model.weights import INLINE_BYTES, LIFTED, Weights
+from onnx_explorer.model.weights import Weights, unreadable
 from onnx_explorer.tensors.decode import Payload
-from onnx_explorer.tensors.storage import Memory, Span, Store
+from onnx_explorer.tensors.storage import Memory, Store
 
 if TYPE_CHECKING:
     import onnx_ir
@@ -55,6 +56,13 @@ def load(source: ModelSource, *, revision: str | None = None) -> Model:
     )
 
 
+def parse(source: str) -> Model:
+    """A model from ONNX's text syntax. With no header, it gets versions that ONNX Runtime runs."""
+    if not isinstance(source, str):
+        raise Error(f"ox.parse takes text, not {type(source).__name__}. To read a file, use ox.load.")
+    return from_proto(text.parse_text(source, "onnxtxt", "the text"))
+
+
 def _from_hub(file: hub.HubFile) -> Model:
     path = file.download()
     model = _from_path(path)
@@ -68,7 +76,10 @@ def _from_hub(file: hub.HubFile) -> Model:
 
 def _from_path(given: str | os.PathLike[str]) -> Model:
     path, file = snapshot(given)
-    return _from_store(file, Source(path.name, path, file.size), external.own_folders(path))
+    source, folders = Source(path.name, path, file.size), external.own_folders(path)
+    if form := text.FORMS.get(path.suffix.lower()):
+        return from_proto(text.read_text(path.name, file, form), source, folders)
+    return _from_store(file, source, folders)
 
 
 def _from_file(file: Any) -> Model:
@@ -116,10 +127,7 @@ def _lift_one_by_one(proto: ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
     proto = copy_of(proto)
     payloads: list[Payload] = []
     for tensor in all_tensors(proto):
-        if len(data := tensor.raw_data) > INLINE_BYTES:
-            tensor.ClearField("raw_data")
-            tensor.external_data.add(key=LIFTED, value=str(len(payloads)))
-            payloads.append(Payload(Span(Memory(data), 0, len(data))))
+        lift(tensor, payloads)
     try:
         return proto.SerializeToString(), tuple(payloads)
     except EncodeError as error:
@@ -145,7 +153,7 @@ def _assemble(data: bytes, lifted: tuple[Payload, ...], source: Source, folders:
     # Most models have no external data, and looking through the bytes is far quicker than walking them.
     wanted = external.locations(skeleton) if b"\x08location" in data else []
     weights = Weights(lifted, external.find_files(wanted, folders))
-    findings = external.unreadable(skeleton, weights)
+    findings = unreadable(skeleton, weights)
     if not skeleton.opset_import and skeleton.ir_version >= 3:
         hint = "The opsets come last in a file, so it may be cut short. Download or export it again."
         findings += (Finding("error", "opset-missing", "The model imports no opset.", hint),)

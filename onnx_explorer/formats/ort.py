@@ -11,8 +11,9 @@ import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
 
 from onnx_explorer.errors import Error
+from onnx_explorer.model.derive import attach
 from onnx_explorer.model.optimizations import RuntimeOptimization, SavedOptimization
-from onnx_explorer.model.weights import INLINE_BYTES, LIFTED
+from onnx_explorer.model.weights import INLINE_BYTES
 from onnx_explorer.ort_info import onnxruntime
 from onnx_explorer.tensors.decode import Payload
 from onnx_explorer.tensors.storage import Memory, Span, Store
@@ -198,8 +199,9 @@ class _Reader:
             proto.raw_data = self._bytes(bytes(self._numbers(tensor, "RawData")))
         else:
             data = tensor.RawDataAsNumpy()
-            proto.external_data.add(key=LIFTED, value=str(len(self._payloads)))
-            self._payloads.append(Payload(Span(self._store, data.ctypes.data - self._start, data.size)))
+            attach(
+                proto, Payload(Span(self._store, data.ctypes.data - self._start, data.size)), self._payloads
+            )
 
     def _type(self, info: Any, proto: TypeProto, depth: int) -> None:
         if depth > _MOST_DEPTH:

@@ -2,6 +2,7 @@
  * The graph explorer: toolbar, stage and panel.
  * @import { Host, Picture, Selected } from "./types.js"
  */
+import { Corner } from "./corner.js";
 import { clamp, html } from "./dom.js";
 import { Panel } from "./panel.js";
 import { Shell } from "./shell.js";
@@ -39,15 +40,16 @@ export function mount(host, element) {
   let picture = JSON.parse(source);
   const stage = new Stage(shell, picture, host.get("_selection"));
   const toolbar = new Toolbar(shell, stage.surface);
-  const panel = new Panel(shell, ({ node, value, search, spotlight, action, key }) => {
-    if (search) toolbar.search.lookFor(search);
+  const corner = new Corner(shell);
+  const panel = new Panel(shell, ({ node, value, search, spotlight, action, key, field, setting }) => {
+    if (field) corner.work(field === "run" ? "Running…" : "Working…", "set", { field, setting }, false);
+    else if (search) toolbar.search.lookFor(search);
     else if (spotlight) shell.act("spotlight", { nodes: JSON.parse(spotlight) });
     else if (action === "toggle" || action === "step" || action === "expand")
       stage.change(action, Number(key));
     else if (node || value) shell.act("select", { node, value, reveal: true });
   });
-  const activity = html("div", { class: "activity" });
-  stage.element.append(activity);
+  stage.element.append(corner.element);
   const colours = Object.entries(picture.colours).map(([family, hue]) => `.family-${family}{--hue:${hue}}`);
   shell.root.classList.add("explorer");
   shell.root.append(
@@ -70,18 +72,15 @@ export function mount(host, element) {
     );
     stage.show(picture, selected);
     toolbar.show(picture, selected);
+    corner.show(picture);
   };
   shell.watch("_picture", show);
   shell.watch("_selection", show);
 
   element.dataset.oxShapes = "pending";
-  const progress = () => activity.replaceChildren("Inferring shapes…");
   requestAnimationFrame(() =>
     setTimeout(async () => {
-      await shell.channel
-        .request("shapes", {}, { background: true, progress })
-        .catch((error) => shell.complain(error));
-      activity.replaceChildren();
+      await corner.work("Inferring shapes…", "shapes", {}, true);
       element.dataset.oxShapes = "done";
     }, 100),
   );

@@ -65,7 +65,7 @@ export class Minimap {
     this.drawing.setAttribute("viewBox", `0 0 ${width} ${height}`);
     const every = Math.ceil(boxes.length / MOST_BOXES);
     const shown = boxes.filter((box, index) =>
-      box.kind === "frame" ? box.area[3] * scale > 6 : index % every === 0,
+      box.kind === "frame" ? box.area[3] * scale > 6 : index % every === 0 || box.badge,
     );
     this.drawing.replaceChildren(...sketch(shown, [], null));
   }

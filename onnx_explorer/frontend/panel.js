@@ -8,7 +8,7 @@ import { TensorView } from "./tensor.js";
 export class Panel {
   /**
    * @param {Shell} shell
-   * @param {(data: DOMStringMap) => void} follow Gets the data of any other button that is clicked.
+   * @param {(data: DOMStringMap) => void} follow Gets the data of any other button or field that is used.
    */
   constructor(shell, follow) {
     this.shell = shell;
@@ -27,6 +27,10 @@ export class Panel {
       (event) => this.unfold(/** @type {Element} */ (event.target)),
       true,
     );
+    this.element.addEventListener("change", ({ target }) => {
+      if (target instanceof HTMLInputElement && target.dataset.field)
+        follow({ field: target.dataset.field, setting: target.value });
+    });
     shell.lifetime.signal.addEventListener("abort", () => this.contents.abort());
   }
 
@@ -39,9 +43,34 @@ export class Panel {
     this.markup = markup;
     this.contents.abort();
     this.contents = new AbortController();
-    const scrolled = this.element.scrollTop;
+    const restore = isSameSubject ? this.remember() : () => this.element.scrollTo(0, 0);
     this.fill(this.element, markup);
-    this.element.scrollTop = isSameSubject ? scrolled : 0;
+    restore();
+  }
+
+  /** New facts about the same subject must not undo the reader's scrolling, unfolding or typing. */
+  remember() {
+    const { element } = this;
+    const sections = () =>
+      [...element.querySelectorAll(":scope > details")].filter((each) => each instanceof HTMLDetailsElement);
+    const title = (/** @type {Element} */ section) => section.firstElementChild?.textContent;
+    const wasOpen = new Map(sections().map((section) => [title(section), section.open]));
+    const [scrolled, focused] = [element.scrollTop, element.querySelector("[data-field]:focus")];
+    return () => {
+      for (const section of sections()) section.open = wasOpen.get(title(section)) ?? section.open;
+      element.scrollTop = scrolled;
+      const name = (/** @type {Element} */ control) =>
+        `${control.getAttribute("data-field")} ${control.textContent}`;
+      const twin =
+        focused && [...element.querySelectorAll("[data-field]")].find((each) => name(each) === name(focused));
+      if (
+        twin instanceof HTMLInputElement &&
+        focused instanceof HTMLInputElement &&
+        focused.value !== focused.defaultValue
+      )
+        twin.value = focused.value;
+      if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+    };
   }
 
   /**

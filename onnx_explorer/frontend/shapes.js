@@ -29,6 +29,14 @@ export function boxElement(box) {
     svg("title", {}, box.tip),
     svg("rect", { class: box.shaded ? "frame shaded" : classesOf(box), width, height, rx: radiusOf(box) }),
   );
+  if (box.badge) {
+    const [badgeX, badgeWidth, words, colour] = box.badge;
+    element.append(
+      svg("rect", { class: "tint", width, height, rx: radiusOf(box), fill: colour, stroke: colour }),
+      svg("rect", { x: badgeX, y: -8, width: badgeWidth, height: 13, rx: 6.5, fill: colour }),
+      svg("text", { class: "badge", x: badgeX + 4.5, y: 1.7 }, words),
+    );
+  }
   if (isGroup(box)) {
     element.append(
       svg("rect", { class: "toggle-area", x: 2, y: 2, width: 21, height: 21, rx: 5 }),
@@ -95,7 +103,15 @@ export function sketch(boxes, edges, lit) {
   for (const box of boxes) {
     const [x, y, width, height] = box.area;
     const isDim = lit && box.kind !== "frame" && !lit.has(box.key);
-    add(classesOf(box) + (isDim ? " dim" : ""), `M${x} ${y}h${width}v${height}h${-width}z`);
+    add(
+      box.badge && !isDim ? box.badge[3] : classesOf(box) + (isDim ? " dim" : ""),
+      `M${x} ${y}h${width}v${height}h${-width}z`,
+    );
   }
-  return [...paths].map(([classes, pieces]) => svg("path", { class: classes, d: pieces.join("") }));
+  return [...paths].map(([classes, pieces]) =>
+    svg("path", {
+      ...(classes[0] === "#" ? { fill: classes, stroke: classes } : { class: classes }),
+      d: pieces.join(""),
+    }),
+  );
 }

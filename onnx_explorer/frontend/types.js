@@ -17,6 +17,7 @@
  * @property {string} tip
  * @property {string} [family]
  * @property {boolean} [shaded]
+ * @property {[x: number, width: number, words: string, colour: string]} [badge] An overlay's mark.
  * @property {[x: number, y: number, width: number, words: string, value: string][]} [chips]
  * @property {[family: string, share: number][]} [mix]
  *
@@ -37,6 +38,7 @@
  * @property {Box[]} boxes A frame comes before the boxes inside it.
  * @property {Edge[]} edges
  * @property {Record<string, string>} colours Of each family.
+ * @property {[title: string, entries: [colour: string, words: string][]] | null} legend
  * @property {boolean} fold
  * @property {number} framing Changes when the camera should start afresh.
  *

@@ -14,6 +14,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.index import Index
 from onnx_explorer.model.optimizations import RuntimeOptimization, SavedOptimization
+from onnx_explorer.model.printing import model_text
 from onnx_explorer.model.protos import all_tensors, copy_of, opsets_of
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.tensors.storage import Store
@@ -142,6 +143,10 @@ class Model(Shown):
             for tensor in all_tensors(proto):
                 self._weights.embed(tensor)
         return proto
+
+    def to_text(self, weights: bool | None = None) -> str:
+        """ONNX's text syntax. By default, the values of weights are left out past 200,000 elements in all."""
+        return model_text(self._proto, self._weights, weights)
 
     def __repr__(self) -> str:
         inputs, outputs = (

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from onnx import SparseTensorProto, TensorProto
 
 from onnx_explorer.model.graph import Value
+from onnx_explorer.tensors.dtypes import dtype_of, packed_size
 
 # Shapes, indices, masks and labels are stored in these types, and are not learned.
 _NOT_LEARNED = {TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING}
@@ -18,6 +19,20 @@ def parameter_count(value: Value) -> int:
         return 0
     element = stored.values.data_type if isinstance(stored, SparseTensorProto) else stored.data_type
     return 0 if element in _NOT_LEARNED else math.prod(stored.dims)
+
+
+def stored_bytes(value: Value) -> int:
+    stored = value._constant()
+    parts = (
+        [stored.values, stored.indices] if isinstance(stored, SparseTensorProto) else filter(None, [stored])
+    )
+    return sum(
+        sum(map(len, part.string_data))
+        if part.data_type == TensorProto.STRING
+        else packed_size(dtype, max(0, math.prod(part.dims)))
+        for part in parts
+        if (dtype := dtype_of(part.data_type)) is not None
+    )
 
 
 def total_parameters(values: Iterable[Value]) -> int:

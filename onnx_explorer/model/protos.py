@@ -1,7 +1,7 @@
 """Walks over the parts of a `ModelProto`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from onnx import (
     AttributeProto,
@@ -73,6 +73,16 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
         for node in body.node:
             for attribute in node.attribute:
                 yield from attribute_tensors(attribute)
+
+
+def spell_default_domain(model: ModelProto) -> bool:
+    """Replace "ai.onnx" with "", which is all that some tools know. Returns whether there was any."""
+    imports = [each for owner in (model, *model.functions) for each in owner.opset_import]
+    nodes = [node for body in all_bodies(model) for node in body.node]
+    spelled: list[Any] = [each for each in (*imports, *nodes) if each.domain == "ai.onnx"]  # type: ignore[attr-defined]
+    for each in spelled:
+        each.domain = ""
+    return bool(spelled)
 
 
 def copy_of(model: ModelProto) -> ModelProto:

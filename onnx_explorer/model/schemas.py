@@ -1,19 +1,23 @@
-"""Operator schemas, read from onnx at run time."""
+"""Operator schemas, read from onnx and ONNX Runtime at run time."""
 
 import functools
 import inspect
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from onnx import defs
+from onnx import AttributeProto, defs
+
+from onnx_explorer import ort_info
 
 Schema = defs.OpSchema
-_VARIADIC = Schema.FormalParameterOption.Variadic
+Option = Schema.FormalParameterOption
+_RUNTIME_DOMAINS = ("com.microsoft", "com.ms.", "org.pytorch.aten")
 
 
 @functools.lru_cache(maxsize=4096)
-def find_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
-    """The definition in force at `opset` (the newest if None)."""
+def standard_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
+    """onnx's definition in force at `opset` (the newest if None)."""
     try:
         if opset is None:
             return defs.get_schema(op_type, domain)
@@ -22,12 +26,105 @@ def find_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
         return None
 
 
+@functools.lru_cache(maxsize=4096)
+def runtime_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
+    """The definition of one of ONNX Runtime's own operators. Some are in the default domain."""
+    if domain and not domain.startswith(_RUNTIME_DOMAINS):
+        return None
+    versions = ort_info.own_schemas().get((domain, op_type), [])
+    in_force = [each for each in versions if opset is None or each.since_version <= opset]
+    return _converted(in_force[-1]) if in_force else None
+
+
+def find_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
+    return standard_schema(op_type, domain, opset) or runtime_schema(op_type, domain, opset)
+
+
+def _converted(native: Any) -> Schema:
+    """ONNX Runtime links its own copy of onnx, whose classes are not ours."""
+
+    def formal(each: Any) -> Schema.FormalParameter:
+        option = getattr(Option, each.option.name)
+        return Schema.FormalParameter(
+            each.name, each.typeStr, each.description, param_option=option, is_homogeneous=each.isHomogeneous
+        )
+
+    def attribute(each: Any) -> Schema.Attribute:
+        default = AttributeProto.FromString(each._default_value)
+        if default.type:
+            return Schema.Attribute(each.name, default, each.description)
+        return Schema.Attribute(
+            each.name, Schema.AttrType(int(each.type)), each.description, required=each.required
+        )
+
+    return Schema(
+        native.name,
+        native.domain,
+        native.since_version,
+        native.doc or "",
+        inputs=list(map(formal, native.inputs)),
+        outputs=list(map(formal, native.outputs)),
+        type_constraints=[
+            (each.type_param_str, each.allowed_type_strs, each.description)
+            for each in native.type_constraints
+        ],
+        attributes=list(map(attribute, native.attributes.values())),
+    )
+
+
+@functools.cache
+def operator_names() -> dict[str, list[str]]:
+    """Of every domain that onnx or ONNX Runtime defines."""
+    pairs = {(each.domain, each.name) for each in defs.get_all_schemas()} | set(ort_info.own_schemas())
+    names: dict[str, list[str]] = {}
+    for domain, name in sorted(pairs):
+        names.setdefault(domain, []).append(name)
+    return names
+
+
+def newest_version(domain: str) -> int:
+    """The opset to write by default: one that the installed ONNX Runtime runs."""
+    if domain == "ai.onnx.ml":
+        return 3  # Later ones withdraw the tree operators that converters write.
+    return (ort_info.newest_opset(domain) or 1) if domain else ort_info.default_opset()
+
+
+def first_version(op_type: str, domain: str) -> int | None:
+    """The opset in which onnx introduced an operator."""
+    first, schema = None, standard_schema(op_type, domain, None)
+    while schema:
+        first = schema.since_version
+        schema = standard_schema(op_type, domain, first - 1)
+    return first
+
+
+def formal_at(formals: Sequence[Schema.FormalParameter], index: int) -> Schema.FormalParameter | None:
+    """The last one, if variadic, stands for all that follow."""
+    if index < len(formals):
+        return formals[index]
+    return formals[-1] if formals and formals[-1].option == Option.Variadic else None
+
+
 def parameter_name(formals: Sequence[Schema.FormalParameter], index: int) -> str:
     """What the schema calls the input or output at `index`; empty if it has no such place."""
-    last = len(formals) - 1
-    if formals and index >= last and formals[last].option == _VARIADIC:
-        return f"{formals[last].name}[{index - last}]"
-    return formals[index].name if index <= last else ""
+    formal = formal_at(formals, index)
+    if formal and formal.option == Option.Variadic:
+        return f"{formal.name}[{index - len(formals) + 1}]"
+    return formal.name if formal else ""
+
+
+def signature(schema: Schema) -> str:
+    """Such as `Clip(input, min?, max?) -> output`, with attributes after a semicolon."""
+
+    def listed(formals: Sequence[Schema.FormalParameter]) -> str:
+        return ", ".join(
+            each.name + {Option.Optional: "?", Option.Variadic: "…"}.get(each.option, "") for each in formals
+        )
+
+    attributes = ", ".join(
+        name + "?" * (not each.required) for name, each in sorted(schema.attributes.items())
+    )
+    return f"{schema.name}({'; '.join(filter(None, (listed(schema.inputs), attributes)))}) -> {listed(schema.outputs)}"
 
 
 def documentation(schema: Schema) -> str:

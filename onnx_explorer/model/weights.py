@@ -9,9 +9,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from onnx import SparseTensorProto, TensorProto
+from onnx import ModelProto, SparseTensorProto, TensorProto
 
 from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.protos import all_tensors
 from onnx_explorer.tensors.decode import Payload, checked_dtype, checked_shape, damaged
 from onnx_explorer.tensors.dtypes import packed_size
 from onnx_explorer.tensors.storage import FileSnapshot, Span
@@ -91,3 +93,17 @@ def forget_payload(tensor: TensorProto) -> None:
     if is_external(tensor):
         tensor.ClearField("external_data")
         tensor.data_location = TensorProto.DEFAULT  # as onnx.load leaves it
+
+
+def unreadable(skeleton: ModelProto, weights: Weights) -> tuple[Finding, ...]:
+    """One finding for each data file that is missing, refused or too short."""
+    found: dict[str, Finding] = {}
+    for tensor in all_tensors(skeleton) if weights.files else ():
+        if is_external(tensor) and location_of(tensor) not in found:
+            try:
+                weights.payload(tensor)
+            except Error as error:
+                found[location_of(tensor)] = Finding.of_error(
+                    error, "external-data", value=text(tensor.name) or None
+                )
+    return tuple(found.values())

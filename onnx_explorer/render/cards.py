@@ -1,21 +1,18 @@
 """A result as a cell's last line: short text, and HTML with no script."""
 
-import functools
-
 from markupsafe import Markup
 
 from onnx_explorer import frontend
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.model import Model
-from onnx_explorer.render.markup import tag
-from onnx_explorer.render.overview import describe_model
+from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.parts import describe_node, describe_value, finding_list
 from onnx_explorer.render.picture import Picture
+from onnx_explorer.render.subjects import subject_of
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.scene import Scene
-from onnx_explorer.shapes.infer import Types, infer_types
+from onnx_explorer.shapes.infer import Types
 
 _MOST_BOXES = 400
 
@@ -31,35 +28,33 @@ def card(content: Markup) -> str:
 
 def with_picture(description: Markup, scene: Scene, title: str) -> Markup:
     if len(scene.boxes) > _MOST_BOXES:
-        picture = tag(
-            "div.muted", f"The picture would have {len(scene.boxes):,} boxes. See it with ox.explore."
-        )
+        picture = muted(f"The picture would have {len(scene.boxes):,} boxes. See it with ox.explore.")
     else:
-        picture = Picture(scene, title)._repr_html_()
+        picture = join([_legend(scene), Picture(scene, title)._repr_html_()])
     return tag("div.columns", tag("div.text", description), tag("div.drawing", picture))
 
 
-@functools.singledispatch
+def _legend(scene: Scene) -> Markup | None:
+    if scene.overlay is None:
+        return None
+    keys = (
+        tag("span", tag("span.dot", style=f"background:{colour}"), words)
+        for colour, words in scene.overlay.legend
+    )
+    return tag("div.legend.muted", join([tag("span", tag("strong", scene.overlay.title)), *keys], " "))
+
+
 def _describe(result: object) -> Markup:
+    page = Page(Types())
+    if subject := subject_of(result):
+        page.types = subject.types_to_draw()
+        scene = Diagram(subject.model).scene(page.types, subject.overlay)
+        return with_picture(subject.overview(page), scene, subject.model._title)
+    match result:
+        case Node():
+            return describe_node(result, page)
+        case Value():
+            return describe_value(result, page)
+        case Finding():
+            return join([tag("div.name", result.node or result.value), finding_list([result], page)])
     return tag("pre", repr(result))
-
-
-@_describe.register
-def _(model: Model) -> Markup:
-    types = infer_types(model)
-    return with_picture(describe_model(model, Page(types)), Diagram(model).scene(types), model._title)
-
-
-@_describe.register
-def _(node: Node) -> Markup:
-    return describe_node(node, Page(Types()))
-
-
-@_describe.register
-def _(value: Value) -> Markup:
-    return describe_value(value, Page(Types()))
-
-
-@_describe.register
-def _(finding: Finding) -> Markup:
-    return finding_list([finding], Page(Types()))

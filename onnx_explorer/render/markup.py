@@ -25,7 +25,7 @@ def tag(name: str, *children: object, **attributes: object) -> Markup:
     pairs = (
         Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None
     )
-    end = Markup() if name == "img" else Markup("{}</{}>").format(join(children), name)
+    end = Markup() if name in ("img", "input") else Markup("{}</{}>").format(join(children), name)
     return Markup("<{}{}>{}").format(name, join(pairs), end)
 
 
@@ -85,6 +85,10 @@ def _markdown() -> Any:
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["image", "emphasis"])
     parser.add_render_rule("link_open", open_link)
     return parser
+
+
+def source(words: str) -> Markup:
+    return tag("pre.source", words)
 
 
 def markdown(documentation: str) -> Markup:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from onnx_explorer.findings import Finding
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.optimizations import RuntimeOptimization
 from onnx_explorer.model.parameters import total_parameters
-from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, tag
+from onnx_explorer.model.printing import protobuf_text
+from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.parts import finding_list, metadata_list, operator_table, value_list
 from onnx_explorer.tensors.storage import FileSnapshot
@@ -22,7 +24,7 @@ def _size(model: Model) -> str:
     return " + ".join(sizes)
 
 
-def _opsets(model: Model) -> Markup:
+def opset_list(model: Model) -> Markup:
     """ONNX Runtime imports every domain that it knows into the models that it saves."""
     used = {"", *(node.domain for node in model._index.nodes.values())}
     shown = [f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items() if domain in used]
@@ -48,7 +50,9 @@ def _optimizations(model: Model, page: Page) -> Markup:
     return page.paged(model.runtime_optimizations, 10, lambda some, _: join(map(one, some)))
 
 
-def describe_model(model: Model, page: Page) -> Markup:
+def describe_model(
+    model: Model, findings: Sequence[Finding], page: Page, controls: Markup | None = None
+) -> Markup:
     proto, index = model._proto, model._index
     stored = [value for graph in index.graphs for value in graph.initializers]
     constants = [v for node in index.nodes.values() if node.op_type == "Constant" for v in node.outputs if v]
@@ -60,7 +64,7 @@ def describe_model(model: Model, page: Page) -> Markup:
             join([f"{parameters:,}", muted(f" {short_count(parameters)}") if parameters > 9999 else None]),
         ),
         ("Size", _size(model)),
-        ("Opsets", _opsets(model)),
+        ("Opsets", opset_list(model)),
         ("IR version", str(model.ir_version)),
         ("Producer", f"{text(proto.producer_name)} {text(proto.producer_version)}".strip()),
         ("Domain", text(proto.domain)),
@@ -87,7 +91,10 @@ def describe_model(model: Model, page: Page) -> Markup:
             heading(model._title, "model"),
             prose("\n\n".join(filter(None, map(text, (proto.doc_string, proto.graph.doc_string))))),
             facts(rows),
-            section("Findings", finding_list(model.findings, page)),
+            controls,
+            section(
+                "Findings", finding_list([each for each in findings if each.severity != "info"], page, model)
+            ),
             section("Runtime optimisations", _optimizations(model, page)),
             section("Inputs", value_list(model.inputs, page)),
             section("Outputs", value_list(model.outputs, page)),
@@ -95,7 +102,13 @@ def describe_model(model: Model, page: Page) -> Markup:
             page.later(f"Initializers ({len(stored):,})", lambda: value_list(stored, page))
             if stored
             else None,
+            section(
+                "Where inference stopped",
+                finding_list([each for each in findings if each.severity == "info"], page, model),
+                is_open=False,
+            ),
             section("Functions", function_list(), is_open=False),
             section("Metadata", metadata_list(list(model.metadata.items()), page), is_open=False),
+            page.later("Protobuf", lambda: source(protobuf_text(proto))),
         ]
     )

@@ -43,6 +43,17 @@ class Page:
         """Words that can be searched for."""
         return tag("span", words)
 
+    def choice(self, field: str, options: Sequence[str], chosen: str | None = None) -> Markup:
+        """Buttons, each of which sets a field. A card has no controls."""
+        return Markup()
+
+    def entry(self, field: str, label: str, setting: object, **attributes: object) -> Markup:
+        """A box in which to type a field's value."""
+        return Markup()
+
+    def group_actions(self, key: int) -> Markup:
+        return Markup()
+
     def tensor(self, source: Callable[[], TensorSource]) -> Markup:
         try:
             return self._tensor(source())

@@ -7,11 +7,24 @@ from collections.abc import Iterable, Sequence
 from markupsafe import Markup
 
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.graph import Function, Node, Value
+from onnx_explorer.model.model import Model
 from onnx_explorer.model.parameters import parameter_count, total_parameters
+from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.model.schemas import Schema, documentation, first_sentence, parameter_name
 from onnx_explorer.render.attribute_list import attribute_list
-from onnx_explorer.render.markup import facts, heading, join, markdown, muted, prose, section, table, tag
+from onnx_explorer.render.markup import (
+    facts,
+    heading,
+    join,
+    markdown,
+    muted,
+    prose,
+    section,
+    source,
+    table,
+    tag,
+)
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.scene.faces import group_title
@@ -25,24 +38,24 @@ _ORIGINS = {"input": "input", "initializer": "initializer", "node": "value", "un
 _MOST_USERS = 3
 
 
-def finding_list(findings: Sequence[Finding], page: Page) -> Markup:
+def finding_list(findings: Sequence[Finding], page: Page, model: Model | None = None) -> Markup:
+    """With a `model`, each says where it is."""
+
+    def place(finding: Finding) -> Markup | None:
+        index = model._index if model else None
+        part = index and (index.nodes.get(finding.node or "") or index.values.get(finding.value or ""))
+        return page.link(part) if part else None
+
     def one(finding: Finding) -> Markup:
-        place = finding.node or finding.value
+        label = tag("div", tag("span.badge", finding.severity), " ", muted(finding.code), " ", place(finding))
         return tag(
             f"div.finding.{finding.severity}",
-            tag(
-                "div",
-                tag("span.badge", finding.severity),
-                " ",
-                muted(finding.code),
-                " ",
-                place and tag("span.name", place),
-            ),
+            label,
             tag("div", finding.message),
             tag("div.muted", finding.hint),
         )
 
-    return page.paged(findings, 20, lambda some, _: join(map(one, some)))
+    return page.paged(findings, 20 if page.is_live else 10, lambda some, _: join(map(one, some)))
 
 
 def type_of(value: Value, page: Page) -> Markup:
@@ -89,7 +102,8 @@ def metadata_list(entries: Sequence[tuple[str, str]], page: Page) -> Markup:
     )
 
 
-def describe_node(node: Node, page: Page) -> Markup:
+def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Markup:
+    """`remarks` are what a result has to say about it."""
     schema, callee = node._schema(), node._callee
     opset = node._graph._opsets.get(node.domain)
     origin = "function" if callee else f"opset {opset}" if opset else ""
@@ -113,9 +127,10 @@ def describe_node(node: Node, page: Page) -> Markup:
         [
             heading(node.op_type, " · ".join(filter(None, (node.domain, origin))), COLOURS[family_of(node)]),
             tag("div.name", name_of(node)),
+            remarks,
             tag(
                 "p",
-                meaning if meaning is not None else "The installed onnx has no definition of this operator.",
+                meaning if meaning is not None else "Neither onnx nor ONNX Runtime defines this operator.",
             ),
             prose(text(node._proto.doc_string)),
             section("Inputs", _ports(node, page, schema.inputs if schema else [], inputs=True)),
@@ -128,6 +143,7 @@ def describe_node(node: Node, page: Page) -> Markup:
                 metadata_list([(text(e.key), text(e.value)) for e in node._proto.metadata_props], page),
                 is_open=False,
             ),
+            page.later("Protobuf", lambda: source(protobuf_text(node._proto))),
         ]
     )
 
@@ -157,7 +173,7 @@ def _ports(node: Node, page: Page, formals: Sequence[Schema.FormalParameter], in
     return page.paged(values, 16, lambda some, start: facts(port(start + i, v) for i, v in enumerate(some)))
 
 
-def describe_value(value: Value, page: Page) -> Markup:
+def describe_value(value: Value, page: Page, remarks: Markup | None = None) -> Markup:
     is_stored = value._constant() is not None
     role = "weight" if parameter_count(value) else "constant" if is_stored else _ORIGINS[value._origin]
     if value in value._graph.outputs:
@@ -165,6 +181,7 @@ def describe_value(value: Value, page: Page) -> Markup:
     return join(
         [
             heading(name_of(value), role),
+            remarks,
             page.tensor(lambda: TensorSource.of_weight(value))
             if is_stored
             else tag("p", type_of(value, page)),
@@ -178,6 +195,16 @@ def describe_value(value: Value, page: Page) -> Markup:
     )
 
 
+def _extraction(item: Item) -> Markup:
+    """The call that makes a model of a group in the main graph."""
+    if not item.gives or any(
+        value._graph._owner or isinstance(value._graph, Function) for value in item.gives
+    ):
+        return muted("Only a group of the main graph that gives something can be a model.")
+    inputs, outputs = ([value.id for value in side] for side in (item.takes, item.gives))
+    return source(f"ox.extract(\n    model,\n    inputs={inputs!r},\n    outputs={outputs!r},\n)")
+
+
 def _doc_string(value: Value) -> str:
     proto = value._graph._proto
     described = [*getattr(proto, "initializer", ()), *proto.input, *proto.output, *proto.value_info]
@@ -186,7 +213,7 @@ def _doc_string(value: Value) -> str:
     )
 
 
-def describe_group(item: Item, page: Page) -> Markup:
+def describe_group(item: Item, page: Page, remarks: Markup | None = None) -> Markup:
     weights = list(dict.fromkeys(weight for unit in item.units for weight in unit.weights))
     path = "/".join(outer.name for outer in list(item.ancestors())[-2::-1] if outer.name)
     folded = sum(len(unit.folded) for unit in item.units)
@@ -195,6 +222,7 @@ def describe_group(item: Item, page: Page) -> Markup:
         [
             heading(group_title(item), "group"),
             facts([("In", path), ("Nodes", nodes), ("Parameters", f"{total_parameters(weights):,}")]),
+            remarks,
             section("Inputs", value_list(item.takes, page)),
             section("Outputs", value_list(item.gives, page)),
             section(
@@ -202,5 +230,6 @@ def describe_group(item: Item, page: Page) -> Markup:
                 operator_table((n for unit in item.units for n in (unit.node, *unit.folded)), page),
             ),
             section("Weights", value_list(sorted(weights, key=parameter_count, reverse=True), page)),
+            page.later("As a model of its own", lambda: _extraction(item)),
         ]
     )

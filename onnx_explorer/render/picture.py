@@ -2,17 +2,18 @@
 
 import base64
 import os
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
-from onnx_explorer.formats.load import ModelSource, load
+from onnx_explorer.formats.atomic import target_path, write_pieces
+from onnx_explorer.formats.load import load
+from onnx_explorer.render.subject import Subject
+from onnx_explorer.render.subjects import subject_of
 from onnx_explorer.render.svg import size_of, to_svg
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.scene import Scene
-from onnx_explorer.shapes.infer import infer_types
 from onnx_explorer.wording import plural
 
 _PNG_ZOOM = 2
@@ -34,16 +35,10 @@ class Picture:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `.svg` or `.png`, as the suffix says."""
-        path = Path(path).expanduser()
+        path = target_path(path)
         if path.suffix.lower() not in (".svg", ".png"):
             raise Error(f"Cannot tell a picture format from {path.name!r}. End the name in .svg or .png.")
-        data = self.svg.encode() if path.suffix.lower() == ".svg" else self._png()
-        try:
-            path.write_bytes(data)
-        except OSError as error:
-            raise Error(
-                f"Cannot write {path}: {error.strerror}. Choose a folder that you can write to."
-            ) from None
+        write_pieces(path, [self.svg.encode() if path.suffix.lower() == ".svg" else self._png()])
 
     def _png(self) -> bytes:
         import resvg_py
@@ -75,23 +70,23 @@ _FOLLOW_THEME = Markup(
 
 
 def draw(
-    model: ModelSource,
+    model: Any,
     *,
     expand: bool | None = None,
     fold: bool = True,
     theme: Literal["light", "dark"] | None = None,
 ) -> Picture:
-    """A static picture of the explorer's first view.
+    """A static picture of the explorer's first view of a model, or of a result such as a report.
 
     `expand` opens (True) or closes (False) every group. `fold=False` shows constants and shape
     arithmetic as nodes. With no `theme`, the picture follows the notebook's and is saved light.
     """
     if theme not in (None, "light", "dark"):
         raise Error(f'There is no theme {theme!r}. Use "light" or "dark".')
-    model = load(model)
-    diagram = Diagram(model, fold)
+    subject = subject_of(model) or Subject(load(model))
+    diagram = Diagram(subject.model, fold)
     if expand:
         diagram.expand(diagram.focus)
     elif expand is not None:
         diagram.opened.clear()
-    return Picture(diagram.scene(infer_types(model)), model._title, theme)
+    return Picture(diagram.scene(subject.types_to_draw(), subject.overlay), subject.model._title, theme)

@@ -27,6 +27,7 @@ def _box(box: Box) -> dict[str, Any]:
         "chips": list(map(_rounded, face.chips)),
         "mix": face.mix,
         "shaded": box.is_shaded,
+        "badge": box.badge and _rounded(box.badge),
     }
     return fields | {name: value for name, value in extras.items() if value}
 
@@ -52,6 +53,7 @@ def scene_data(diagram: Diagram, scene: Scene) -> dict[str, Any]:
         "width": scene.width,
         "height": scene.height,
         "colours": COLOURS,
+        "legend": scene.overlay and (scene.overlay.title, scene.overlay.legend),
         "trail": [(item.key, group_title(item)) for item in trail],
         "boxes": list(map(_box, scene.boxes)),
         "edges": list(map(_edge, scene.edges)),

@@ -40,7 +40,7 @@ def _colour_rules(palette: _Palette) -> str:
         f".frame{{fill:{paper};stroke:{grey(0.22)}}}.shaded{{fill:{grey(0.035)}}}",
         f".group{{fill:{grey(0.06)};stroke:{grey(0.38)}}}",
         f".input,.output,.weight,.stub,.missing{{fill:{paper};stroke:{grey(0.6)}}}.missing{{stroke:#e5484d}}",
-        f".chip-box{{fill:{paper};fill-opacity:.75}}",
+        f".chip-box{{fill:{paper};fill-opacity:.75}}.tint{{fill-opacity:.16;stroke-width:1.5}}.badge{{fill:#fff}}",
     ]
     rules += [
         f".{name}{{fill:{_mix(hue, 0.17, paper)};stroke:{_mix(hue, 0.8, paper)}}}"
@@ -97,6 +97,17 @@ def _box(box: Box) -> Markup:
             )
         )
         parts.append(_text(Text(chip.x + 4.5, chip.y + 11, "chip", chip.words)))
+    if badge := box.badge:
+        tint = Markup(
+            '<rect width="{:.1f}" height="{:.1f}" rx="{}" fill="{colour}" stroke="{colour}" class="tint"/>'
+        )
+        parts.insert(1, tint.format(face.width, face.height, radius, colour=badge.colour))
+        parts.append(
+            Markup('<rect x="{:.1f}" y="-8" width="{:.1f}" height="13" rx="6.5" fill="{}"/>').format(
+                badge.x, badge.width, badge.colour
+            )
+        )
+        parts.append(_text(Text(badge.x + 4.5, 1.7, "badge", badge.words)))
     parts += map(_text, face.texts)
     group = Markup('<g transform="translate({:.1f} {:.1f})"><title>{}</title>{}</g>')
     return group.format(box.x, box.y, tooltip(box), Markup().join(parts))

@@ -6,7 +6,8 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.quantisation import real_values
 from onnx_explorer.model.types import shape_text
-from onnx_explorer.tensors.dtypes import dtype_name, packed_size
+from onnx_explorer.tensors.difference import Subtracted
+from onnx_explorer.tensors.dtypes import category, dtype_name, packed_size
 from onnx_explorer.tensors.tensor import SparseTensor, Tensor
 from onnx_explorer.wording import byte_size, plural
 
@@ -37,6 +38,16 @@ class TensorSource:
     @classmethod
     def of(cls, tensor: Tensor, note: str = "") -> "TensorSource":
         return cls((Reading("Values", tensor, note),))
+
+    @classmethod
+    def of_pair(cls, a: Tensor, b: Tensor, first: str, second: str, note: str = "") -> "TensorSource":
+        """Both, and their difference if they have one."""
+        readings = Reading(first, a, note), Reading(second, b, note)
+        if a.shape != b.shape or "string" in (category(a.dtype), category(b.dtype)):
+            return cls(readings)
+        return cls(
+            (Reading("Difference", Subtracted(a, b), f"{second} − {first.lower()}. {note}"), *readings)
+        )
 
     @classmethod
     def of_weight(cls, weight: Value) -> "TensorSource":

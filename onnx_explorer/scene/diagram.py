@@ -5,6 +5,7 @@ from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.scene.levels import Levels
 from onnx_explorer.scene.outline import Item, Outline
+from onnx_explorer.scene.overlay import Overlay
 from onnx_explorer.scene.scene import Scene, compose
 from onnx_explorer.shapes.infer import Types
 
@@ -28,9 +29,9 @@ class Diagram:
         self.opened: set[Item] = set()
         self.open_first_view()
 
-    def scene(self, types: Types) -> Scene:
+    def scene(self, types: Types, overlay: Overlay | None = None) -> Scene:
         with collector_paused():
-            return compose(self.levels, self.levels.level(self.focus, self.opened), types)
+            return compose(self.levels, self.levels.level(self.focus, self.opened), types, overlay)
 
     def refolded(self, fold: bool) -> "Diagram":
         """The same model with folding on or off, and the groups of the same names open."""

@@ -1,11 +1,12 @@
 """What is written on each box, and so how large it is."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.parameters import total_parameters
+from onnx_explorer.model.types import ValueType
 from onnx_explorer.scene import notes
 from onnx_explorer.scene.families import COLOURS, family_of
 from onnx_explorer.scene.folding import Folding, Unit
@@ -146,15 +147,30 @@ def header_of(item: Item) -> tuple[Text, float]:
     return Text(_TOGGLE + 2, 16.5, "title", title), _TOGGLE + width(title, "title") + _PAD
 
 
+def _type_words(known: ValueType, names: notes.DimensionNames) -> str:
+    return str(known._replace(shape=None)) + (
+        "" if known.shape is None else f"[{', '.join(names.sizes(known.shape))}]"
+    )
+
+
+def _centred(words: str, style: str, y: float, room: float) -> Text:
+    return Text((room - width(words, style)) / 2, y, style, words)
+
+
 def _pill_face(item: Item, value: Value, names: notes.DimensionNames) -> Face:
     title = fit(item.name or "(no name)", "title", _LONGEST, keep_end=True)
     known = value._type()
     note = "not defined" if item.kind == "missing" else ""
     if known and item.kind != "stub" and not note:
-        shape = "" if known.shape is None else f"[{', '.join(names.sizes(known.shape))}]"
-        note = fit(str(known._replace(shape=None)) + shape, "note", _LONGEST + 30)
+        note = fit(_type_words(known, names), "note", _LONGEST + 30)
     size = 2 * round((max(width(title, "title"), width(note, "note"), 24) + 28) / 2)
-    texts = [Text((size - width(title, "title")) / 2, 15.5, "title", title)]
-    if note:
-        texts.append(Text((size - width(note, "note")) / 2, 28, "note", note))
+    texts = [_centred(title, "title", 15.5, size), *[_centred(note, "note", 28, size)] * bool(note)]
     return Face(size, 35 if note else 23, texts)
+
+
+def with_type(pill: Face, known: ValueType | None, names: notes.DimensionNames) -> Face:
+    """The inferred type in place of the stored one, unless it says less or has no room."""
+    words = _type_words(known, names) if known and known.shape is not None and None not in known.shape else ""
+    if not words or width(words, "note") > pill.width - 12:
+        return pill
+    return replace(pill, texts=[pill.texts[0], _centred(words, "note", 28, pill.width)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.order import run_order
 from onnx_explorer.model.parameters import parameter_count
+from onnx_explorer.model.within import graphs_within
 
 # Operators that only prepare an argument when all that they take is constant or a shape.
 _PLUMBING = frozenset(
@@ -120,7 +121,7 @@ class Folding:
         unit = Unit(node, takes, [value for value in node.outputs if value])
         unit.weights = [weight for value in needs for weight in self._fixed.get(value, ())]
         if node._bodies or node._callee:
-            for graph in _graphs_within(node):
+            for graph in graphs_within(node):
                 unit.count += len(graph.nodes)
                 unit.weights += [value for value in graph._values if parameter_count(value)]
         return unit
@@ -133,16 +134,3 @@ class Folding:
             if value not in host.takes and all(user in self._hidden for user in value._consumers):
                 host.takes.append(value)
                 host.measures += (value,)
-
-
-def _graphs_within(node: Node) -> list[Graph]:
-    """The bodies and functions that a node reaches, each once."""
-    seen: dict[Graph, None] = {}
-    pending = [node]
-    while pending:
-        outer = pending.pop()
-        for graph in (*outer._bodies, outer._callee):
-            if graph and graph not in seen:
-                seen[graph] = None
-                pending += [inner for inner in graph.nodes if inner._bodies or inner._callee]
-    return list(seen)

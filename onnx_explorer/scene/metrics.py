@@ -6,7 +6,13 @@ import unicodedata
 FONT = '"Helvetica Neue", Helvetica, Arial, "Liberation Sans", "DejaVu Sans", sans-serif'
 
 # Each style's size in pixels, and whether it is bold.
-STYLES = {"title": (12.0, True), "note": (10.5, False), "chip": (10.0, False), "label": (9.5, False)}
+STYLES = {
+    "title": (12.0, True),
+    "note": (10.5, False),
+    "chip": (10.0, False),
+    "label": (9.5, False),
+    "badge": (9.0, True),
+}
 
 _EMS = {
     0.25: "ijl'|",

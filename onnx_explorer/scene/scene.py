@@ -5,14 +5,24 @@ from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.types import ValueType
-from onnx_explorer.scene.faces import Face, Text, header_of
+from onnx_explorer.scene.faces import Face, Text, header_of, with_type
 from onnx_explorer.scene.layout.problem import Point
 from onnx_explorer.scene.levels import Level, Levels
-from onnx_explorer.scene.metrics import fit
+from onnx_explorer.scene.metrics import fit, width
 from onnx_explorer.scene.outline import Item
+from onnx_explorer.scene.overlay import Overlay
 from onnx_explorer.shapes.infer import Types
 
 _LEAST_LABEL_ROOM = 26
+
+
+class Badge(NamedTuple):
+    """An overlay's mark, astride the top of its box and to the right of where the main edge arrives."""
+
+    x: float
+    width: float
+    words: str
+    colour: str
 
 
 class Box(NamedTuple):
@@ -21,6 +31,7 @@ class Box(NamedTuple):
     y: float
     face: Face
     is_open: bool = False
+    badge: Badge | None = None
     is_shaded: bool = False  # Frames inside frames alternate, so that depth does not darken.
 
 
@@ -65,6 +76,7 @@ class Scene:
     height: float
     boxes: list[Box] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
+    overlay: Overlay | None = None
 
 
 class _Head(NamedTuple):
@@ -78,10 +90,31 @@ class _Head(NamedTuple):
 _Tails = list[tuple[Item, list[Point]]]
 
 
-def compose(levels: Levels, top: Level, types: Types) -> Scene:
+def compose(levels: Levels, top: Level, types: Types, overlay: Overlay | None) -> Scene:
     composer = _Composer(levels, types, Scene(top.width, top.height))
     composer.add(top, 0, 0)
-    return composer.scene
+    scene = composer.scene
+    if overlay:
+        scene.overlay, scene.boxes = (
+            overlay,
+            [box if box.is_open else _marked(box, overlay) for box in scene.boxes],
+        )
+        scene.width = max(
+            [scene.width, *(box.x + box.badge.x + box.badge.width for box in scene.boxes if box.badge)]
+        )
+    return scene
+
+
+def _marked(box: Box, overlay: Overlay) -> Box:
+    face, mark = box.face, overlay.mark(box.item)
+    if overlay.mutes:
+        face = replace(face, family="other", mix=[])
+    if mark is None:
+        return box._replace(face=face)
+    size = width(mark.words, "badge") + 9 if mark.words else 0
+    return box._replace(
+        face=face, badge=Badge(max(face.width / 2 + 7, face.width - size - 4), size, mark.words, mark.colour)
+    )
 
 
 class _Composer:
@@ -141,6 +174,8 @@ class _Composer:
 
     def _face(self, item: Item) -> Face:
         face = self._levels.face(item)
+        if item.value and item.kind in ("input", "output") and len(face.texts) > 1:
+            return with_type(face, self._types.of(item.value), self._levels.names)
         if face.result_at and (known := self._result(item)) and known.shape is not None:
             x, y, room = face.result_at
             words = fit(f"→ [{', '.join(self._levels.names.sizes(known.shape))}]", "note", room)

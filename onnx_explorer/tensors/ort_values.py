@@ -12,7 +12,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, TypeProto, helper
 
 from onnx_explorer.errors import Error
-from onnx_explorer.ort_info import onnxruntime
+from onnx_explorer.ort_info import CPU, onnxruntime, quiet_options
 from onnx_explorer.tensors.arrays import encode, is_packed, refuse_copy
 from onnx_explorer.tensors.decode import checked_dtype, decode_raw
 from onnx_explorer.tensors.dtypes import Array, code_of, dtype_name
@@ -130,10 +130,8 @@ def _session(nodes: list[NodeProto], feeds: dict[str, Any]) -> Any:
     outputs = [helper.make_empty_tensor_value_info("out")] if nodes else inputs
     graph = helper.make_graph(nodes, "convert", inputs, outputs)
     model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
-    options = onnxruntime().SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
-        return onnxruntime().InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return onnxruntime().InferenceSession(model.SerializeToString(), quiet_options(), [CPU])
     except Exception as error:  # ONNX Runtime's errors share no base.
         raise Error(
             f"ONNX Runtime cannot hold this value ({error}). Convert its tensors one by one."

@@ -14,19 +14,20 @@ from onnx_explorer.formats.load import load
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.data import describe_data, source_of
 from onnx_explorer.render.markup import heading, join
+from onnx_explorer.render.subjects import subject_of
 from onnx_explorer.widgets.graph import GraphExplorer
 from onnx_explorer.widgets.viewer import PageViewer
 
 
 def explore(thing: Any, *, fold: bool = True, height: int = 640) -> Any:
-    """An interactive view of a model (anything that `ox.load` takes) or a tensor (anything for `ox.to_numpy`).
+    """An interactive view of a model, a result such as a report or trace, or a tensor.
 
     `fold=False` starts with constants and shape arithmetic shown as nodes. `height` is in pixels.
     """
     if not isinstance(height, int) or height < 200:
         raise Error(f"height={height!r} will not do. Give a whole number of pixels, at least 200.")
-    if model := _as_model(thing):
-        return GraphExplorer(model, fold, height=height)
+    if subject := subject_of(thing) or subject_of(_as_model(thing)):
+        return GraphExplorer(subject, fold, height=height)
     held = unwrapped(thing)
     if held is None or isinstance(held, Mapping) or is_list_of_values(thing, held):
         return PageViewer(lambda page: describe_data(thing, page), type(thing).__name__, height=height)

@@ -10,6 +10,7 @@ import traitlets
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.cards import card, with_picture
 from onnx_explorer.render.page import Page
+from onnx_explorer.render.subject import Subject
 from onnx_explorer.steps import Steps
 from onnx_explorer.widgets.served import ServedWidget
 from onnx_explorer.widgets.session import Session
@@ -25,6 +26,7 @@ _SESSION_REQUESTS = (
     "spotlight",
     "search",
     "shapes",
+    "set",
 )
 
 
@@ -35,9 +37,10 @@ class GraphExplorer(ServedWidget):
     _picture = traitlets.Unicode().tag(sync=True)
     _selection = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, model: Model, fold: bool = True, **traits: Any) -> None:
-        self._session = session = Session(model, fold)
+    def __init__(self, subject: Subject, fold: bool = True, **traits: Any) -> None:
+        self._session = session = Session(subject, fold)
         super().__init__("explorer.js", _picture=session.picture, _selection=session.selection, **traits)
+        self.selected = session.part.id if session.part else None
 
     @property
     def model(self) -> Model:

@@ -47,6 +47,23 @@ class LivePage(Page):
     def search(self, words: str) -> Markup:
         return tag("button.link", words, data_search=words)
 
+    def choice(self, field: str, options: Sequence[str], chosen: str | None = None) -> Markup:
+        def button(option: str) -> Markup:
+            pressed = None if chosen is None else str(option == chosen).lower()
+            return tag("button", option, data_field=field, data_setting=option, aria_pressed=pressed)
+
+        return tag("div.actions", *map(button, options))
+
+    def entry(self, field: str, label: str, setting: object, **attributes: object) -> Markup:
+        return tag("label.field", label, tag("input", data_field=field, value=setting, **attributes))
+
+    def group_actions(self, key: int) -> Markup:
+        buttons = (("toggle", "Open or close"), ("expand", "Open everything"), ("step", "Step into"))
+        return tag(
+            "div.actions",
+            *(tag("button", words, data_action=action, data_key=key) for action, words in buttons),
+        )
+
     def _tensor(self, source: TensorSource) -> Markup:
         self._tensors[handle := next(_handles)] = source
         return tag("div", data_tensor=handle)

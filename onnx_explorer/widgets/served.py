@@ -61,7 +61,7 @@ class ServedWidget(anywidget.AnyWidget):
             return {"error": "The work was dropped. Try again."}
         deadline = time.monotonic() + _SLICE_SECONDS
         try:
-            while (progress := advance(job)) is not None and time.monotonic() < deadline:
+            while (progress := advance(job, patience=0.01)) is not None and time.monotonic() < deadline:
                 pass
         except StopIteration as end:
             return {"result": end.value}

@@ -8,18 +8,16 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.model import Model
-from onnx_explorer.render.markup import join, section, tag
-from onnx_explorer.render.overview import describe_model
 from onnx_explorer.render.page import Page, name_of
-from onnx_explorer.render.parts import describe_group, describe_node, describe_value, node_list
 from onnx_explorer.render.scene_data import scene_data
+from onnx_explorer.render.selection import describe_selection
+from onnx_explorer.render.subject import Subject
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.reach import Reach
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.scene.search import Search
-from onnx_explorer.shapes.infer import Types, inferring
+from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
 from onnx_explorer.widgets.live_page import LivePage
 from onnx_explorer.wording import shorten, suggestion
@@ -32,26 +30,29 @@ _HITS_PER_PAGE = 50
 class Session:
     """The public methods are what the browser can ask for."""
 
-    def __init__(self, model: Model, fold: bool) -> None:
-        self.model = model
-        self.types = Types()
-        self.diagram = Diagram(model, fold)
+    def __init__(self, subject: Subject, fold: bool) -> None:
+        self.subject, self.model = subject, subject.model
+        self.diagram = Diagram(self.model, fold)
         self.part: Node | Value | None = None
         self.page = LivePage(self.types)
         self._fold = fold
         self._item: Item | None = None
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
-        self._has_shapes = False
         # The browser moves its camera when these change.
         self._framings = self._reveals = 0
         self._scene: Scene | None = None
         self._picture = self._panel = ""
+        self.choose(subject.start)
+
+    @property
+    def types(self) -> Types:
+        return self.subject.types or Types()
 
     @property
     def scene(self) -> Scene:
         if self._scene is None:
-            self._scene, self._picture = self.diagram.scene(self.types), ""
+            self._scene, self._picture = self.diagram.scene(self.types, self.subject.overlay), ""
         return self._scene
 
     @property
@@ -89,26 +90,7 @@ class Session:
         }
 
     def describe(self, page: Page) -> Markup:
-        item, part = self._item, self.part
-        if isinstance(part, Value):
-            return describe_value(part, page)
-        if item is None:
-            return describe_model(self.model, page)
-        actions = None
-        if item.kind == "group" and page.is_live:
-            buttons = (("toggle", "Open or close"), ("expand", "Open everything"), ("step", "Step into"))
-            actions = tag(
-                "div.actions",
-                *(tag("button", words, data_action=act, data_key=item.key) for act, words in buttons),
-            )
-        if part is None:
-            return join([actions, describe_group(item, page)])
-        if item.node is not part and item.node:
-            host = tag("p.muted", "Folded into ", page.link(item.node, item.node.op_type), " in the picture.")
-            return join([describe_node(part, page), host])
-        folded = item.units[0].folded
-        listed = section(f"Folded into this node ({len(folded):,})", node_list(folded, page), is_open=False)
-        return join([actions, describe_node(part, page), listed])
+        return describe_selection(self.subject, self._item, self.part, page)
 
     def part_called(self, name: str) -> Node | Value:
         """A node wins over a value with the same id."""
@@ -197,8 +179,21 @@ class Session:
 
     def shapes(self) -> Steps[None]:
         """Asked for once the first picture is painted, so that the picture does not wait for it."""
-        if not self._has_shapes:
-            self.types = self.page.types = yield from inferring(self.model)
-            self._has_shapes, self._scene = True, None
-            if not (isinstance(self.part, Value) and self.part._constant()) and (self._item or self.part):
-                self._panel = ""
+        if self.subject.types is None:
+            yield from self._follow(self.subject.inferring())
+
+    def set(self, field: str, setting: str) -> Steps[None]:
+        """A control in the panel was used."""
+        yield from self._follow(self.subject.set(field, setting), always=True)
+
+    def _follow(self, change: Steps[Subject | Node | None], always: bool = False) -> Steps[None]:
+        """A change may end in another subject, or in a node to go to."""
+        result = yield from change
+        if isinstance(result, Subject):
+            self.subject = result
+        if isinstance(result, Subject | Node):
+            self.choose(result.start if isinstance(result, Subject) else result)
+        self._scene, self.page.types = None, self.types
+        # A weight's panel says nothing of shapes, and may be in use.
+        if always or not (isinstance(self.part, Value) and self.part._constant()):
+            self._panel = ""

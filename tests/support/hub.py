@@ -3,6 +3,8 @@
 import functools
 from pathlib import Path
 
+import numpy as np
+
 MODELS = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "minilm_quantised": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
@@ -26,3 +28,21 @@ def download(name):
     except Exception as error:
         _failures.append(error)
         raise
+
+
+def feeds(name, size):
+    """Inputs for a real model, with sequences of `size` tokens."""
+    tokens = np.random.default_rng(size).integers(1, 100, (1 if "kokoro" in name else 1 + size % 2, size))
+    if "minilm" in name:
+        return {
+            "input_ids": tokens,
+            "attention_mask": np.ones_like(tokens),
+            "token_type_ids": np.zeros_like(tokens),
+        }
+    if "kokoro" in name:
+        return {"input_ids": tokens, "style": np.full((1, 256), 0.01, np.float32), "speed": np.float32([4])}
+    return {
+        "input": tokens,
+        "input_lengths": np.full(len(tokens), size),
+        "scales": np.float32([0.667, 0.5, 0.8]),
+    }

@@ -142,3 +142,35 @@ def int64_attribute():
         f"g (float[2] x) => (float[1] y) {{ [cut] y = Slice<starts = [1], axes = [-1], ends = [{2**63 - 1}]>(x) }}",
         9,
     )
+
+
+def minus_one_dimension():
+    proto = parse(
+        "g (float[1, 3] x) => (float[?, 3] y) { [join] t = Concat<axis = 0>(x, x) \n [relu] y = Relu(t) }"
+    )
+    proto.graph.input[0].type.tensor_type.shape.dim[0].dim_value = -1
+    return proto
+
+
+def domain_spelled_out():
+    proto = parse("g (float[2] x) => (float[2] y) { [relu] y = Relu(x) }")
+    proto.opset_import[0].domain = proto.graph.node[0].domain = "ai.onnx"
+    return proto
+
+
+def newest_opset():
+    return helper.make_model(parse("g (float[2] x) => (float[2] y) { [relu] y = Relu(x) }").graph)
+
+
+def kills_the_runtime():
+    return parse(
+        'g (float[2] x) => (float[2] y) { [first] t = Neg(x) \n [sum] u = Sum(t, "") \n [last] y = Abs(u) }'
+    )
+
+
+def baked_dimension():
+    return parse("""g (float[seq, 2, 2] x) => (float[?, 4] y) <int64[1] width = {4}> {
+        [baked] n = Constant<value_ints = [8]>()
+        [shape] target = Concat<axis = 0>(n, width)
+        [relu] t = Relu(x)
+        [reshape] y = Reshape(t, target) }""")

@@ -1,0 +1,1 @@
+"""Checking, summarising and comparing models without running them."""

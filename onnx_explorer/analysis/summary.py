@@ -1,0 +1,155 @@
+"""`ox.summary`: what a model is made of, and what it costs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from onnx_explorer.analysis.macs import Counts, count_macs
+from onnx_explorer.display import Shown
+from onnx_explorer.formats.load import ModelSource, load
+from onnx_explorer.model.cutting import constant_values
+from onnx_explorer.model.dimensions import Shapes, dimension_names, resized
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.groups import groups_of
+from onnx_explorer.model.model import Model
+from onnx_explorer.model.order import run_order
+from onnx_explorer.model.parameters import parameter_count, stored_bytes
+from onnx_explorer.model.within import graphs_within
+from onnx_explorer.shapes.infer import Types, inferring
+from onnx_explorer.steps import finish
+from onnx_explorer.wording import byte_size, plural, short_count, text_table
+
+
+class Cost(NamedTuple):
+    nodes: int = 0
+    parameters: int = 0
+    bytes: int = 0
+    macs: int = 0
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Shown):
+    """`assumed` lists the dimensions that were given no size, and so count as 1.
+
+    A weight belongs to the first node that computes with it, so the rows of `operators` add up to the totals.
+    """
+
+    model: Model
+    assumed: Mapping[str, int]
+    _counts: Counts
+    _types: Types
+
+    @cached_property
+    def _weights(self) -> dict[Node | None, list[Value]]:
+        index = self.model._index
+        preparing = set().union(*(constant_values(run_order(graph)[0]) for graph in index.graphs))
+        owners: dict[Node | None, list[Value]] = {}
+        for weight in (value for value in index.values.values() if value._constant() is not None):
+            owner, value, seen = weight.producer, weight, set()
+            # Past a Transpose, Cast or DequantizeLinear of the weight, to the node that it is for.
+            while value._consumers and (owner := value._consumers[0]) not in seen:
+                seen.add(owner)
+                if not (owner.outputs and (result := owner.outputs[0]) and result in preparing):
+                    break
+                value = result
+            owners.setdefault(owner, []).append(weight)
+        return owners
+
+    def _cost(self, nodes: Iterable[Node | None], with_inner: bool = True) -> Cost:
+        outer = list(nodes)
+        graphs = {
+            g
+            for node in outer
+            if node and with_inner and (node._bodies or node._callee)
+            for g in graphs_within(node)
+        }
+        every = [*outer, *(node for graph in graphs for node in graph.nodes)]
+        weights = [weight for node in every for weight in self._weights.get(node, ())]
+        macs = self._counts.inclusive if with_inner else self._counts.own
+        return Cost(
+            sum(map(bool, every)),
+            sum(map(parameter_count, weights)),
+            sum(map(stored_bytes, weights)),
+            sum(macs[node.id] for node in outer if node),
+        )
+
+    @cached_property
+    def _total(self) -> Cost:
+        return self._cost([None, *self.model.walk()], with_inner=False)
+
+    @property
+    def parameters(self) -> int:
+        return self._total.parameters
+
+    @property
+    def bytes(self) -> int:
+        """Of all stored tensors."""
+        return self._total.bytes
+
+    @property
+    def macs(self) -> int:
+        """Multiply-accumulates in one run, without those of the `uncounted` nodes."""
+        return self._total.macs
+
+    @property
+    def uncounted(self) -> Mapping[str, str]:
+        """Node id to the reason."""
+        return self._counts.uncounted
+
+    @cached_property
+    def operators(self) -> Mapping[str, Cost]:
+        """The costliest first."""
+        by_operator: dict[str, list[Node | None]] = (
+            {"(unused weights)": [None]} if None in self._weights else {}
+        )
+        for node in self.model.walk():
+            by_operator.setdefault(node.op_type, []).append(node)
+        costs = {name: self._cost(nodes, with_inner=False) for name, nodes in by_operator.items()}
+        return dict(
+            sorted(
+                costs.items(), key=lambda row: (row[1].macs, row[1].parameters, row[1].nodes), reverse=True
+            )
+        )
+
+    @cached_property
+    def groups(self) -> Mapping[str, Cost]:
+        """By path, such as `encoder/layer.0`. A group includes those inside it."""
+        return {path: self._cost(nodes) for path, nodes in groups_of(self.model).items()}
+
+    @property
+    def _caveats(self) -> list[str]:
+        assumed = ", ".join(f"{name} = 1" for name in self.assumed)
+        notes = [f"MACs are for {assumed}. Give other sizes with shapes=."] * bool(assumed)
+        return notes + [f"The MACs of {plural(len(self.uncounted), 'node')} could not be counted."] * bool(
+            self.uncounted
+        )
+
+    def __repr__(self) -> str:
+        totals = f"{plural(self._total.nodes, 'node')}, {self.parameters:,} parameters, {byte_size(self.bytes)}, {short_count(self.macs)} MACs"
+        ends = [
+            f"{side} {value.name}: {value.type}"
+            for side, values in (("input", self.model.inputs), ("output", self.model.outputs))
+            for value in values[:20]
+        ]
+        opsets = ", ".join(
+            f"{domain or 'ai.onnx'} {version}" for domain, version in self.model.opsets.items()
+        )
+        rows = [(name, *(f"{number:,}" for number in cost)) for name, cost in self.operators.items()]
+        table = text_table(("operator", "nodes", "parameters", "bytes", "MACs"), rows)
+        return "\n".join(
+            [f"{self.model._title}: {totals}", *self._caveats, f"opsets: {opsets}", *ends, "", table]
+        )
+
+
+def summary(model: ModelSource, shapes: Shapes | None = None) -> Summary:
+    """Parameters, bytes and multiply-accumulates, in all and by operator and group. `shapes` is as for `infer_shapes`."""
+    model = load(model)
+    given = resized(model, shapes)
+    assumed = dict.fromkeys(dimension_names(given), 1)
+    plain = {
+        name: tuple(assumed[size] if isinstance(size, str) else size for size in shape)
+        for name, shape in given.items()
+    }
+    inference = finish(inferring(model, dict(plain), visit=count_macs))
+    return Summary(model, assumed, inference.extra, Types(model, inference))

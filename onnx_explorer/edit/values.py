@@ -1,0 +1,134 @@
+"""Edits of names, shapes and weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, helper
+
+from onnx_explorer.edit.common import rename_values, value_of, with_fresh_shapes
+from onnx_explorer.errors import Error, NotFoundError
+from onnx_explorer.formats.convert import to_tensor_proto
+from onnx_explorer.formats.load import ModelSource, load
+from onnx_explorer.model.cutting import keep
+from onnx_explorer.model.derive import Draft
+from onnx_explorer.model.dimensions import Shapes, input_shapes, resized
+from onnx_explorer.model.graph import Graph, Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.model.protos import all_bodies
+from onnx_explorer.shapes.known import shapes_in
+from onnx_explorer.tensors.dtypes import element_name
+from onnx_explorer.wording import suggestion, text
+
+
+def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
+    """Rename nodes and values, given by id, and dimensions, given by name. Names can be swapped."""
+    model = load(model)
+    index, draft = model._index, Draft(model)
+    if not isinstance(names, Mapping) or not all(isinstance(new, str) and new for new in names.values()):
+        raise Error('names maps each id to a new name that is not empty, such as {"input.1": "image"}.')
+    infos = [
+        i
+        for body in all_bodies(draft.proto)
+        for i in (*body.value_info, *body.input, *body.output)
+        if not isinstance(i, str)
+    ]
+    dims = [
+        dim for info in infos for shape in shapes_in(info.type) for dim in shape.dim if dim.dim_param in names
+    ]  # type: ignore[attr-defined]
+    for old in names.keys() - index.nodes.keys() - index.values.keys() - {dim.dim_param for dim in dims}:
+        raise NotFoundError(
+            f"The model has no node, value or dimension {old!r}.{suggestion(old, [*index.values, *index.nodes])}"
+        )
+    for dim in dims:
+        dim.dim_param = names[dim.dim_param]
+    by_graph: dict[Graph, dict[str, str]] = {}
+    for old, new in names.items():
+        if value := index.values.get(old):
+            by_graph.setdefault(value._graph, {})[value.name] = new
+        if node := index.nodes.get(old):
+            draft.node(node).name = new
+    for graph, changes in by_graph.items():
+        rename_values(draft.body(graph), changes)
+    result = draft.finish()
+    for new in names.values():
+        _refuse_clash(model, result, new)
+    return result
+
+
+def _refuse_clash(before: Model, after: Model, name: str) -> None:
+    def clashes(model: Model) -> int:
+        if name in model._index.values or (
+            name in model._index.nodes
+            and len(model._index.graphs) == 1
+            and not model._index.main._names.get(name)
+        ):
+            values: list[Value] = []
+        else:
+            values = [value for value in model._index.values.values() if value.name == name]
+        nodes = (
+            []
+            if name in model._index.nodes
+            else [node for node in model._index.nodes.values() if node.name == name]
+        )
+        seen = sum(a is not b and a._graph in b._graph._enclosing() for a in values for b in values)
+        return seen + len(nodes) - len({node._graph for node in nodes})
+
+    if (count := clashes(after)) and count > clashes(before):
+        raise Error(f"The name {name!r} is already in use there. Choose another, or rename its holder too.")
+
+
+def set_input_shapes(model: ModelSource, shapes: Shapes) -> Model:
+    """Give inputs new shapes or dimensions sizes, and infer the outputs' again.
+
+    A name makes a size dynamic: `{"x": ["batch", 3, 224, 224]}`. If the graph cannot take the
+    new shapes, the result's `findings` say where.
+    """
+    model = load(model)
+    before, after, draft = input_shapes(model), resized(model, shapes, any_rank=True), Draft(model)
+    for info in draft.proto.graph.input:
+        if (shape := after.get(text(info.name))) != before.get(text(info.name)):
+            info.type.tensor_type.shape.CopyFrom(helper.make_tensor_type_proto(0, shape).tensor_type.shape)
+    return with_fresh_shapes(draft)
+
+
+def replace_weight(model: ModelSource, weight: str | Value, values: Any) -> Model:
+    """Give an initializer or a Constant's output new values of the same element type. The shape may change."""
+    model = load(model)
+    old, draft = value_of(model, weight), Draft(model)
+    before = old._type()
+    if old._constant() is None or before is None:
+        raise Error(
+            f"{old.id!r} is not a weight or constant. Choose one of model.initializers, or a Constant's output."
+        )
+    if (
+        isinstance(values, int | float | list | tuple)
+        and old.dtype is not None
+        and old.dtype.kind == np.asarray(values).dtype.kind.replace("i", old.dtype.kind)
+    ):
+        values = np.array(values, old.dtype)
+    tensor = to_tensor_proto(values, old.name)
+    if tensor.data_type != before.element:
+        wanted = element_name(before.element)
+        raise Error(
+            f"{old.id!r} is {wanted}, and the new values are {element_name(tensor.data_type)}. Convert them with .astype({wanted!r})."
+        )
+    draft.lift(tensor)
+    body = draft.body(old._graph)
+    if old.producer:
+        node = draft.node(old.producer)
+        del node.attribute[:]
+        node.attribute.append(helper.make_attribute("value", tensor))
+    else:
+        assert isinstance(body, GraphProto)
+        keep(
+            body.sparse_initializer, (text(each.values.name) != old.name for each in body.sparse_initializer)
+        )
+        (
+            next((each for each in body.initializer if text(each.name) == old.name), None)
+            or body.initializer.add()
+        ).CopyFrom(tensor)
+        for info in (each for each in body.input if text(each.name) == old.name):
+            info.type.CopyFrom(helper.make_tensor_type_proto(tensor.data_type, list(tensor.dims)))
+    may_be_a_size = len(tensor.dims) <= 1 and sum(tensor.dims) <= 64
+    return with_fresh_shapes(draft) if may_be_a_size or tuple(tensor.dims) != before.shape else draft.finish()

@@ -1,0 +1,23 @@
+"""The subject for each kind of result."""
+
+from onnx_explorer.analysis.check import Report
+from onnx_explorer.analysis.diff import Diff
+from onnx_explorer.analysis.summary import Summary
+from onnx_explorer.model.model import Model
+from onnx_explorer.render.differences import DiffSubject
+from onnx_explorer.render.reports import ReportSubject, SummarySubject
+from onnx_explorer.render.sizing import ModelSubject
+from onnx_explorer.render.subject import Subject
+
+
+def subject_of(thing: object) -> Subject | None:
+    match thing:
+        case Model():
+            return ModelSubject(thing)
+        case Report():
+            return ReportSubject(thing)
+        case Summary():
+            return SummarySubject(thing)
+        case Diff():
+            return DiffSubject(thing)
+    return None

@@ -51,7 +51,7 @@ def newest_ir_version() -> int:
 @functools.cache
 def newest_opset(domain: str = "") -> int | None:
     """None for a domain that onnx does not define."""
-    known = defs.C.schema_version_map().get(domain)  # type: ignore[attr-defined]
+    known = defs.C.schema_version_map().get(domain)
     versions = range(known[1], 0, -1) if known else ()
     return next((each for each in versions if _loads(newest_ir_version(), {domain: each})), None)
 

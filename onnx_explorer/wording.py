@@ -56,5 +56,7 @@ def text_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence with the nearest known names, led by a space; empty if none is near."""
     by_lowercase = {each.lower(): each for each in itertools.islice(known, _MOST_CANDIDATES)}
-    near = difflib.get_close_matches(name.lower()[:200], by_lowercase, n=3, cutoff=0.7)
+    near = difflib.get_close_matches(name.lower()[:200], by_lowercase, n=3, cutoff=0.65)
+    scores = [difflib.SequenceMatcher(None, each, name.lower()[:200]).ratio() for each in near]
+    near = [each for each, score in zip(near, scores, strict=True) if score > scores[0] - 0.08]
     return f" Did you mean {' or '.join(repr(by_lowercase[each]) for each in near)}?" if near else ""

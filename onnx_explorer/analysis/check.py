@@ -136,7 +136,7 @@ def _excuse(proto: ModelProto) -> list[str]:
     for body in all_bodies(proto):
         is_graph = isinstance(body, GraphProto)
         for info in (*body.value_info, *(body.input if is_graph else ()), *(body.output if is_graph else ())):
-            for dim in info.type.tensor_type.shape.dim:  # type: ignore[attr-defined]
+            for dim in info.type.tensor_type.shape.dim:
                 if dim.dim_value < 0:
                     dim.ClearField("dim_value")
                     excuses["-1 for an unknown size"] = None

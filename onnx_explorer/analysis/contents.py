@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from onnx import AttributeProto
+from onnx import AttributeProto, TensorProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
@@ -65,13 +65,11 @@ def _is_unreadable_file(model: Model, value: Value) -> bool:
     """Loading has reported that, once for each file."""
     stored = value._constant()
     try:
-        return bool(
-            hasattr(stored, "data_location")
-            and is_external(stored)
-            and model._weights.payload(stored) is None
-        )  # type: ignore[arg-type]
+        if isinstance(stored, TensorProto) and is_external(stored):
+            model._weights.payload(stored)
     except Error:
         return True
+    return False
 
 
 def _read_a_little(tensor: Tensor) -> None:

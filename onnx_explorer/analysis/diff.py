@@ -108,7 +108,7 @@ def diff(a: ModelSource, b: ModelSource) -> Diff:
             *(change for pair in matching.graphs.items() for change in _graphs(*pair, matching)),
         ]
     changes += with_progress(_weights(matching), "Comparing weights")
-    pairs = [
+    pairs: list[tuple[Node | Value, Node | Value]] = [
         *matching.nodes.items(),
         *((x, y) for x, y in matching.values.items() if x._origin == "initializer"),
     ]
@@ -291,6 +291,7 @@ def _weight_change(x: Value, y: Value) -> tuple[str, float | None] | None:
         words.append(" → ".join(_brief(exact_list(each.numpy())) for each in (a, b)))
     elif found.changed:
         words.append(
-            f"{found.changed:,} of {a.size:,} elements differ, by at most {found.absolute:.4g} and by {found.relative:.2%} in norm"
+            f"{found.changed:,} of {a.size:,} elements differ, "
+            f"by at most {found.absolute:.4g} and by {found.relative:.2%} in norm"
         )
     return ("; ".join(words), found.relative) if words else None

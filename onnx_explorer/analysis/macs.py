@@ -112,7 +112,10 @@ def _fused_attention(sizes: _Sizes) -> int:
     return batch * length * (width * projected + length * (projected + sizes.output[-1]) // 2)
 
 
-_MATRIX = "MatMul MatMulInteger QLinearMatMul Gemm QGemm FusedGemm FusedMatMul DynamicQuantizeMatMul MatMulIntegerToFloat MatMulInteger16 MatMulNBits MatMulBnb4"
+_MATRIX = (
+    "MatMul MatMulInteger QLinearMatMul Gemm QGemm FusedGemm FusedMatMul DynamicQuantizeMatMul "
+    "MatMulIntegerToFloat MatMulInteger16 MatMulNBits MatMulBnb4"
+)
 _FORMULAS: dict[str, Callable[[_Sizes], int]] = dict.fromkeys(_MATRIX.split(), _matmul)
 _FORMULAS |= dict.fromkeys(("Conv", "ConvInteger", "FusedConv", "DeformConv"), _conv(1)) | {
     "QLinearConv": _conv(3)
@@ -129,7 +132,7 @@ _FORMULAS |= dict.fromkeys(
 def count_macs(frame: Frame) -> Counts:
     counts = Counts(Counter(), Counter(), {})
     for node in frame.graph.nodes:
-        inner = list(map(count_macs, frame.inner.get(node, ())))
+        inner = [count_macs(each) for each in frame.inner.get(node, ()) if each.runs]
         for each in inner:
             counts.uncounted.update(each.uncounted)
         heaviest = max(inner, key=lambda each: each.own.total(), default=None)  # of an If's branches

@@ -14,6 +14,7 @@ T = TypeVar("T")
 _SERIAL = re.compile(r"\D*\d+(_\d+)?|")
 _BRIDGE = 3  # how many unmatched nodes in a row the match can step over
 _WIDEST_BRIDGE = 24
+_BUS = 8  # A value with more users than this says nothing about which of them is which.
 
 
 class Matching:
@@ -26,6 +27,7 @@ class Matching:
         self.graphs: dict[Graph, Graph] = {}
         self._taken: set[Node | Value] = set()
         self._queue: deque[tuple[Value, Value]] = deque()
+        self._unsure: deque[tuple[Value, Value]] = deque()
         self._stuck: deque[tuple[Value, Value]] = deque()
         self._pending = deque([(a._index.main, b._index.main)])
         self._pending += _paired(
@@ -55,7 +57,11 @@ class Matching:
                 if (
                     x not in self.nodes
                     and y not in self._taken
-                    and (x.op_type == y.op_type or not _SERIAL.fullmatch(x.name))
+                    and (
+                        x.op_type == y.op_type
+                        or not _SERIAL.fullmatch(x.name)
+                        or _value_names(x) == _value_names(y)
+                    )
                 ):
                     self._pair(x, y)
                     self._spread()
@@ -88,9 +94,7 @@ class Matching:
         )
         for x, y in pairs:
             is_serial = _SERIAL.fullmatch(name(x).rpartition("/")[2]) and "/" not in name(x)
-            if x.op_type == y.op_type and not (
-                is_serial and have_shifted and _value_names(x) != _value_names(y)
-            ):
+            if x.op_type == y.op_type and not (is_serial and have_shifted):
                 self._pair(x, y)
 
     def _pair(self, a: Node, b: Node) -> None:
@@ -114,34 +118,39 @@ class Matching:
             self._queue.append((a, b))
 
     def _spread(self) -> None:
+        """Sure steps first, then those that rest on the order of equal nodes, then those across changes."""
         seen: set[tuple[Value, Value]] = set()
-        while self._queue or self._stuck:
-            if not self._queue:
+        while self._queue or self._unsure or self._stuck:
+            if self._queue:
+                if (pair := self._queue.popleft()) not in seen:
+                    seen.add(pair)
+                    self._around(*pair, self._unsure)
+            elif self._unsure:
+                self._around(*self._unsure.popleft(), self._stuck)
+            else:
                 self._bridge(*self._stuck.popleft())
-            elif (pair := self._queue.popleft()) not in seen:
-                seen.add(pair)
-                self._around(*pair)
 
-    def _around(self, a: Value, b: Value) -> None:
+    def _around(self, a: Value, b: Value, unfinished: deque[tuple[Value, Value]]) -> None:
         """Pair the nodes that make two matching values, and those that take them in the same way."""
         makers = [self._free(filter(None, [value.producer])) for value in (a, b)]
-        for pair in _paired(*makers, lambda node: node.op_type):
+        for pair in _paired(makers[0], makers[1], lambda node: node.op_type):
             self._pair(*pair)
-        users = [self._users(value) for value in (a, b)]
-        # A value that feeds many layers says nothing about which is which.
-        if max(map(len, users)) <= _WIDEST_BRIDGE:
-            for key in (_outlook, _signature, lambda node: node.op_type):
-                sides = [
-                    [(node, (key(node), node.inputs.index(value))) for node in self._free(nodes)]
-                    for nodes, value in zip(users, (a, b), strict=True)
-                ]
-                for (x, _), (y, _) in _paired(*sides, lambda entry: entry[1]) if all(sides) else ():
-                    self._pair(x, y)
-        if any(self._free([*makers[side], *users[side]]) for side in (0, 1)):
-            self._stuck.append((a, b))
+        left, right = self._users(a), self._users(b)
+        is_simple = len(left) == len(right) == 1
+        for key in (_operator,) if is_simple else (_outlook, _signature, _operator):
+            kinds: dict[object, tuple[list[Node], list[Node]]] = {}
+            for side, (value, users) in enumerate(((a, left), (b, right))):
+                for node in self._free(users) if left and right else ():
+                    kinds.setdefault((key(node), node.inputs.index(value)), ([], []))[side].append(node)
+            for ours, theirs in kinds.values():
+                if len(ours) == len(theirs) and (len(ours) == 1 or unfinished is self._stuck):
+                    for pair in zip(ours, theirs, strict=True):
+                        self._pair(*pair)
+        if self._free([*makers[0], *makers[1], *left, *right]):
+            unfinished.append((a, b))
 
     def _users(self, value: Value) -> list[Node]:
-        nodes = value._consumers if len(value._consumers) <= _WIDEST_BRIDGE * 8 else []
+        nodes = value._consumers if len(value._consumers) <= _BUS else []
         return self._free(node for node in nodes if node._graph in self._current)
 
     def _bridge(self, a: Value, b: Value) -> None:
@@ -176,6 +185,10 @@ class Matching:
 
 def _value_names(node: Node) -> list[str]:
     return [value.name if value else "" for value in (*node.inputs, *node.outputs)]
+
+
+def _operator(node: Node) -> object:
+    return node.op_type
 
 
 def _signature(node: Node) -> object:

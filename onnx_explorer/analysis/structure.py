@@ -73,7 +73,7 @@ def _versions(model: Model) -> Iterator[Finding]:
             f"IR version {proto.ir_version} is from before opsets, and the model imports some.",
             "Set ir_version to 3 or more.",
         )
-    known = defs.C.schema_version_map()  # type: ignore[attr-defined]
+    known = defs.C.schema_version_map()
     for domain, version in model.opsets.items():
         if domain in known and version > known[domain][1]:
             message = f"Opset {version} of {domain or 'ai.onnx'} is newer than the installed onnx's {known[domain][1]}."
@@ -197,7 +197,10 @@ def _names(graph: Graph) -> Iterator[Finding]:
             )
     names = Counter(node.name for node in graph.nodes if node.name)
     for node in {node.name: node for node in graph.nodes if names[node.name] > 1}.values():
-        message = f"{names[node.name]} nodes are named {node.name!r}. That passes onnx's checker, but ONNX Runtime refuses a repeated node name."
+        message = (
+            f"{names[node.name]} nodes are named {node.name!r}. That passes onnx's checker, "
+            "but ONNX Runtime refuses a repeated node name."
+        )
         yield Finding("warning", "repeated-node-name", message, "Rename one with ox.edit.rename.", node.id)
 
 
@@ -275,10 +278,13 @@ def _operator(node: Node) -> Iterator[Finding]:
                 "For other runtimes, export without ONNX Runtime's optimisations.",
             )
         yield from (Finding("warning", *each) for each in usage.misuses(node._proto, schema))
-    elif domain in defs.C.schema_version_map():  # type: ignore[attr-defined]
+    elif domain in defs.C.schema_version_map():
         yield _error(*usage.unknown_operator(node.op_type, domain, opset))
     elif domain in operator_names():
         yield Finding("warning", *usage.unknown_operator(node.op_type, domain, opset))
     else:
-        message = f"{domain}.{node.op_type} is a custom operator that neither onnx nor ONNX Runtime knows, so it was not checked."
+        message = (
+            f"{domain}.{node.op_type} is a custom operator that neither onnx nor ONNX Runtime knows, "
+            "so it was not checked."
+        )
         yield Finding("warning", "custom-operator", message, "To run it, pass its library with libraries=.")

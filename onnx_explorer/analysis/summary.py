@@ -48,9 +48,9 @@ class Summary(Shown):
         for weight in (value for value in index.values.values() if value._constant() is not None):
             owner, value, seen = weight.producer, weight, set()
             # Past a Transpose, Cast or DequantizeLinear of the weight, to the node that it is for.
-            while value._consumers and (owner := value._consumers[0]) not in seen:
-                seen.add(owner)
-                if not (owner.outputs and (result := owner.outputs[0]) and result in preparing):
+            while value._consumers and (user := value._consumers[0]) not in seen:
+                seen.add(owner := user)
+                if not (user.outputs and (result := user.outputs[0]) and result in preparing):
                     break
                 value = result
             owners.setdefault(owner, []).append(weight)
@@ -126,7 +126,10 @@ class Summary(Shown):
         )
 
     def __repr__(self) -> str:
-        totals = f"{plural(self._total.nodes, 'node')}, {self.parameters:,} parameters, {byte_size(self.bytes)}, {short_count(self.macs)} MACs"
+        totals = (
+            f"{plural(self._total.nodes, 'node')}, {self.parameters:,} parameters, {byte_size(self.bytes)}, "
+            f"{short_count(self.macs)} MACs"
+        )
         ends = [
             f"{side} {value.name}: {value.type}"
             for side, values in (("input", self.model.inputs), ("output", self.model.outputs))

@@ -36,7 +36,8 @@ def literal_array(literal: Any, position: int, siblings: Sequence[Any], schema: 
     )
     if not np.all(is_kept):
         raise Error(
-            f"{literal!r} does not fit {wanted}, the type that this input must have. Cast the other input, or change the number."
+            f"{literal!r} does not fit {wanted}, the type that this input must have. "
+            "Cast the other input, or change the number."
         )
     return converted
 

@@ -136,9 +136,10 @@ class Builder:
         graph = self._main.graph
         if name and name != value.name:
             self._claim(name, self._values)
-            is_named = value.name in self._renamed or any(
-                each.name == value.name for each in (*graph.input, *graph.initializer, *graph.output)
-            )
+            stated = {each.name for each in (*graph.input, *graph.output)} | {
+                each.name for each in graph.initializer
+            }
+            is_named = value.name in self._renamed or value.name in stated
             self._renamed[(self.op.Identity(value) if is_named else value).name] = name
         typed_info(graph.output, name or self._renamed.get(value.name, value.name), known.type_proto())
 
@@ -424,8 +425,15 @@ class Builder:
                     f"Attribute {attribute.ref_attr_name!r} of {op_type} must be {wanted}. For a float, write 1.0, not 1."
                 )
             attribute.type = kinds[attribute.ref_attr_name]
-        ends = ([each.name for each in side] for side in (graph.input, graph.output))
+        takes, gives = ([each.name for each in side] for side in (graph.input, graph.output))
         imports = [helper.make_opsetid(*each) for each in self._opsets.items()]
         self._functions[domain, op_type] = helper.make_function(
-            domain, op_type, *ends, graph.node, imports, list(attributes), doc_string=inspect.getdoc(body)
-        )  # type: ignore[misc, arg-type]
+            domain,
+            op_type,
+            takes,
+            gives,
+            graph.node,
+            imports,
+            list(attributes),
+            doc_string=inspect.getdoc(body),
+        )

@@ -23,6 +23,7 @@ def try_node(data: bytes, inputs: list[Known], names: Names, call: bytes) -> tup
     faults = (
         finding
         for each in frame.all()
+        if each.runs
         for finding in explain.conflicts(each, names)
         if finding.severity == "error"
     )

@@ -14,7 +14,7 @@ from onnx_explorer.model.dimensions import input_shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import Body, nested, subgraphs
-from onnx_explorer.model.schemas import Schema, signature
+from onnx_explorer.model.schemas import Schema, kind_wanted, signature
 from onnx_explorer.model.usage import unknown_attribute
 from onnx_explorer.shapes.infer import with_inferred
 from onnx_explorer.tensors.dtypes import code_of
@@ -60,7 +60,7 @@ def make_attribute(name: str, value: Any, schema: Schema | None) -> AttributePro
     declared = schema.attributes.get(name) if schema else None
     if schema and not declared:
         raise Error(" ".join(unknown_attribute(name, schema)[1:]))
-    kind = declared.type.name if declared else None
+    kind = kind_wanted(declared) if declared else None
     if isinstance(value, AttributeReference):
         return AttributeProto(name=name, ref_attr_name=value.name, type=kind)
     try:

@@ -73,7 +73,8 @@ def declare(infos: Any, value: Value, types: Types) -> None:
         known = Known.of_type(value._graph._declared_type(value.name))
     if not known.is_typed:
         raise Error(
-            f"The type of {value.id!r} cannot be inferred, so the model cannot be cut there. ox.infer_shapes(model).findings say why."
+            f"The type of {value.id!r} cannot be inferred, so the model cannot be cut there. "
+            "ox.infer_shapes(model).findings say why."
         )
     typed_info(infos, value.name, known.type_proto())
 
@@ -100,8 +101,8 @@ def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> 
             else:
                 declare(infos, value, types)
     graph.input.extend(defaults)
-    ends = {value.name for value in (*fed, *wanted)}  # type: ignore[assignment]
-    keep(graph.value_info, (text(info.name) not in ends for info in graph.value_info))
+    stated = {value.name for value in (*fed, *wanted)}
+    keep(graph.value_info, (text(info.name) not in stated for info in graph.value_info))
     called = {each for node in nodes if node._bodies or node._callee for each in graphs_within(node)}
     keep(draft.proto.functions, (function in called for function in model.functions))
     del draft.proto.training_info[:]

@@ -131,7 +131,8 @@ def _definition(node: Node, call: onnx.NodeProto, types: Types) -> FunctionProto
     )
     if version is None:
         raise Error(
-            f"The body of {node.op_type} needs opset {min(schema.all_function_opset_versions)}. Use ox.edit.convert_opset first."
+            f"The body of {node.op_type} needs opset {min(schema.all_function_opset_versions)}. "
+            "Use ox.edit.convert_opset first."
         )
     data = worker.call(
         _body,
@@ -150,7 +151,9 @@ def _definition(node: Node, call: onnx.NodeProto, types: Types) -> FunctionProto
     return function
 
 
-def _body(op_type: str, domain: str, opset: int, version: int, call: bytes, kinds: list[bytes]) -> bytes:
+def _body(
+    op_type: str, domain: str, opset: int | None, version: int, call: bytes, kinds: list[bytes]
+) -> bytes:
     schema: Any = standard_schema(op_type, domain, opset)
     if version in schema.context_dependent_function_opset_versions:
         return bytes(schema.get_context_dependent_function_with_opset_version(version, call, kinds))

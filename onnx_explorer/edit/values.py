@@ -1,5 +1,6 @@
 """Edits of names, shapes and weights."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,7 +36,7 @@ def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
     ]
     dims = [
         dim for info in infos for shape in shapes_in(info.type) for dim in shape.dim if dim.dim_param in names
-    ]  # type: ignore[attr-defined]
+    ]
     for old in names.keys() - index.nodes.keys() - index.values.keys() - {dim.dim_param for dim in dims}:
         raise NotFoundError(
             f"The model has no node, value or dimension {old!r}.{suggestion(old, [*index.values, *index.nodes])}"
@@ -51,31 +52,25 @@ def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
     for graph, changes in by_graph.items():
         rename_values(draft.body(graph), changes)
     result = draft.finish()
-    for new in names.values():
-        _refuse_clash(model, result, new)
+    for name in _clashes(result) - _clashes(model):
+        raise Error(f"The name {name!r} is already in use there. Choose another, or rename its holder too.")
     return result
 
 
-def _refuse_clash(before: Model, after: Model, name: str) -> None:
-    def clashes(model: Model) -> int:
-        if name in model._index.values or (
-            name in model._index.nodes
-            and len(model._index.graphs) == 1
-            and not model._index.main._names.get(name)
-        ):
-            values: list[Value] = []
-        else:
-            values = [value for value in model._index.values.values() if value.name == name]
-        nodes = (
-            []
-            if name in model._index.nodes
-            else [node for node in model._index.nodes.values() if node.name == name]
+def _clashes(model: Model) -> Counter[str]:
+    """The names that two nodes of a graph share, or two values of which one can see the other."""
+    found: Counter[str] = Counter()
+    for graph in model._index.graphs:
+        outer = list(graph._enclosing())[1:]
+        found += Counter(node.name for node in graph.nodes if node.name) - Counter(
+            {node.name for node in graph.nodes}
         )
-        seen = sum(a is not b and a._graph in b._graph._enclosing() for a in values for b in values)
-        return seen + len(nodes) - len({node._graph for node in nodes})
-
-    if (count := clashes(after)) and count > clashes(before):
-        raise Error(f"The name {name!r} is already in use there. Choose another, or rename its holder too.")
+        found.update(
+            v.name
+            for v in graph._values
+            if graph._names[v.name] is not v or any(v.name in g._names for g in outer)
+        )
+    return found
 
 
 def set_input_shapes(model: ModelSource, shapes: Shapes) -> Model:
@@ -111,7 +106,8 @@ def replace_weight(model: ModelSource, weight: str | Value, values: Any) -> Mode
     if tensor.data_type != before.element:
         wanted = element_name(before.element)
         raise Error(
-            f"{old.id!r} is {wanted}, and the new values are {element_name(tensor.data_type)}. Convert them with .astype({wanted!r})."
+            f"{old.id!r} is {wanted}, and the new values are {element_name(tensor.data_type)}. "
+            f"Convert them with .astype({wanted!r})."
         )
     draft.lift(tensor)
     body = draft.body(old._graph)

@@ -38,7 +38,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.replace(path)
     except OSError as error:
         raise Error(
-            f"Cannot write {path}: {error.strerror or error}. What was there is unchanged. Make room, or choose another place."
+            f"Cannot write {path}: {error.strerror or error}. What was there is unchanged. Make room, "
+            "or choose another place."
         ) from None
     finally:
         with contextlib.suppress(OSError):

@@ -148,7 +148,7 @@ def _save_with_data(model: Model, path: Path) -> None:
         is_replaced = True
         if moved and is_taken and plain.resolve() not in _files_read_nearby(path):
             # The new model is in force. This only brings its data file back to the usual name.
-            with contextlib.suppress(Error):
+            with contextlib.suppress(Error, OSError):
                 plain.unlink(missing_ok=True)
                 file = FileSnapshot.take(first)
                 write_pieces(plain, [Span(file, 0, file.size)])

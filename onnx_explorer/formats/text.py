@@ -1,12 +1,14 @@
 """Models as text: ONNX's own syntax, protobuf's text format and JSON."""
 
 import re
+import warnings
+from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 import onnx
-from google.protobuf import json_format, text_format
+from google.protobuf import json_format, text_format, unknown_fields
 from google.protobuf.message import DecodeError, Message
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto
 
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
@@ -19,7 +21,7 @@ from onnx_explorer.model.schemas import newest_version
 from onnx_explorer.tensors.arrays import encode
 from onnx_explorer.tensors.decode import decode
 from onnx_explorer.tensors.storage import Span, Store
-from onnx_explorer.wording import byte_size, shorten
+from onnx_explorer.wording import byte_size, listing, shorten
 
 Form: TypeAlias = Literal["onnxtxt", "textproto", "json"]
 
@@ -27,6 +29,7 @@ FORMS: dict[str, Form] = {".onnxtxt": "onnxtxt", ".onnxtext": "onnxtxt", ".json"
 FORMS |= dict.fromkeys((".textproto", ".txtpb", ".prototxt", ".pbtxt"), "textproto")
 MOST_TEXT_BYTES = 512_000_000
 _MOST_DEPTH = 100
+_REMARKS = (".doc_string", ".metadata_props", ".denotation")
 _POSITION = re.compile(r"line: (\d+) column: (\d+)\)\]\nError context: .*\n((?s:.*))")
 _NOT_ASCII = {
     "\u00a0": "a no-break space",
@@ -65,7 +68,8 @@ def parse_text(words: str, form: Form, name: str) -> ModelProto:
         return text_format.Parse(words, ModelProto())
     except (json_format.ParseError, text_format.ParseError, ValueError, TypeError) as error:
         raise Error(
-            f"{name} is not a model in {form} form: {shorten(str(error).splitlines()[0], 300)}. Correct it, or check that it is the right file."
+            f"{name} is not a model in {form} form: {shorten(str(error).splitlines()[0], 300)}. "
+            "Correct it, or check that it is the right file."
         ) from None
     except (CrashError, DecodeError, RecursionError):
         raise Error(
@@ -83,6 +87,8 @@ def _parse(words: str, name: str) -> bytes:
     match = _POSITION.search(message.decode(errors="replace"))
     if match is None:
         raise Error(f"Cannot parse {name}: {message.decode(errors='replace')}")
+    if "recursion depth" in match[3]:
+        raise Error(f"Line {match[1]} of {name} nests graphs or types too deeply. Flatten it.")
     number, lines = int(match[1]), words.split("\n")
     line = lines[min(number, len(lines)) - 1]
     column = len(
@@ -112,7 +118,7 @@ def _with_defaults(proto: ModelProto) -> ModelProto:
 
 
 def as_text(model: Model, form: Form, name: str) -> str:
-    """Raises where the form cannot hold all of the model."""
+    """Raises where the form cannot hold all that the model computes with, and warns of lost remarks."""
     proto = model.to_proto()
     try:
         if form == "onnxtxt":
@@ -125,15 +131,21 @@ def as_text(model: Model, form: Form, name: str) -> str:
                 else text_format.MessageToString(proto, as_utf8=True)
             )
             back = parse_text(words, form, name)
-        lost = _first_difference(
-            *(_by_value(each) if form == "onnxtxt" else each for each in (proto, back)), "model"
-        )
+        if form == "onnxtxt":
+            proto, back = _by_value(proto), _by_value(back)
+        differences = dict.fromkeys(_differences(proto, back, "model"))
+        remarks = [each for each in differences if each.endswith(_REMARKS)]
+        lost = listing(each for each in differences if each not in remarks)
     except (Error, ValueError, TypeError):
         lost = "some of its names, attributes or tensors"
     if lost:
         others = ".onnx or .textproto" if form == "onnxtxt" else ".onnx"
         raise Error(
             f"{name} cannot hold {lost}, so nothing was written. Save as {others}; to_text() gives a view to read."
+        )
+    if remarks:
+        warnings.warn(
+            f"{name} is written without {listing(remarks)}, which its syntax cannot hold.", stacklevel=3
         )
     return words
 
@@ -150,28 +162,19 @@ def _by_value(proto: ModelProto) -> ModelProto:
     return proto
 
 
-def _first_difference(a: Message, b: Message, path: str) -> str:
-    """A field that is set to its default counts as unset."""
+def _differences(a: Message, b: Message, path: str) -> Iterator[str]:
+    """The fields that differ. One that is set to its default counts as unset."""
     if a.SerializeToString() == b.SerializeToString():
-        return ""
-    known = type(a)()
-    known.CopyFrom(a)
-    known.DiscardUnknownFields()
-    if path == "model" and known.ByteSize() != a.ByteSize():
-        return "fields that the installed onnx does not know"
+        return
+    if unknown_fields.UnknownFieldSet(a):
+        yield "fields that the installed onnx does not know"
     for name in dict.fromkeys(field.name for each in (a, b) for field, _ in each.ListFields()):
-        left, right = getattr(a, name), getattr(b, name)
-        is_single = isinstance(left, Message | str | bytes | int | float)
-        pairs = [(left, right)] if is_single else list(zip(left, right, strict=False))
-        if isinstance(a, TensorProto) and name == "name" and path.endswith((".t", ".tensors")):
+        left, right, place = getattr(a, name), getattr(b, name), f"{path}.{name}"
+        if isinstance(left, Message | str | bytes | int | float):
+            left, right = [left], [right]
+        if place.endswith((".t.name", ".tensors.name")):
             continue  # The name of an attribute's tensor means nothing.
-        if not is_single and len(left) != len(right):
-            return f"{path}.{name}"
-        for x, y in pairs:
-            if (
-                inner := _first_difference(x, y, f"{path}.{name}")
-                if isinstance(x, Message)
-                else repr(x) != repr(y) and f"{path}.{name}"
-            ):
-                return inner
-    return ""
+        if len(left) != len(right):
+            yield place
+        for x, y in zip(left, right, strict=False):
+            yield from _differences(x, y, place) if isinstance(x, Message) else [place] * (repr(x) != repr(y))

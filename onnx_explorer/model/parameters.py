@@ -1,6 +1,7 @@
 """Which stored tensors count as parameters."""
 
 import math
+import re
 from collections.abc import Iterable
 
 from onnx import SparseTensorProto, TensorProto
@@ -12,13 +13,26 @@ from onnx_explorer.tensors.dtypes import dtype_of, packed_size
 _NOT_LEARNED = {TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING}
 
 
+def _is_quantisation_setting(value: Value) -> bool:
+    """A scale or zero point for each channel. ONNX Runtime's quantiser names them after their weight."""
+    stem, found = (
+        re.subn(r"_(scale|zero_point)$", "_quantized", value.name)
+        if value.name.endswith(("scale", "point"))
+        else ("", 0)
+    )
+    user = value._consumers[0] if value._consumers else None
+    return bool(found and stem in value._graph._names) or bool(
+        user and user.op_type.endswith("uantizeLinear") and user.inputs[0] is not value
+    )
+
+
 def parameter_count(value: Value) -> int:
     """Elements of a weight, whether an initializer or a Constant. A lone number is a setting and counts 0."""
     stored = value._constant()
     if stored is None or math.prod(stored.dims) <= 1:
         return 0
     element = stored.values.data_type if isinstance(stored, SparseTensorProto) else stored.data_type
-    return 0 if element in _NOT_LEARNED else math.prod(stored.dims)
+    return 0 if element in _NOT_LEARNED or _is_quantisation_setting(value) else math.prod(stored.dims)
 
 
 def stored_bytes(value: Value) -> int:

@@ -1,6 +1,7 @@
 """A model in ONNX's text syntax, and any part of one in protobuf's."""
 
 import math
+import re
 from typing import Any
 
 import onnx
@@ -21,9 +22,19 @@ _LONGEST_DUMP = 12_000
 
 def printed(proto: ModelProto) -> str:
     try:
-        return worker.call(_print, proto.SerializeToString())
+        return _with_function_docs(worker.call(_print, proto.SerializeToString()), proto)
     except (CrashError, RuntimeError):
         raise Error("onnx cannot print this model. It is probably malformed: run ox.check.") from None
+
+
+def _with_function_docs(words: str, proto: ModelProto) -> str:
+    """onnx's parser reads a function's doc string, and its printer leaves it out."""
+    docs = (text(each.doc_string).replace("\\", "\\\\").replace('"', '\\"') for each in proto.functions)
+    return re.sub(
+        r"(?<=\n<\n)(?=  domain: )",
+        lambda _: f'  doc_string: "{doc}",\n' if (doc := next(docs, "")) else "",
+        words,
+    )
 
 
 def _print(data: bytes) -> str:
@@ -85,7 +96,7 @@ def protobuf_text(message: Any) -> str:
     try:
         text_format.PrintMessage(
             message, out, as_utf8=True, use_short_repeated_primitives=True, message_formatter=tensor
-        )  # type: ignore[arg-type]
+        )
     except BufferError:
         return shorten(out.text, _LONGEST_DUMP)
     return out.text

@@ -77,7 +77,7 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
 
 def spell_default_domain(model: ModelProto) -> bool:
     """Replace "ai.onnx" with "", which is all that some tools know. Returns whether there was any."""
-    imports = [each for owner in (model, *model.functions) for each in owner.opset_import]
+    imports = [*model.opset_import, *(each for function in model.functions for each in function.opset_import)]
     nodes = [node for body in all_bodies(model) for node in body.node]
     spelled: list[Any] = [each for each in (*imports, *nodes) if each.domain == "ai.onnx"]  # type: ignore[attr-defined]
     for each in spelled:

@@ -54,7 +54,7 @@ def _converted(native: Any) -> Schema:
         if default.type:
             return Schema.Attribute(each.name, default, each.description)
         return Schema.Attribute(
-            each.name, Schema.AttrType(int(each.type)), each.description, required=each.required
+            each.name, getattr(Schema.AttrType, each.type.name), each.description, required=each.required
         )
 
     return Schema(
@@ -96,6 +96,11 @@ def first_version(op_type: str, domain: str) -> int | None:
         first = schema.since_version
         schema = standard_schema(op_type, domain, first - 1)
     return first
+
+
+def kind_wanted(attribute: Schema.Attribute) -> str:
+    """Such as INTS."""
+    return str(attribute.type).rpartition(".")[2]
 
 
 def formal_at(formals: Sequence[Schema.FormalParameter], index: int) -> Schema.FormalParameter | None:

@@ -12,6 +12,7 @@ from onnx_explorer.model.schemas import (
     Schema,
     first_version,
     formal_at,
+    kind_wanted,
     operator_names,
     signature,
     standard_schema,
@@ -81,7 +82,7 @@ def misuses(node: NodeProto, schema: Schema) -> Iterator[Misuse]:
             yield unknown_attribute(name, schema)
     for attribute in node.attribute:
         if wanted := declared.get(text(attribute.name)):
-            yield from _kind(attribute, wanted.type.name, schema)
+            yield from _kind(attribute, kind_wanted(wanted), schema)
     missing = [name for name, each in declared.items() if each.required and name not in names]
     # A misspelt name is one fault, not two.
     for name in missing if set(names) <= set(declared) else ():

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from markupsafe import Markup
-from onnx import NodeProto
+from onnx import NodeProto, TensorProto
 
-from onnx_explorer.analysis.diff import Change, Diff
+from onnx_explorer.analysis.diff import Change, Diff, Kind
 from onnx_explorer.edit.common import unused_name
 from onnx_explorer.errors import Error
 from onnx_explorer.model.derive import Draft
@@ -21,7 +21,7 @@ from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, GREEN, RED, Mark, Overlay, all_nodes
 
-_LOOKS = {"added": (GREEN, "+"), "removed": (RED, "−"), "changed": (AMBER, "~")}
+_LOOKS: dict[Kind, tuple[str, str]] = {"added": (GREEN, "+"), "removed": (RED, "−"), "changed": (AMBER, "~")}
 
 
 def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
@@ -38,12 +38,12 @@ def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
             taken.add(names[part])
         return names[part]
 
-    def adopt(tensor: object) -> None:
+    def adopt(tensor: TensorProto) -> None:
         try:
-            if payload := diff.a._weights.payload(tensor):  # type: ignore[arg-type]
-                draft.attach(tensor, payload)  # type: ignore[arg-type]
+            if payload := diff.a._weights.payload(tensor):
+                draft.attach(tensor, payload)
         except Error:
-            forget_payload(tensor)  # type: ignore[arg-type]
+            forget_payload(tensor)
 
     for graph, twin in matching.graphs.items():
         body = draft.body(twin)
@@ -70,7 +70,7 @@ def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
             if each not in matching.values and hasattr(body, "initializer")
         ):
             stored = value._constant()
-            if stored is None or not hasattr(stored, "data_type"):
+            if not isinstance(stored, TensorProto):
                 draft.proto.graph.input.add(name=name(value))
             else:
                 body.initializer.append(stored)  # type: ignore[union-attr]
@@ -144,11 +144,11 @@ class DiffSubject(Subject):
             for c in changes
             if c.what == "weight" and c.a and c.b
         ]
-        both = [
-            page.tensor(lambda a=a, b=b: TensorSource.of_pair(a._tensor(), b._tensor(), "Before", "After"))
-            for a, b in pairs[:1]
-        ]  # type: ignore[misc]
-        return join([self._list(changes, page), *both])
+        if not pairs:
+            return self._list(changes, page)
+        before, after = pairs[0]
+        both = page.tensor(lambda: TensorSource.of_pair(before._tensor(), after._tensor(), "Before", "After"))
+        return join([self._list(changes, page), both])
 
     def _changes_in(self, item: Item) -> list[Change]:
         parts: list[Node | Value] = [item.value] if item.value else [*all_nodes(item)]
@@ -174,7 +174,7 @@ class DiffSubject(Subject):
             return Mark(
                 colour,
                 " ".join(f"{sign}{counts[kind]:,}" for kind, (_, sign) in _LOOKS.items() if kind in counts),
-            )  # type: ignore[index]
+            )
 
         return Overlay(
             "Changes", mark, [Mark(colour, f"{sign} {kind}") for kind, (colour, sign) in _LOOKS.items()]

@@ -40,7 +40,8 @@ class Subject:
             node = index.nodes.get(finding.node or "")
             if value and not node and value._origin != "input":
                 node = value.producer or next(iter(value._consumers), None)
-            for part in filter(None, (node, value)):
+            parts: list[Node | Value | None] = [node, value]
+            for part in filter(None, parts):
                 self._at.setdefault(part, []).append(finding)
 
     def types_to_draw(self) -> Types:
@@ -105,4 +106,4 @@ class Subject:
         if worst is None:
             return None
         colour, noun = _SEVERITIES[worst]
-        return Mark(colour, plural(count, noun) if (count := found.count(worst)) > 1 else noun)  # type: ignore[arg-type]
+        return Mark(colour, plural(count, noun) if (count := found.count(worst)) > 1 else noun)

@@ -5,9 +5,18 @@ import re
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 
-_NAMED = re.compile(
-    r"""Name:'(.+?)' Status|with name '(.+?)'|node name \((.+?)\)|[Nn]ode ?\((.+?)\)|node name: (.+?)\)|Name: (.+?) OpType|Node:(\S+) Output|In Node, \("(.*?)","""
+# The ways in which onnx and ONNX Runtime name a node.
+_PHRASES = (
+    r"Name:'(.+?)' Status",
+    r"with name '(.+?)'",
+    r"node name \((.+?)\)",
+    r"[Nn]ode ?\((.+?)\)",
+    r"node name: (.+?)\)",
+    r"Name: (.+?) OpType",
+    r"Node:(\S+) Output",
+    r'In Node, \("(.*?)",',
 )
+_NAMED = re.compile("|".join(_PHRASES))
 
 
 def node_named_in(model: Model, message: str) -> Node | None:

@@ -64,6 +64,7 @@ def _checked_providers(providers: tuple[Any, ...]) -> tuple[Any, ...]:
                 else ""
             )
             raise Error(
-                f"The provider {name!r} is not installed.{suggestion(name, available)} Installed: {listing(available)}.{advice}"
+                f"The provider {name!r} is not installed.{suggestion(name, available)} Installed: "
+                f"{listing(available)}.{advice}"
             )
     return providers or (ort_info.CPU,)

@@ -56,7 +56,7 @@ def _compute(
     if op_type == "Shape":
         return first.shape and list(first.shape[attributes.get("start", 0) : attributes.get("end")])
     if op_type == "Size":
-        return None if first.shape is None else functools.reduce(sizes.multiply, first.shape, 1)
+        return None if first.shape is None else functools.reduce(sizes.multiply, (1, *first.shape))
     if op_type == "ConstantOfShape":
         return numpy_helper.to_array(attributes["value"]).item() if "value" in attributes else 0
     given = [each for each in inputs if each]

@@ -14,7 +14,8 @@ from onnx_explorer.tensors.dtypes import element_name
 from onnx_explorer.wording import plural
 
 # Walks a body from what is known of its inputs, and gives what is known of its outputs.
-Enter: TypeAlias = Callable[[Graph, Inputs], list[Known]]
+# With None, the body never runs, so what would go wrong in it is no fault.
+Enter: TypeAlias = Callable[[Graph, Inputs | None], list[Known]]
 # A node's outputs, and how many times it runs its body.
 Flow: TypeAlias = tuple[list[Known], Dim]
 
@@ -36,18 +37,23 @@ def _same_element(a: Known, b: Known, what: str) -> None:
 
 
 def _if(node: Node, _: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
-    results = {body._role: enter(body, ()) for body in node._bodies}
+    condition = inputs[0] or Known()
+    taken = (
+        ("then_branch" if condition.contents[0] else "else_branch")
+        if condition.is_concrete and condition.contents
+        else None
+    )
+    results = {body._role: enter(body, () if taken in (None, body._role) else None) for body in node._bodies}
     if len(results) != 2:
         return [], None
     for role, outputs in results.items():
         _expect(role, "output", len(outputs), len(node.outputs))
-    condition = inputs[0] or Known()
     _same_element(condition, Known(TensorProto.BOOL), "The condition, which must be bool,")
     pairs = list(zip(results["then_branch"], results["else_branch"], strict=True))
     for position, (a, b) in enumerate(pairs):
         _same_element(a, b, f"Across the two branches, output {position}")
-    if condition.is_concrete and condition.contents:
-        return results["then_branch" if condition.contents[0] else "else_branch"], 1
+    if taken:
+        return results[taken], 1
     return [either(a, b) for a, b in pairs], 1
 
 

@@ -31,7 +31,7 @@ class ConflictError(Exception):
 
 
 def ask_onnx(use: Use, inputs: Inputs, captured: Mapping[str, Known] | None = None) -> list[Known]:
-    """It treats a symbolic size as a name, so it is sure but often silent."""
+    """It treats a symbolic size as a name, so it is often silent."""
     assert use.schema
     given = {name: known for name, known in zip(use.node.input, inputs, strict=True) if known}
     types = {name: known.type_proto() for name, known in {**(captured or {}), **given}.items()}

@@ -80,7 +80,7 @@ def _gather(top: Frame, names: Names, sizes_changed: bool) -> tuple[dict[Value, 
     for frame in top.all():
         for value, known in frame.known.items():
             merged[value] = either(merged[value], public(known)) if value in merged else public(known)
-        for finding in (*explain.conflicts(frame, names), *explain.stops(frame, names)):
+        for finding in (*explain.conflicts(frame, names), *explain.stops(frame, names)) if frame.runs else ():
             findings.setdefault((finding.code, finding.node, finding.value), finding)
     stale = (
         explain.stale(value, known, sizes_changed)

@@ -1,15 +1,15 @@
 """The outputs of one node without bodies.
 
-onnx answers first. Where it leaves a size open, onnx-shape-inference fills it in, if its formula agrees
-with onnx at a few plain sizes. Broadcasting, Slice, Pad, Expand and ConstantOfShape are done here, because
-on symbolic sizes one engine is silent about them and the other guesses.
+onnx answers first, and onnx-shape-inference fills in what it leaves open. A symbolic answer from either
+stands only if it agrees with onnx at a few plain sizes. Broadcasting, Slice, Pad, Expand and ConstantOfShape
+are done here, because on symbolic sizes one engine is silent about them and the other guesses or gives up.
 """
 
 import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from onnx import helper
@@ -36,19 +36,21 @@ class Outcome(NamedTuple):
 
 def outcome_of(use: Use, inputs: Inputs) -> Outcome:
     if substitute := stand_in(use, inputs):
-        *arguments, element = substitute
-        found = outcome_of(*arguments)  # type: ignore[arg-type]
+        standard, floats, element = substitute
+        found = outcome_of(standard, floats)
         return found._replace(outputs=tuple(Known(element, each.shape) for each in found.outputs))
     node, schema = use.node, use.schema
     if node.op_type == "STFT" and inputs[0] and (shape := inputs[0].shape) and len(shape) == 2:
         # ONNX Runtime takes a real signal without its last axis of 1, and PyTorch exports it so.
         inputs = [inputs[0]._replace(shape=(*shape, 1)), *inputs[1:]]
+    if node.op_type == "Range":  # It takes vectors of one element for scalars too.
+        inputs = [each._replace(shape=()) if each and each.shape == (1,) else each for each in inputs]
     outputs = [Known()] * len(node.output)
     has_onnx_rule = bool(schema and schema.has_type_and_shape_inference_function)
     aligned = _broadcast_inputs(use, inputs)
     if schema:
         try:
-            outputs = ask_onnx(use, aligned)
+            outputs = confirmed(use, aligned, ask_onnx(use, aligned))
         except ConflictError as error:
             # With an input's type missing, onnx's complaint is about that.
             return Outcome(
@@ -177,7 +179,7 @@ def _slice_length(size: Size, start: Size, end: Size, step: int) -> Size | None:
 def _pad(attributes: Mapping[str, Any], inputs: Inputs) -> Shape | None:
     data, pads, _, axes = [*inputs, None, None, None][:4]
     if data is None or data.shape is None or (axes and not axes.is_concrete) or (pads and not pads.is_small):
-        return data and data.shape and (None,) * len(data.shape)  # type: ignore[return-value]
+        return data and data.shape and (None,) * len(data.shape)
     amounts, shape = list(pads.objects()) if pads else attributes.get("pads", []), list(data.shape)
     chosen = list(axes.objects()) if axes else range(len(shape))
     for axis, before, after in zip(chosen, amounts[: len(chosen)], amounts[len(chosen) :], strict=True):
@@ -185,7 +187,7 @@ def _pad(attributes: Mapping[str, Any], inputs: Inputs) -> Shape | None:
     return tuple(shape)
 
 
-_OWN_RULES = {
+_OWN_RULES: dict[str, Callable[[Mapping[str, Any], Inputs], Shape | None]] = {
     "Pad": _pad,
     "Slice": _slice,
     "Expand": _expand,

@@ -31,6 +31,7 @@ class Frame:
     outer: "Frame | None"  # whose values it can use
     attributes: Mapping[str, AttributeProto | None]  # of the call that it is in
     depth: int
+    runs: bool = True
     known: dict[Value, Known] = field(default_factory=dict)
     inner: "dict[Node, list[Frame]]" = field(default_factory=dict)
     repeats: dict[Node, int | str | None] = field(default_factory=dict)  # how often a node runs its body
@@ -118,7 +119,7 @@ class Walker:
             and value._constant()
         ):
             return [constant(value)]
-        inputs = tuple([value and frame.get(value) for value in node.inputs])
+        inputs = tuple([frame.get(value) if value else None for value in node.inputs])
         if node.id in self._skipped:
             frame.stops[node] = "crash"
             return ()
@@ -179,10 +180,12 @@ class Walker:
             return call.results
         frames: dict[Graph, Frame] = {}
 
-        def enter(body: Graph, arguments: Sequence[Known | None]) -> list[Known]:
-            padded = zip(body.inputs, [*arguments, *[None] * len(body.inputs)], strict=False)
+        def enter(body: Graph, arguments: Sequence[Known | None] | None) -> list[Known]:
+            padded = zip(body.inputs, [*(arguments or ()), *[None] * len(body.inputs)], strict=False)
             start = [known if known and known.is_typed else self.declared(value) for value, known in padded]
             frames[body] = self.walk(Frame(body, frame, frame.attributes, frame.depth + 1), start)
+            for each in frames[body].all() if arguments is None else ():
+                each.runs = False
             return frames[body].results
 
         use = self._use(frame, node)

@@ -33,7 +33,8 @@ def weight(position, array):
 
 
 def branch(then, otherwise="float[n, 8] q) { q = Abs(e)"):
-    return f"k = Constant<value = bool {{1}}>() \n [choose] y = If(k) <then_branch = t () => ({then} }}, else_branch = f () => ({otherwise} }}>"
+    bodies = f"then_branch = t () => ({then} }}, else_branch = f () => ({otherwise} }}"
+    return f"k = Constant<value = bool {{1}}>() \n [choose] y = If(k) <{bodies}>"
 
 
 FAULTS = {
@@ -118,7 +119,9 @@ def test_each_fault_is_one_error_at_its_node(fault):
 def test_warnings_leave_a_model_valid(code):
     proto, node = WARNINGS[code]
     report = ox.check(proto)
-    assert [(each.severity, each.code, each.node) for each in report.findings] == [("warning", code, node)]
+    assert [(each.severity, each.code, each.node) for each in report.findings if each.severity != "info"] == [
+        ("warning", code, node)
+    ]
     assert (report.valid, report.loads) == (True, code not in ("repeated-node-name", "custom-operator"))
 
 
@@ -127,9 +130,9 @@ def test_three_faults_give_three_findings():
         build(first="a = Rellu(x)", leak="d = LeakyRelu<alfa = 0.1>(c)", last="y = Softmax(ee)")
     )
     assert {each.node: each.hint.split("?")[0] for each in report.findings} == {
-        "first": "Did you mean 'Relu' or 'PRelu'",
+        "first": "Did you mean 'Relu'",
         "leak": "Did you mean 'alpha'",
-        "last": "Define it, or correct the name.",
+        "last": "Did you mean 'e'",
     }
     assert len(report.findings) == 3
 

@@ -12,7 +12,7 @@ def test_minilm_matches_a_count_from_its_dimensions(real_model, name):
     summary = ox.summary(real_model(name), {"batch_size": batch, "sequence_length": seq})
     assert (summary.macs, summary.groups["encoder/layer.3"].macs, summary.uncounted) == (6 * layer, layer, {})
     learned = (30522 + 512 + 2 + 2) * width + 6 * (4 * width * width + 2 * width * inner + 9 * width + inner)
-    assert summary.parameters == pytest.approx(learned, rel=1e-3 if "quantised" in name else 0)
+    assert summary.parameters == learned
     assert sum(cost.parameters for cost in summary.operators.values()) == summary.parameters
 
 

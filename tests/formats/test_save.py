@@ -42,6 +42,7 @@ def test_real_models_come_back_byte_for_byte(real_model, name, tmp_path):
 
 def test_node_tests_come_back_equal(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda _: None)
+    monkeypatch.setattr("onnx_explorer.tensors.storage._CLOCK_TICK", 0)
     for case in oracles.node_cases():
         ox.save(case.model, tmp_path / "m.onnx")
         assert (tmp_path / "m.onnx").read_bytes() == case.model.SerializeToString(), case.name
@@ -106,7 +107,7 @@ STEPS = ("fsync", "replace", "unlink")
 @pytest.mark.parametrize(("before", "after"), [(True, True), (True, False), (False, True), (False, False)])
 def test_an_interruption_at_each_step_leaves_one_whole_model(tmp_path, monkeypatch, fault, before, after):
     path, found = tmp_path / "m.onnx", set()
-    for stop in range(14):
+    for stop in range(18):
         ox.save(scaled(1), path, before)
         assert len(names_in(tmp_path)) == 1 + before
         calls = iter(range(99))

@@ -35,6 +35,11 @@ def test_a_form_that_would_lose_something_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_remarks_that_the_syntax_cannot_hold_are_warned_of(tmp_path):
+    with pytest.warns(UserWarning, match="without model.graph.node.doc_string"):
+        assert ox.save(models.hostile_names(), tmp_path / "m.onnxtxt").nodes[0].name == models.HOSTILE
+
+
 def test_a_parse_error_points_at_the_line_and_column():
     with pytest.raises(ox.Error, match=r"line 2, column 22: Expected character \)") as caught:
         ox.parse('g (float x) => (float y) {\n  ["模型"] y = Relu(x, ;\n}')
@@ -49,7 +54,7 @@ def test_text_with_no_header_runs():
 def test_to_text_parses_back_and_says_what_it_leaves_out():
     model = ox.sample("transformer")
     assert ox.diff(model, ox.parse(model.to_text())).same
-    assert model.to_text(weights=False).startswith("# The values of 17 tensors are left out.")
+    assert model.to_text(weights=False).startswith("# The values of 18 tensors are left out.")
     assert r"\xff" in ox.load(models.every_attribute_kind()).to_text()
     assert "'w' is a sparse initializer" in ox.load(models.sparse_weight()).to_text()
 

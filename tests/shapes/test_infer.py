@@ -121,7 +121,8 @@ def test_a_dimensions_name_is_never_evaluated(tmp_path):
 )
 def test_slices_of_a_dynamic_axis_hold_at_every_size(start, end, step):
     (length,) = shape_of(f"""g (float[n] x) => (float[] y)
-        <int64[1] a = {{{start}}}, int64[1] b = {{{end}}}, int64[1] c = {{0}}, int64[1] d = {{{step}}}> {{ y = Slice(x, a, b, c, d) }}""")
+        <int64[1] a = {{{start}}}, int64[1] b = {{{end}}}, int64[1] c = {{0}}, int64[1] d = {{{step}}}>
+        {{ y = Slice(x, a, b, c, d) }}""")
     assert [sympy.parse_expr(str(length), {"n": n}) for n in map(sympy.Integer, range(1, 12))] == [
         len(range(n)[start:end:step]) for n in range(1, 12)
     ]

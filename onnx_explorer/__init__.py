@@ -17,6 +17,11 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.analysis.check import Report, check
     from onnx_explorer.analysis.diff import diff
     from onnx_explorer.analysis.summary import summary
+    from onnx_explorer.debug.compare import compare
+    from onnx_explorer.debug.comparison import Comparison
+    from onnx_explorer.debug.profile import profile
+    from onnx_explorer.debug.run import run
+    from onnx_explorer.debug.trace import Trace, trace
     from onnx_explorer.edit.builder import Builder
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
@@ -28,13 +33,16 @@ if _typing.TYPE_CHECKING:
 
 __all__ = [
     "Builder",
+    "Comparison",
     "Error",
     "Finding",
     "Model",
     "Node",
     "Report",
+    "Trace",
     "Value",
     "check",
+    "compare",
     "diff",
     "draw",
     "edit",
@@ -45,6 +53,8 @@ __all__ = [
     "netron",
     "parse",
     "plot",
+    "profile",
+    "run",
     "sample",
     "sample_feeds",
     "save",
@@ -52,6 +62,7 @@ __all__ = [
     "to_numpy",
     "to_ort_value",
     "to_tensor_proto",
+    "trace",
     "transpose",
 ]
 
@@ -59,7 +70,10 @@ __all__ = [
 _LAZY = {
     "Builder": "edit.builder",
     "Report": "analysis.check",
+    "Comparison": "debug.comparison",
+    "Trace": "debug.trace",
     "check": "analysis.check",
+    "compare": "debug.compare",
     "diff": "analysis.diff",
     "draw": "render.picture",
     "explore": "widgets.explore",
@@ -67,8 +81,11 @@ _LAZY = {
     "infer_shapes": "shapes.infer",
     "netron": "widgets.netron",
     "plot": "render.plots",
+    "profile": "debug.profile",
+    "run": "debug.run",
     "save": "formats.save",
     "summary": "analysis.summary",
+    "trace": "debug.trace",
 }
 
 

@@ -19,7 +19,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import IO, Any, ParamSpec, TypeVar
 
 from onnx_explorer import scratch
@@ -83,8 +83,9 @@ class Worker:
             while not future.done():
                 yield future
         finally:
-            if not future.done() and not future.cancel():
+            while not (future.done() or future.cancel()):
                 self.stop()
+                wait([future], 0.02)
         return future.result()
 
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -106,6 +107,8 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
+            # Its own process group, so that it outlives a killed kernel just long enough to tidy up.
+            start_new_session=True,
             env={
                 "ORT_DISABLE_TELEMETRY": "1",
                 **os.environ,
@@ -135,6 +138,7 @@ class Worker:
             self.stop()
             self._log.seek(log_start)
             log = self._log.read().decode(errors="replace")
+            self._start()  # It is warm again by the time that it is needed.
             raise CrashError(_cause_of_exit(process.returncode), log) from None
         if not succeeded:
             raise result

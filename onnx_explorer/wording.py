@@ -34,6 +34,10 @@ def byte_size(count: float) -> str:
     return _scaled(count, (" bytes", " kB", " MB", " GB", " TB"))
 
 
+def duration(seconds: float) -> str:
+    return _scaled(seconds * 1e6, (" µs", " ms", " s"))
+
+
 def shorten(words: str, length: int) -> str:
     return words if len(words) <= length else words[: length - 1] + "…"
 

@@ -11,12 +11,8 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import to_numpy
 from onnx_explorer.model.schemas import Schema, formal_at
 from onnx_explorer.shapes.known import Known
-from onnx_explorer.tensors.dtypes import Array, DType, category, dtype_of
-
-
-def is_literal(thing: Any) -> bool:
-    """Python's own numbers and lists have no element type yet."""
-    return type(thing) in (bool, int, float, str, list, tuple, range)
+from onnx_explorer.tensors.arrays import is_literal, typed_literal
+from onnx_explorer.tensors.dtypes import Array, DType, dtype_of
 
 
 def literal_array(literal: Any, position: int, siblings: Sequence[Any], schema: Schema | None) -> Array:
@@ -29,17 +25,7 @@ def literal_array(literal: Any, position: int, siblings: Sequence[Any], schema: 
     wanted = _wanted_dtype(position, siblings, schema)
     if wanted is None or array.dtype == object:
         return array.astype(np.float32) if array.dtype == np.float64 else array
-    with np.errstate(all="ignore"):
-        converted = array.astype(wanted)
-    is_kept = (
-        np.isfinite(converted) == np.isfinite(array) if category(wanted) == "float" else converted == array
-    )
-    if not np.all(is_kept):
-        raise Error(
-            f"{literal!r} does not fit {wanted}, the type that this input must have. "
-            "Cast the other input, or change the number."
-        )
-    return converted
+    return typed_literal(array, wanted, f"Input {position}")
 
 
 def _wanted_dtype(position: int, siblings: Sequence[Any], schema: Schema | None) -> DType | None:

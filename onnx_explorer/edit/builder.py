@@ -29,6 +29,7 @@ from onnx_explorer.model.weights import Weights
 from onnx_explorer.shapes.explain import public
 from onnx_explorer.shapes.known import Known, without_shapes
 from onnx_explorer.shapes.sizes import Names
+from onnx_explorer.tensors.arrays import is_literal
 from onnx_explorer.tensors.decode import Payload, decode
 from onnx_explorer.tensors.dtypes import as_real
 
@@ -95,7 +96,7 @@ class Builder:
         """A stored tensor. An array passed straight to an operator becomes one too."""
         if isinstance(values, str) and name is not None and not isinstance(name, str):
             raise Error("The values come first and the name second: b.weight(array, name).")
-        array = arguments.literal_array(values, 0, (), None) if arguments.is_literal(values) else values
+        array = arguments.literal_array(values, 0, (), None) if is_literal(values) else values
         name = (
             self._claim(name, self._values)
             if name
@@ -244,9 +245,7 @@ class Builder:
             return given if given is None else self._use(given)
         return self._use(
             self.weight(
-                arguments.literal_array(given, position, siblings, schema)
-                if arguments.is_literal(given)
-                else given
+                arguments.literal_array(given, position, siblings, schema) if is_literal(given) else given
             )
         )
 

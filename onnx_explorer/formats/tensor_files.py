@@ -13,6 +13,7 @@ from onnx_explorer.formats.diagnose import lookalike
 from onnx_explorer.formats.paths import snapshot
 from onnx_explorer.model.weights import Weights, is_external, location_of
 from onnx_explorer.tensors.arrays import as_array
+from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.tensors.storage import FileSnapshot
 from onnx_explorer.tensors.tensor import ArrayTensor, Tensor
 
@@ -25,6 +26,27 @@ def read_tensor(given: str | os.PathLike[str]) -> Tensor:
     with file.open() as read:
         is_numpy = read(0, len(_NUMPY)) == _NUMPY
     return _from_npy(path) if is_numpy else _from_pb(path, file)
+
+
+def read_arrays(given: str | os.PathLike[str]) -> dict[str, Array]:
+    """The arrays of an `.npz` file, by name."""
+    path, file = snapshot(given)
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return {name: as_array(archive[name]) for name in archive.files}
+    except Error:
+        raise
+    except Exception as error:  # noqa: BLE001  zipfile, zlib and NumPy each have their own.
+        reason = (
+            "It holds Python objects; save strings with .astype(str)"
+            if "Object arrays" in str(error)
+            else "It is damaged, or not an .npz file; save it again with numpy.savez"
+        )
+        with file.open() as read:
+            is_archive = read(0, 2) == b"PK"
+        raise (None if is_archive else lookalike(path.name, file)) or Error(
+            f"Cannot read {path.name}. {reason}."
+        ) from None
 
 
 def _from_npy(path: Path) -> Tensor:

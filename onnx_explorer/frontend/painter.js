@@ -49,7 +49,15 @@ export class Painter {
       boxes: svg("g"),
     };
     this.ring = svg("rect", { class: "ring" });
-    this.world = svg("g", {}, ...Object.values(this.layers), this.ring);
+    this.world = svg(
+      "g",
+      {},
+      this.layers.sketch,
+      this.layers.frames,
+      this.layers.edges,
+      this.ring,
+      this.layers.boxes,
+    );
     this.element = svg("svg", { class: "drawing" }, this.world);
     /** @type {Map<Box, SVGElement>} */
     this.frames = new Map();

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto
+from onnx import AttributeProto, NodeProto
 
 from onnx_explorer.tensors.decode import decode_string
 from onnx_explorer.wording import text
@@ -67,6 +67,21 @@ def python_value(attribute: AttributeProto, convert: Callable[[Any, int], Any]) 
     elif not kind.startswith(("INT", "FLOAT")):
         items = [convert(item, position) for position, item in enumerate(items)]
     return items if kind.endswith("S") else next(iter(items), None)
+
+
+def resolved(
+    node: NodeProto, call: Mapping[str, AttributeProto | None], with_bodies: bool = True
+) -> Iterator[AttributeProto]:
+    """A node's attributes, with each reference replaced by what the function's call gives for it."""
+    for attribute in node.attribute:
+        if not attribute.ref_attr_name:
+            if with_bodies or not attribute.HasField("g"):
+                yield attribute
+        elif given := call.get(text(attribute.ref_attr_name)):
+            renamed = AttributeProto()
+            renamed.CopyFrom(given)
+            renamed.name = text(attribute.name)
+            yield renamed
 
 
 def _saturated(numbers: list[int]) -> list[np.int32]:

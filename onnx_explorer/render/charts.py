@@ -17,14 +17,16 @@ from onnx_explorer.wording import shorten
 BarRow = tuple[object, float, Sequence[object]]
 
 
-def bar_table(head: Sequence[str], rows: Sequence[BarRow], page: Page, size: int = 12) -> Markup:
+def bar_table(
+    head: Sequence[str], rows: Sequence[BarRow], page: Page, size: int = 12, colour: str | None = None
+) -> Markup:
+    """With no `colour`, shares are of a total, and coloured as on the graph."""
     longest = max((share for _, share, _ in rows), default=0) or 1
 
     def line(label: object, share: float, cells: Sequence[object]) -> list[object]:
         bar = tag(
             "div.bar",
-            style=f"width:{max(1, share / longest * 100):.1f}%;background:{heat(share)}",
-            title=f"{share:.1%}",
+            style=f"width:{max(1, share / longest * 100):.1f}%;background:{colour or heat(share)}",
         )
         return [join([label, bar if share else None]), *cells]
 

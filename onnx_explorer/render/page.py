@@ -26,6 +26,7 @@ class Page:
     """A card: nothing on it can be clicked, and it is complete when it is made."""
 
     is_live = False
+    can_compute = False  # It has a kernel behind it.
 
     def __init__(self, types: Types, is_hurried: bool = False) -> None:
         """A hurried page stands in for a widget, and must not keep it waiting."""

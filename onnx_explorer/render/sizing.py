@@ -1,16 +1,21 @@
-"""A plain model as a subject: its named dimensions can be given sizes."""
+"""A plain model as a subject: its named dimensions can be given sizes, and it can be run."""
+
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from onnx_explorer.debug.setup import Setup
+from onnx_explorer.debug.trace import UNOPTIMISED, tracing
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import dimension_names, input_shapes, resized
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
-from onnx_explorer.render.markup import join, section
+from onnx_explorer.render.markup import join, muted, section
 from onnx_explorer.render.overview import describe_model
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.subject import Subject
+from onnx_explorer.render.traces import TraceSubject
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
 
@@ -23,16 +28,22 @@ class ModelSubject(Subject):
         self._sizes: dict[str, int] = {}
 
     def overview(self, page: Page) -> Markup:
-        names = dimension_names(input_shapes(self.model))
-        fields = page.paged(
-            names,
-            24,
-            lambda some, _: join(
-                page.entry(_SIZE + name, name, self._sizes.get(name), inputmode="numeric") for name in some
-            ),
-        )
-        return describe_model(
-            self.model, self.findings, page, section("Dimensions", fields) if page.is_live else None
+        return describe_model(self.model, self.findings, page, self._controls(page))
+
+    def _controls(self, page: Page) -> Markup:
+        def fields(names: Sequence[str], _: int) -> Markup:
+            return join(
+                page.entry(_SIZE + name, name, self._sizes.get(name), inputmode="numeric") for name in names
+            )
+
+        if not page.can_compute:
+            return Markup()
+        sizes = page.paged(dimension_names(input_shapes(self.model)), 24, fields)
+        return section(
+            "Sizes and run" if sizes else "Run",
+            sizes,
+            page.choice("run", ["Run"]),
+            muted("On generated inputs, to see every value."),
         )
 
     def inferring(self) -> Steps[None]:
@@ -43,6 +54,9 @@ class ModelSubject(Subject):
             self._note(list(dict.fromkeys([*self.model.findings, *inference.findings])))
 
     def set(self, field: str, setting: str) -> Steps[Subject | Node | None]:
+        if field == "run":
+            setup = Setup.of(self.model, None, self._sizes, UNOPTIMISED)
+            return TraceSubject((yield from tracing(setup)), self._controls, self)
         name, typed = field.removeprefix(_SIZE), setting.strip()
         if typed and not (typed.isdecimal() and len(typed) < 12):
             raise Error(f"{typed!r} is not a size. Type a whole number, or nothing to leave {name} open.")

@@ -3,11 +3,16 @@
 from onnx_explorer.analysis.check import Report
 from onnx_explorer.analysis.diff import Diff
 from onnx_explorer.analysis.summary import Summary
+from onnx_explorer.debug.comparison import Comparison
+from onnx_explorer.debug.profile import Profile
+from onnx_explorer.debug.trace import Trace
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.differences import DiffSubject
+from onnx_explorer.render.measurements import ComparisonSubject, ProfileSubject
 from onnx_explorer.render.reports import ReportSubject, SummarySubject
 from onnx_explorer.render.sizing import ModelSubject
 from onnx_explorer.render.subject import Subject
+from onnx_explorer.render.traces import TraceSubject
 
 
 def subject_of(thing: object) -> Subject | None:
@@ -20,4 +25,10 @@ def subject_of(thing: object) -> Subject | None:
             return SummarySubject(thing)
         case Diff():
             return DiffSubject(thing)
+        case Trace():
+            return TraceSubject(thing)
+        case Comparison():
+            return ComparisonSubject(thing)
+        case Profile():
+            return ProfileSubject(thing)
     return None

@@ -19,10 +19,11 @@ _PHRASES = (
 _NAMED = re.compile("|".join(_PHRASES))
 
 
+def names_in(message: str) -> list[str]:
+    """The outermost first, where it names a node in the body of another."""
+    return [name for match in _NAMED.finditer(message) for name in match.groups() if name]
+
+
 def node_named_in(model: Model, message: str) -> Node | None:
-    """The innermost, where it names a node and the one around it."""
-    for match in reversed(list(_NAMED.finditer(message))):
-        name = next(filter(None, match.groups()), None)
-        if name and (node := next((each for each in model.walk() if each.name == name), None)):
-            return node
-    return None
+    nodes = (node for name in reversed(names_in(message)) for node in model.walk() if node.name == name)
+    return next(nodes, None)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from onnx import ModelProto
 
+from onnx_explorer.formats import external
 from onnx_explorer.formats.save import movable_weights, point_at, raw_bytes
 from onnx_explorer.formats.stream import Piece, size_of
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import all_tensors, copy_of, spell_default_domain
-from onnx_explorer.model.weights import is_external
+from onnx_explorer.model.weights import Weights, is_external
 from onnx_explorer.scratch import Folder
 from onnx_explorer.tensors.storage import FileSnapshot, Span
 
@@ -25,6 +26,16 @@ class Package:
     folder: str = ""
     files: tuple[FileSnapshot, ...] = ()
     is_ort: bool = False
+
+    def model(self) -> Model:
+        """In the worker: the model that `data` holds."""
+        proto = ModelProto.FromString(self.data)
+        wanted = external.locations(proto) if self.folder else []
+        return Model(
+            proto,
+            Weights((), {each: FileSnapshot.take(Path(self.folder, each)) for each in wanted}),
+            Source(),
+        )
 
     def check_unchanged(self) -> None:
         for file in self.files:

@@ -37,6 +37,11 @@ def reason_of(error: Exception) -> str:
     words = re.sub(
         r"\S+\.(?:cc|h|cpp):\d+ (?:[\w:<>,&* ]+\(.*?\)(?: const)?(?: \[with .*?\])?|\w+) ", "", words
     )
+    words = re.sub(
+        r"ONNX Runtime only \*guarantees\*.*Opset (\d+) is .* domain (\S+) is till opset (\d+)",
+        r"The model has opset \1 of \2, and it takes up to \3",
+        words,
+    )
     return " ".join(words.split())[:1500]
 
 

@@ -34,6 +34,14 @@ class Types:
         if model and inference:
             self._by_graph = dict(zip(model._index.graphs, inference.types, strict=True))
 
+    @classmethod
+    def of_run(cls, model: Model, found: Mapping[Value, Known]) -> "Types":
+        types = [
+            {value.name: found[value] for value in graph._values if value in found}
+            for graph in model._index.graphs
+        ]
+        return cls(model, Inference(types, ()))
+
     def known(self, value: Value) -> Known:
         return self._by_graph.get(value._graph, {}).get(value.name, Known())
 

@@ -12,9 +12,9 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from onnx import helper
+from onnx import TensorProto, helper
 
-from onnx_explorer.model.schemas import Schema
+from onnx_explorer.model.schemas import Option, Schema
 from onnx_explorer.model.types import Shape
 from onnx_explorer.shapes import sizes
 from onnx_explorer.shapes.contents import contents_of, slice_bounds
@@ -63,7 +63,7 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
             outputs[0] = _filled(outputs[0], Known(0, _OWN_RULES[node.op_type](attributes, inputs)))
     elif any(_is_open(each) for each, name in zip(outputs, node.output, strict=True) if name):
         is_elementwise = has_onnx_rule and _broadcasts(schema)
-        claims = None if is_elementwise else ask_symbolic(use, aligned)
+        claims = None if is_elementwise or _hides_an_option(schema, inputs) else ask_symbolic(use, aligned)
         if claims is None and not has_onnx_rule:
             return Outcome(tuple(outputs), has_rule=False)
         if claims:
@@ -78,6 +78,16 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
     if is_standard and len(outputs) == 1:
         outputs[0] = outputs[0]._replace(contents=contents_of(node.op_type, attributes, inputs, outputs[0]))
     return Outcome(tuple(outputs))
+
+
+def _hides_an_option(schema: Schema | None, inputs: Inputs) -> bool:
+    """onnx-shape-inference takes an optional input whose elements are unknown, such as Split's sizes, as left out."""
+    formals = zip(schema.inputs if schema else (), inputs, strict=False)
+    given = (known for formal, known in formals if known and formal.option == Option.Optional)
+    return any(
+        each.element == TensorProto.INT64 and (each.contents is None or None in each.contents)
+        for each in given
+    )
 
 
 def _is_open(known: Known) -> bool:

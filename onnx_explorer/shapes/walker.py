@@ -8,6 +8,7 @@ from onnx import AttributeProto, NodeProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import leave_trace
+from onnx_explorer.model.attributes import resolved
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.order import run_order
 from onnx_explorer.model.schemas import standard_schema
@@ -130,7 +131,7 @@ class Walker:
             return self._through(frame, node, inputs)
         proto, opset = node._proto, node._graph._opsets.get(node.domain)
         attributes = (
-            tuple([each.SerializeToString() for each in self._resolved(frame, proto)])
+            tuple([each.SerializeToString() for each in resolved(proto, frame.attributes)])
             if proto.attribute
             else ()
         )
@@ -150,20 +151,9 @@ class Walker:
         )
         return stored if self._trust_stored else list(map(without_shapes, stored))
 
-    @staticmethod
-    def _resolved(frame: Frame, proto: NodeProto) -> Iterator[AttributeProto]:
-        for attribute in proto.attribute:
-            if not attribute.ref_attr_name:
-                yield attribute
-            elif given := frame.attributes.get(text(attribute.ref_attr_name)):
-                renamed = AttributeProto()
-                renamed.CopyFrom(given)
-                renamed.name = text(attribute.name)
-                yield renamed
-
     def _use(self, frame: Frame, node: Node) -> Use:
         proto = NodeProto(
-            op_type=node.op_type, domain=node.domain, attribute=self._resolved(frame, node._proto)
+            op_type=node.op_type, domain=node.domain, attribute=resolved(node._proto, frame.attributes)
         )
         proto.input.extend(f"i{at}" if value else "" for at, value in enumerate(node.inputs))
         proto.output.extend(f"o{at}" if value else "" for at, value in enumerate(node.outputs))
@@ -172,7 +162,9 @@ class Walker:
 
     def _through(self, frame: Frame, node: Node, inputs: Sequence[Known | None]) -> Sequence[Known]:
         if callee := node._callee:
-            given = node._defaults() | {text(each.name): each for each in self._resolved(frame, node._proto)}
+            given = node._defaults() | {
+                text(each.name): each for each in resolved(node._proto, frame.attributes)
+            }
             call = self.walk(
                 Frame(callee, None, given, frame.depth + 1), [each or Known() for each in inputs]
             )

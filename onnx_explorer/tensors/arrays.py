@@ -7,7 +7,7 @@ from onnx import TensorProto, numpy_helper
 
 from onnx_explorer.errors import Error
 from onnx_explorer.tensors.decode import decode_string
-from onnx_explorer.tensors.dtypes import Array, bit_width, category, code_of, dtype_of
+from onnx_explorer.tensors.dtypes import Array, DType, bit_width, category, code_of, dtype_name, dtype_of
 
 _NOT_A_TENSOR = "Give a NumPy array, a TensorProto, an OrtValue, a weight, or the path of a .npy or .pb file."
 
@@ -76,6 +76,32 @@ def _strings(array: Array, copy: bool | None) -> Array:
     refuse_copy(copy, "ONNX holds each string on its own")
     items = [decode_string(each) if isinstance(each, bytes) else each for each in array.reshape(-1).tolist()]
     return np.array(items, object).reshape(array.shape)
+
+
+def is_literal(thing: Any) -> bool:
+    """Python's own numbers and lists have no element type yet."""
+    return type(thing) in (bool, int, float, complex, str, list, tuple, range)
+
+
+def typed_literal(array: Array, wanted: DType, subject: str) -> Array:
+    """A literal's values in the type that its place needs. Floats may be rounded; nothing else may change."""
+    if (array.dtype == object) != (wanted == np.dtype(object)) and array.size:
+        raise Error(
+            f"{subject} must be {dtype_name(wanted)}, and was given {dtype_name(array.dtype)}. Convert it."
+        )
+    with np.errstate(all="ignore"):
+        converted = array.astype(wanted)
+    is_kept = (
+        np.isfinite(converted) == np.isfinite(array)
+        if category(wanted) in ("float", "complex")
+        else converted == array
+    )
+    if not np.all(is_kept):
+        raise Error(
+            f"{subject}: {array[~np.asarray(is_kept)].flat[0]} does not fit {dtype_name(wanted)}, "
+            "the type that it must have. Change the number, or the type."
+        )
+    return converted
 
 
 def encode(array: Array, name: str = "") -> TensorProto:

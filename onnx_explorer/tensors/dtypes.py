@@ -32,6 +32,17 @@ def dtype_name(dtype: DType) -> str:
     return "string" if dtype.kind in "USOT" else dtype.name
 
 
+def described(value: Any) -> str:
+    """A run-time value's type and shape, such as `float32[2, 3]`."""
+    if hasattr(value, "dtype"):
+        return f"{dtype_name(value.dtype)}{list(value.shape)}"
+    return (
+        "nothing"
+        if value is None
+        else f"{'map' if isinstance(value, dict) else 'sequence'} of {len(value):,}"
+    )
+
+
 def element_name(code: int) -> str:
     dtype = dtype_of(code)
     if dtype is None:

@@ -115,18 +115,28 @@ def from_dlpack(tensor: Any) -> Array:
     return array
 
 
-def _type_of(words: str) -> TypeProto:
+def type_from_words(words: str) -> TypeProto:
     """From ONNX Runtime's text, such as `seq(map(string,tensor(float)))`."""
     match = re.fullmatch(r"(\w+)\((?:(\w+),)?(.+)\)", words)
     if match is None:
         return helper.make_tensor_type_proto(TensorProto.DataType.Value(words.upper()), None)
+    if match[1] == "optional":
+        return helper.make_optional_type_proto(type_from_words(match[3]))
     if match[1] == "map":
-        return helper.make_map_type_proto(TensorProto.DataType.Value(match[2].upper()), _type_of(match[3]))
-    return helper.make_sequence_type_proto(_type_of(match[3])) if match[1] == "seq" else _type_of(match[3])
+        return helper.make_map_type_proto(
+            TensorProto.DataType.Value(match[2].upper()), type_from_words(match[3])
+        )
+    return (
+        helper.make_sequence_type_proto(type_from_words(match[3]))
+        if match[1] == "seq"
+        else type_from_words(match[3])
+    )
 
 
 def _session(nodes: list[NodeProto], feeds: dict[str, Any]) -> Any:
-    inputs = [helper.make_value_info(name, _type_of(value.data_type())) for name, value in feeds.items()]
+    inputs = [
+        helper.make_value_info(name, type_from_words(value.data_type())) for name, value in feeds.items()
+    ]
     outputs = [helper.make_empty_tensor_value_info("out")] if nodes else inputs
     graph = helper.make_graph(nodes, "convert", inputs, outputs)
     model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])

@@ -14,7 +14,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.tensors import decode
 from onnx_explorer.tensors.decode import Payload
 from onnx_explorer.tensors.dtypes import Array, DType, bit_width, category, packed_size
-from onnx_explorer.tensors.storage import Reader
+from onnx_explorer.tensors.storage import Reader, Span
 from onnx_explorer.wording import byte_size, text
 
 # The indices taken along each axis. Every axis is kept, so a window has its tensor's rank.
@@ -151,6 +151,19 @@ class StoredTensor(Tensor):
             part = (*window[:cut], window[cut][half], *window[cut + 1 :])
             self._gather(run, part, out[(*[slice(None)] * cut, half)])
         return out
+
+
+class UnpackedTensor(StoredTensor):
+    """An array in a file as NumPy holds it in memory, with narrow types one to a byte."""
+
+    def __init__(self, span: Span, code: int, shape: tuple[int, ...], name: str = "") -> None:
+        self.name, self.dtype, self.shape = name, decode.checked_dtype(name, code), shape
+        self._payload, self._seekable = Payload(span), True
+        self._offset = span.offset
+
+    def _run(self, read: Reader, start: int, count: int) -> Array:
+        size = self.dtype.itemsize
+        return np.frombuffer(read(self._offset + start * size, count * size), self.dtype)
 
 
 class SparseTensor(Tensor):

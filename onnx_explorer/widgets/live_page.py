@@ -23,7 +23,7 @@ _handles = itertools.count()
 
 
 class LivePage(Page):
-    is_live = True
+    is_live = can_compute = True
 
     def __init__(self, types: Types) -> None:
         super().__init__(types)

@@ -17,6 +17,7 @@ import onnx
 import psutil
 from onnx import TensorProto, helper
 
+from onnx_explorer.wording import duration
 from tests.support import hub, models
 
 
@@ -27,13 +28,6 @@ class Row(NamedTuple):
     result: str
     target: str
     is_met: bool
-
-
-def duration(seconds):
-    for unit, size in (("s", 1), ("ms", 1e-3)):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds / 1e-6:.3g} µs"
 
 
 def faster(work, ours, peer, theirs, times):

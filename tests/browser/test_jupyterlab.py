@@ -1,5 +1,7 @@
+import onnx
 from playwright.sync_api import expect
 
+from tests.support import models
 from tests.support.harness import View
 
 
@@ -35,3 +37,18 @@ def test_it_composes_with_other_widgets_and_notices_a_restart(notebook):
     expect(notebook.page.get_by_text("chosen: flatten")).to_be_visible()
     notebook.page.evaluate("async () => { await panel.sessionContext.restartKernel(); }")
     expect(root.locator(".notice")).to_contain_text("restarted", timeout=20_000)
+
+
+def test_the_kernel_keeps_its_variables_through_a_crash_and_an_interrupt(notebook, server):
+    for name in ("kills_the_runtime", "endless_loop"):
+        onnx.save(getattr(models, name)(), server[2] / f"{name}.onnx")
+    notebook.run("precious = 42")
+    expect(notebook.run("ox.run('kills_the_runtime.onnx')")).to_contain_text(
+        "at node 'sum': The runtime crashed"
+    )
+    cell = notebook.add("print('started', flush=True); ox.run('endless_loop.onnx')")
+    notebook.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell'); }")
+    expect(cell.locator(".jp-OutputArea")).to_contain_text("Running", timeout=30_000)
+    notebook.command("notebook:interrupt-kernel")
+    expect(cell).to_contain_text("KeyboardInterrupt")
+    assert notebook.evaluate("precious, ox.run(ox.sample('digits')).engine") == "(42, 'onnxruntime')"

@@ -51,3 +51,53 @@ def test_a_diff_shows_both_models_in_one_graph(show):
     expect(view.panel.locator("td[data-cell]").first).to_have_text(
         str(-float(before.value("classify.bias").numpy()[0]))
     )
+
+
+def test_the_run_button_traces_with_the_typed_sizes(show):
+    view = show(ox.explore(ox.sample("digits"))).shapes().type("batch", "3").press("Run")
+    expect(view.panel).to_contain_text("The feeds were generated")
+    view.root.locator('.edge[data-value="logits"] .label').click()
+    expect(view.panel).to_contain_text("float32[3, 10] · 30 elements")
+    assert len(badges(view)) > 5
+
+
+def test_a_failure_opens_on_its_node_and_the_run_can_be_stepped(show):
+    view = show(ox.explore(ox.trace(models.baked_dimension(), np.full((5, 2, 2), 7, "f"))))
+    assert (view.widget.selected, badges(view)["Reshape"]) == ("reshape", "failed")
+    expect(view.panel).to_contain_text("'baked'")
+    assert view.press("‹ Previous").widget.selected == "relu"
+    expect(view.panel.locator("td[data-cell]").first).to_have_text("7.0")
+
+
+def test_a_slider_steps_through_the_passes_of_a_loop(show):
+    trace = ox.trace(ox.sample("control_flow"), ox.sample_feeds("control_flow"))
+    view = show(ox.explore(trace)).find("divide")
+    view.panel.locator('[data-field^="pass"]').fill("2")
+    expect(view.panel.locator("td[data-cell]").first).to_have_text(str(trace["quotient"][2][0]))
+
+
+def test_a_comparison_ranks_and_shows_both_sides(show):
+    a = ox.sample("digits")
+    b = ox.edit.replace_weight(a, "classify.bias", a.value("classify.bias").numpy() + 1)
+    view = show(ox.explore(ox.compare(a, b, ox.sample_feeds("digits")))).shapes()
+    assert list(badges(view)) == ["Gemm"]
+    assert view.press("classify").widget.selected == "classify"
+    difference = view.panel.locator(".tensor").first
+    assert abs(float(difference.locator("td[data-cell]").first.text_content()) - 1) < 1e-5
+    assert difference.locator(".summary .tabs button").all_text_contents() == [
+        "Difference",
+        "Reference",
+        "Compared",
+    ]
+
+
+def test_a_profile_marks_times_and_fused_nodes(show):
+    marks = badges(show(ox.explore(ox.profile(ox.sample("digits"), runs=3))).shapes())
+    assert (marks["Conv"][-1], marks["Relu"]) == ("s", "fused")
+
+
+def test_a_run_can_be_stopped(show):
+    view = show(ox.explore(models.endless_loop())).shapes()
+    view.root.get_by_role("button", name="Run", exact=True).click()
+    view.press("Stop")
+    assert ox.run(ox.sample("digits")).engine == "onnxruntime"

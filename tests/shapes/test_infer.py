@@ -64,9 +64,9 @@ def test_real_models_agree_with_a_run_and_beat_each_engine(real_model, name, who
             assert_agrees(value, actual[value.name], sizes)
 
 
-@pytest.mark.parametrize("symbolic", [False, True])
-def test_node_tests_agree_with_their_outputs(symbolic):
-    """With their integer inputs as constants, and every other size either plain or a name."""
+@pytest.mark.parametrize(("symbolic", "constant"), [(False, True), (False, False), (True, True)])
+def test_node_tests_agree_with_their_outputs(symbolic, constant):
+    """With their integer inputs as constants or not, and every other size either plain or a name."""
     known = 0
     for case in oracles.node_cases()[:: 3 if symbolic else 1]:
         proto, (inputs, outputs), sizes = (
@@ -75,7 +75,7 @@ def test_node_tests_agree_with_their_outputs(symbolic):
             {},
         )
         for info, given in zip(list(proto.graph.input), inputs, strict=True):
-            if isinstance(given, np.ndarray) and given.dtype == np.int64 and given.ndim <= 1:
+            if constant and isinstance(given, np.ndarray) and given.dtype == np.int64 and given.ndim <= 1:
                 proto.graph.initializer.append(onnx.numpy_helper.from_array(given, info.name))
             elif symbolic:
                 for dim in (dim for dim in info.type.tensor_type.shape.dim if dim.dim_value > 1):
@@ -86,7 +86,7 @@ def test_node_tests_agree_with_their_outputs(symbolic):
             if not isinstance(expected, list | None):
                 assert_agrees(value, ox.to_numpy(expected), sizes), case.name
                 known += value.shape is not None and None not in value.shape
-    assert known > (600 if symbolic else 2200)
+    assert known > (600 if symbolic else 2200 if constant else 1800)
 
 
 def shape_of(text, name="y", **options):

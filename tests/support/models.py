@@ -174,3 +174,30 @@ def baked_dimension():
         [shape] target = Concat<axis = 0>(n, width)
         [relu] t = Relu(x)
         [reshape] y = Reshape(t, target) }""")
+
+
+def endless_loop():
+    return parse("""g (float x) => (float y) <bool yes = {1}> {
+        [forever] y = Loop("", yes, x) <body = b (int64 i, bool c, float v) => (bool d, float w) {
+            d = Identity(c) \n w = Neg(v) }> }""")
+
+
+def naive_float16(proto):
+    """Every float32 becomes float16, with no clipping."""
+    tensors = [
+        *proto.graph.initializer,
+        *(a.t for node in proto.graph.node for a in node.attribute if a.HasField("t")),
+    ]
+    with np.errstate(over="ignore"):
+        for tensor in (each for each in tensors if each.data_type == TensorProto.FLOAT):
+            tensor.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), tensor.name)
+            )
+    for attribute in (
+        a for node in proto.graph.node for a in node.attribute if a.name == "to" and a.i == TensorProto.FLOAT
+    ):
+        attribute.i = TensorProto.FLOAT16
+    for info in (*proto.graph.output, *proto.graph.value_info):
+        if info.type.tensor_type.elem_type == TensorProto.FLOAT:
+            info.type.tensor_type.elem_type = TensorProto.FLOAT16
+    return proto

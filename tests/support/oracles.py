@@ -3,6 +3,7 @@
 import functools
 import warnings
 
+import numpy as np
 import onnx
 import onnxruntime
 
@@ -46,3 +47,23 @@ def capture(source, feeds):
         if name and name not in outputs
     )
     return run(proto, feeds)
+
+
+def is_expected(actual, expected, case):
+    """By the tolerances of onnx's own test runner."""
+    if isinstance(expected, onnx.TensorProto):
+        expected = onnx.numpy_helper.to_array(expected)
+    if expected is None or actual is None:
+        return expected is actual
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(
+            is_expected(*pair, case) for pair in zip(actual, expected, strict=True)
+        )
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    if expected.dtype.kind in "OU":
+        return actual.tolist() == expected.tolist()
+    rtol = max(case.rtol, 2**-6) if expected.dtype.name == "bfloat16" else case.rtol
+    wide = [each if each.dtype.kind == "c" else each.astype(np.float64) for each in (actual, expected)]
+    return (actual.dtype, actual.shape) == (expected.dtype, expected.shape) and np.allclose(
+        *wide, rtol, case.atol, equal_nan=True
+    )

@@ -1,0 +1,1 @@
+"""Running a model to see what it does: traces, causes, comparisons and profiles."""

@@ -1,0 +1,328 @@
+"""`ox.compare`."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from onnx_explorer.analysis.matching import Matching
+from onnx_explorer.debug.comparison import Comparison, Row
+from onnx_explorer.debug.fusion import narrowed
+from onnx_explorer.debug.measuring import (
+    Counterpart,
+    Tolerance,
+    counterpart,
+    real_tensors,
+    row_of,
+    with_added_errors,
+)
+from onnx_explorer.debug.pairing import named_values, paired_values
+from onnx_explorer.debug.run import FailedError, running
+from onnx_explorer.debug.setup import Setup
+from onnx_explorer.debug.trace import UNOPTIMISED, Trace, tracing
+from onnx_explorer.debug.values import tensors_in
+from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
+from onnx_explorer.formats.convert import to_numpy
+from onnx_explorer.formats.load import load
+from onnx_explorer.formats.tensor_files import read_arrays
+from onnx_explorer.model.derive import twin_of
+from onnx_explorer.model.dimensions import Shapes
+from onnx_explorer.model.graph import Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.progress import with_progress
+from onnx_explorer.runtime.feeds import checked_feeds
+from onnx_explorer.runtime.options import Options
+from onnx_explorer.steps import Steps
+from onnx_explorer.tensors.dtypes import category
+from onnx_explorer.wording import listing, plural
+
+
+def compare(
+    a: Any,
+    b: Any = None,
+    feeds: Any = None,
+    *,
+    a_options: Mapping[str, Any] | None = None,
+    b_options: Mapping[str, Any] | None = None,
+    names: Mapping[str, str] | None = None,
+    rtol: float = 1e-3,
+    atol: float = 1e-4,
+    shapes: Shapes | None = None,
+    **options: Any,
+) -> Comparison:
+    """Compare `b` with the reference `a`, value by value, and rank nodes by the error that they add.
+
+    Each is a model, a trace, or arrays recorded elsewhere (a dict or `.npz` file, whose keys `names` can map to ids).
+    The options of `ox.run` apply to both; `a_options` and `b_options`, such as `{"optimization": "all"}`, to one.
+    With `b` left out, the model is compared with itself under those options. A value is close where
+    |b − a| ≤ atol + rtol·|a|.
+    """
+    if b is None and not (a_options or b_options):
+        raise Error(
+            'Give a second model, or options for one side, such as b_options={"optimization": "all"}.'
+        )
+    if not all(isinstance(each, int | float) and each >= 0 for each in (rtol, atol)):
+        raise Error(f"rtol={rtol!r} and atol={atol!r} will not do. Give numbers from 0 up.")
+    sides = [_side(a), _side(a if b is None else b)]
+    if feeds is None and shapes is None:
+        feeds = next((each.feeds for each in (a, b) if isinstance(each, Trace)), None)
+    settings = [
+        (each._setup.options if isinstance(each, Trace) else UNOPTIMISED).updated({**options, **(own or {})})
+        for each, own in ((a, a_options), (b, b_options))
+    ]
+    tolerance = Tolerance(rtol, atol)
+    match sides:
+        case [Model() as first, Model() as second]:
+            reference = Setup.of(first, feeds, shapes, settings[0])
+            second = twin_of(second) if second is first else second
+            work = _two_models(
+                reference, Setup(second, settings[1], _feeds_for(reference, second)), tolerance
+            )
+        case [Model() as model, Mapping() as arrays] | [Mapping() as arrays, Model() as model]:
+            is_reference = sides[0] is arrays
+            work = _model_and_arrays(
+                model, arrays, feeds, settings[is_reference], names or {}, is_reference, tolerance
+            )
+        case _:
+            raise Error("Both sides are arrays. At least one must be a model.")
+    return with_progress(work, "Comparing")
+
+
+def _side(given: Any) -> Model | Mapping[str, Any]:
+    if isinstance(given, Trace):
+        return given.model
+    if isinstance(given, str | os.PathLike) and PurePath(given).suffix.lower() == ".npz":
+        return read_arrays(given)
+    return given if isinstance(given, Mapping) else load(given)
+
+
+def _feeds_for(reference: Setup, model: Model) -> dict[str, Any]:
+    """The reference's feeds under the other model's names, and in its float types."""
+    theirs = {value.name: value for value in model.inputs}
+    if theirs.keys() - reference.feeds.keys():
+        pairs = Matching(reference.model, model).values
+        theirs = {ours.name: pairs[ours] for ours in reference.model.inputs if ours in pairs}
+    if missing := [repr(value.name) for value in model.inputs if value not in theirs.values()]:
+        raise Error(
+            f"The reference has no input for {listing(missing)}, so the two cannot get the same feeds. Use ox.edit.rename."
+        )
+
+    def converted(data: Any, value: Value) -> Any:
+        is_same_kind = (
+            hasattr(data, "dtype")
+            and value.dtype is not None
+            and category(data.dtype) == category(value.dtype)
+        )
+        return data.astype(value.dtype, copy=False) if is_same_kind else data
+
+    return checked_feeds(
+        model, {value.name: converted(reference.feeds[name], value) for name, value in theirs.items()}
+    )
+
+
+def _unoptimised(setup: Setup) -> Setup:
+    return dataclasses.replace(setup, options=dataclasses.replace(setup.options, optimization="none"))
+
+
+def _is_optimised(options: Options) -> bool:
+    return options.optimization != "none" and options.engine != "reference"
+
+
+def _labelled(side: str, findings: tuple[Finding, ...], keep_places: bool) -> list[Finding]:
+    def one(finding: Finding) -> Finding:
+        at = "" if keep_places or not finding.node else f", at {finding.node!r}"
+        moved = finding if keep_places else dataclasses.replace(finding, node=None, value=None)
+        return (
+            moved
+            if finding.code == "generated-feeds"
+            else dataclasses.replace(moved, message=f"In {side}{at}: {finding.message}")
+        )
+
+    return list(map(one, findings))
+
+
+def _two_models(a: Setup, b: Setup, tolerance: Tolerance) -> Steps[Comparison]:
+    left, right = (yield from tracing(_unoptimised(a))), (yield from tracing(_unoptimised(b)))
+    findings = [
+        *_labelled("a", left.findings, keep_places=False),
+        *_labelled("b", right.findings, keep_places=True),
+    ]
+    pairs = paired_values(a.model, b.model)
+    recorded = {*right._recorded.places, *(value for value in b.model.outputs if value._constant())}
+    others = {
+        theirs: counterpart(left._recorded, ours)
+        for theirs, ours in pairs.items()
+        if theirs in recorded and theirs.producer and (ours in left._recorded.places or ours._constant())
+    }
+    rows = {}
+    for done, (value, other) in enumerate(others.items()):
+        own = real_tensors(right._recorded, value)
+        row = row_of(value, other.name, (other.tensors, own), tolerance, (left, right))
+        # Values that are paired only by their place, and are of different kinds, are not the same thing.
+        is_unlike = row.note or {category(each.dtype) for each in own} != {
+            category(each.dtype) for each in other.tensors
+        }
+        if not is_unlike or value in b.model.outputs or (other.name == value.id and row.note):
+            rows[value] = row
+        yield done / len(others)
+    rows, notes = yield from with_added_errors(
+        right, others, rows, lambda theirs, own: (theirs, own), tolerance
+    )
+    findings += notes
+    ends = [value for value in b.model.outputs if value in rows]
+    if ends and not (left.error or right.error) and any(_is_optimised(each.options) for each in (a, b)):
+        findings += yield from _optimised((a, left), (b, right), pairs, rows, tolerance)
+    if unmatched := [
+        v.name for v in a.model.outputs if v.producer and v not in {pairs.get(each) for each in rows}
+    ]:
+        findings.append(
+            Finding(
+                "warning",
+                "unmatched-outputs",
+                f"Nothing in b was compared with {listing(map(repr, unmatched))}.",
+                "Give matching values the same names.",
+            )
+        )
+    is_whole = not unmatched and not any(each.severity == "error" for each in findings)
+    title = (
+        f"{b.model._title} against {a.model._title}"
+        if a.model._proto is not b.model._proto
+        else f"{a.model._title}, {_differing(b.options, a.options)}"
+    )
+    return _comparison(
+        b.model, is_whole and all(rows[value].close for value in ends or rows), rows, findings, title
+    )
+
+
+def _differing(b: Options, a: Options) -> str:
+    names = [
+        field.name for field in dataclasses.fields(a) if getattr(a, field.name) != getattr(b, field.name)
+    ]
+    return (
+        ", ".join(
+            f"{name} {getattr(b, name) or 'default'} against {getattr(a, name) or 'default'}"
+            for name in names
+        )
+        or "against itself"
+    )
+
+
+def _optimised(
+    a: tuple[Setup, Trace],
+    b: tuple[Setup, Trace],
+    pairs: Mapping[Value, Value],
+    rows: dict[Value, Row],
+    tolerance: Tolerance,
+) -> Steps[list[Finding]]:
+    """Replace the outputs' rows with those of whole, optimised runs, and narrow down any difference."""
+    try:
+        left, right = (yield from running(a[0])), (yield from running(b[0]))
+    except FailedError as error:
+        return [error.finding]
+    is_worse = False
+    for value in (each for each in b[0].model.outputs if each in rows and pairs[each].name in left):
+        sides = list(tensors_in(left[pairs[value].name])), list(tensors_in(right[value.name]))
+        row = row_of(value, pairs[value].id, sides, tolerance, True)
+        is_worse |= rows[value].close and not row.close
+        rows[value] = dataclasses.replace(
+            row, node=rows[value].node, added=rows[value].added, region=rows[value].region
+        )
+    findings = [
+        Finding(
+            "info",
+            "optimised-outputs",
+            "Only the outputs are from optimised runs: exposing other values would stop fusion.",
+            "",
+        )
+    ]
+    setup, plain = b if _is_optimised(b[0].options) else a
+    if is_worse and (culprit := (yield from narrowed(plain, setup, tolerance))):
+        message = (
+            f"The optimiser changes the result of {plural(len(culprit.region), 'node')}: "
+            f"{listing(map(repr, culprit.region), 5)}."
+        )
+        is_shown = setup.model._proto is b[0].model._proto
+        findings.append(
+            Finding(
+                "warning",
+                "optimiser-fault",
+                message,
+                "Use a lower optimization level.",
+                culprit.node if is_shown else None,
+            )
+        )
+        if is_shown:
+            rows[b[0].model.value(culprit.value)] = culprit
+    return findings
+
+
+def _model_and_arrays(
+    model: Model,
+    arrays: Mapping[str, Any],
+    feeds: Any,
+    options: Options,
+    names: Mapping[str, str],
+    is_reference: bool,
+    tolerance: Tolerance,
+) -> Steps[Comparison]:
+    keys = named_values(model, arrays, names)
+    if feeds is None and not (feeds := getattr(arrays, "feeds", None)):
+        if missing := [repr(value.name) for value in model.inputs if value not in keys]:
+            raise Error(
+                "The arrays were recorded from particular inputs, "
+                f"and {listing(missing)} is not among them. Pass the same feeds."
+            )
+        feeds = {value.name: arrays[keys[value]] for value in model.inputs}
+    trace = yield from tracing(Setup.of(model, feeds, None, options))
+
+    def order(theirs: Any, own: Any) -> tuple[Any, Any]:
+        return (theirs, own) if is_reference else (own, theirs)
+
+    stored = {
+        value: to_numpy(arrays[keys[value]])
+        for value in trace._recorded.places
+        if value in keys and value.producer
+    }
+    others = {value: Counterpart(keys[value], data, list(tensors_in(data))) for value, data in stored.items()}
+    rows = {
+        v: row_of(v, other.name, order(other.tensors, real_tensors(trace._recorded, v)), tolerance, trace)
+        for v, other in others.items()
+    }
+    rows, notes = yield from with_added_errors(trace, others, rows, order, tolerance)
+    findings = [*trace.findings, *notes]
+    used = {keys[value] for value in (*rows, *model.inputs) if value in keys}
+    if rest := [repr(key) for key in arrays if key not in used]:
+        findings.append(
+            Finding(
+                "warning",
+                "unmatched-arrays",
+                f"No value that the model computes matches {listing(rest)}.",
+                "Map them to ids with names=.",
+            )
+        )
+    title = (
+        f"{model._title} against recorded arrays"
+        if is_reference
+        else f"Recorded arrays against {model._title}"
+    )
+    return _comparison(
+        model, not trace.error and all(row.close for row in rows.values()), rows, findings, title
+    )
+
+
+def _comparison(
+    model: Model, close: bool, rows: Mapping[Value, Row], findings: list[Finding], title: str
+) -> Comparison:
+    if not rows:
+        findings.insert(
+            0,
+            Finding(
+                "error",
+                "nothing-matched",
+                "No value of one side could be matched with one of the other.",
+                "Give matching values the same names.",
+            ),
+        )
+    return Comparison(model, close and bool(rows), tuple(rows.values()), tuple(findings), title)

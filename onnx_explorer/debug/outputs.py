@@ -1,0 +1,43 @@
+"""What a run gives."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from onnx_explorer.debug.setup import Setup
+from onnx_explorer.display import Shown
+from onnx_explorer.errors import NotFoundError
+from onnx_explorer.findings import Finding
+from onnx_explorer.tensors.dtypes import described
+from onnx_explorer.wording import listing, suggestion
+
+
+class Outputs(Shown, Mapping[str, Any]):
+    """Each output's name to its value, in the model's order.
+
+    `engine` is "onnxruntime" or "reference". `findings` say why, and whether the `feeds` were `generated`.
+    """
+
+    def __init__(
+        self, values: dict[str, Any], setup: Setup, engine: str, findings: tuple[Finding, ...]
+    ) -> None:
+        self.engine, self.findings = engine, findings
+        self.feeds, self.generated = setup.feeds, setup.is_generated
+        self._values = values
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._values:
+            raise NotFoundError(
+                f"There is no output {name!r}.{suggestion(str(name), self._values)} Outputs: "
+                f"{listing(map(repr, self._values))}."
+            )
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        outputs = listing(f"{name}: {described(value)}" for name, value in self.items())
+        return "\n".join([f"<Outputs by {self.engine}: {outputs}>", *map(str, self.findings)])

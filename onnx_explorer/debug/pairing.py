@@ -54,11 +54,22 @@ def paired_values(a: Model, b: Model) -> dict[Value, Value]:
         source = node.inputs[0] if node.op_type in _REQUANTISING and value is node.outputs[0] else None
         if found := named or (pairs.get(source) if source else None) or by_structure.get(value):
             pairs[value] = found
-    # Quantisers drop a Relu where the range of the QuantizeLinear after it does the same.
+    # Quantisers drop a Relu or Clip where the range of the integers does the same.
+    matched = set(pairs.values())
+    for theirs, ours in pairs.items():
+        users = ours._consumers
+        is_dropped = (
+            len(users) == 1 and users[0].op_type in ("Relu", "Clip") and users[0].outputs[0] not in matched
+        )
+        if (
+            is_dropped
+            and theirs.producer
+            and re.match("QLinear|QGemm|(Deq|Q)uantizeLinear", theirs.producer.op_type)
+        ):
+            pairs[theirs] = users[0].outputs[0] or ours
+    ends = {*b.inputs, *b.outputs}
     return {
-        theirs: ours
-        for theirs, ours in pairs.items()
-        if theirs in b.inputs or theirs in b.outputs or not _is_only_quantised(theirs)
+        theirs: ours for theirs, ours in pairs.items() if theirs in ends or not _is_only_quantised(theirs)
     }
 
 

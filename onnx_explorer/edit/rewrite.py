@@ -44,7 +44,7 @@ def _through(
     return Draft(model, from_onnx(ModelProto.FromString(result)))
 
 
-def _with_defaults_given(model: Model) -> Model:
+def with_defaults_given(model: Model) -> Model:
     """onnx's inliner ignores a function's default attributes."""
     draft = Draft(model)
     for node in (each for each in model.walk() if each._callee):
@@ -79,7 +79,7 @@ def inline_functions(model: ModelSource) -> Model:
     if not model.functions:
         return model
     draft = _through(
-        _with_defaults_given(model),
+        with_defaults_given(model),
         "inline the functions",
         "Run ox.check.",
         onnx.inliner.inline_local_functions,

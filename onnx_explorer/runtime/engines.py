@@ -18,7 +18,7 @@ from onnx_explorer.tensors import ort_values
 # `session.run` cannot return these, or returns them as other types.
 _EXOTIC = re.compile(r"bfloat16|float8|float4|int4|int2")
 # The model is at fault, not the runtime, and NumPy's leniency would hide that.
-_MODEL_FAULT = re.compile(r"Type Error: Type parameter|\[(Shape|Type)InferenceError\]")
+_MODEL_FAULT = re.compile(r"Type Error: |\[(Shape|Type)InferenceError\]")
 
 
 class Engine(Protocol):

@@ -56,7 +56,7 @@ class Keeper:
         try:
             self._file = self._file or self._path.open("wb")
             spilled = Spilled(self._path, self._file.tell(), data.dtype, data.shape)
-            self._file.write(np.ascontiguousarray(data).reshape(-1).view(np.uint8))
+            self._file.write(np.ascontiguousarray(data).reshape(-1).view(np.uint8).data)
             self._file.flush()
         except OSError as error:
             raise Error(

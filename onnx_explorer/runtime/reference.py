@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 from onnx import GraphProto, ModelProto, helper
+from onnx.inliner import inline_local_functions
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from onnx_explorer.edit.nodes import sort
+from onnx_explorer.edit.rewrite import with_defaults_given
+from onnx_explorer.model.derive import Draft
 from onnx_explorer.model.protos import all_bodies, opsets_of
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.runtime.failures import RefusedError, RunError
@@ -61,7 +64,10 @@ def _flatten_old_softmaxes(proto: ModelProto) -> None:
 
 
 def _self_contained(package: Package) -> ModelProto:
-    proto = sort(package.model()).to_proto()
+    model = sort(package.model())
+    if model.functions:  # The evaluator cannot pass attributes to most operators in one.
+        model = Draft(model, inline_local_functions(with_defaults_given(model)._proto)).finish()
+    proto = model.to_proto()
     for body in all_bodies(proto):
         while isinstance(body, GraphProto) and body.sparse_initializer:
             dense = Weights().tensor(body.sparse_initializer.pop())

@@ -16,6 +16,7 @@ from onnx_explorer.formats import external, hub, ort, text, wire
 from onnx_explorer.formats.diagnose import not_a_model
 from onnx_explorer.formats.paths import snapshot
 from onnx_explorer.model.derive import lift
+from onnx_explorer.model.index import MOST_NODES, too_many_nodes
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import all_tensors, copy_of
 from onnx_explorer.model.weights import Weights, unreadable
@@ -150,6 +151,8 @@ def _from_store(store: Store, source: Source, folders: list[Path]) -> Model:
 
 def _assemble(data: bytes, lifted: tuple[Payload, ...], source: Source, folders: list[Path]) -> Model:
     skeleton = ModelProto.FromString(data)
+    if len(skeleton.graph.node) >= MOST_NODES:
+        raise too_many_nodes()
     # Most models have no external data, and looking through the bytes is far quicker than walking them.
     wanted = external.locations(skeleton) if b"\x08location" in data else []
     weights = Weights(lifted, external.find_files(wanted, folders))

@@ -10,11 +10,13 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor
 from onnx import ModelProto, StringStringEntryProto, TensorProto
 
+from onnx_explorer.model.index import MOST_NODES, too_many_nodes
 from onnx_explorer.model.weights import INLINE_BYTES, LIFTED
 from onnx_explorer.tensors.decode import Payload, field_header
 from onnx_explorer.tensors.storage import Reader, Span, Store
 
 MOST_DEPTH = 100  # protobuf's own limit on nested messages
+MOST_FIELDS = 4 * MOST_NODES  # in one message: its nodes, and their weights and types
 _BUFFER_BYTES = 1 << 15
 _LONGEST_HEADER = 20  # two varints
 _FIXED_WIDTHS = {1: 8, 5: 4}
@@ -75,7 +77,9 @@ class Scanner:
         """The message's length-delimited fields with more than `longer_than` bytes."""
         found = []
         buffer, base = self._buffer, self._base
-        while position < end:
+        for _ in range(MOST_FIELDS):
+            if position >= end:
+                break
             if position < base or position + _LONGEST_HEADER > base + len(buffer):
                 self._base = base = position
                 self._buffer = self._read(position, _BUFFER_BYTES)
@@ -96,6 +100,8 @@ class Scanner:
             else:
                 raise WireError(f"byte {position:,} does not start a protobuf field")
             position = base + at
+        else:
+            raise too_many_nodes()
         if position > end:
             raise CutShortError(position)
         return found

@@ -12,12 +12,22 @@ from typing import TypeVar
 
 from onnx import FunctionProto, GraphProto, ModelProto, SparseTensorProto, TensorProto
 
+from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Function, Graph, Node, Origin, Value
 from onnx_explorer.model.protos import domain_of, opsets_of, subgraphs
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.wording import text
 
+MOST_NODES = 2_000_000
+
 Part = TypeVar("Part", Node, Value)
+
+
+def too_many_nodes() -> Error:
+    return Error(
+        f"The model has more than {MOST_NODES:,} nodes, which is the limit. "
+        "Export it with its loops as Loop nodes, or in parts."
+    )
 
 
 @contextmanager
@@ -37,6 +47,7 @@ class Index:
 
     def __init__(self, proto: ModelProto, weights: Weights) -> None:
         self.graphs: list[Graph] = []
+        self._room = MOST_NODES
         self.main = Graph(proto.graph, weights, opsets_of(proto.opset_import))
         self.functions = tuple(_function(each, weights, self.main._opsets) for each in proto.functions)
         self._callees = {(each.domain, each.name, each.overload): each for each in self.functions}
@@ -50,6 +61,9 @@ class Index:
     def _link(self, graph: Graph) -> None:
         self.graphs.append(graph)
         proto, names = graph._proto, graph._names
+        self._room -= len(proto.node) + 1
+        if self._room < 0:
+            raise too_many_nodes()
         repeats: list[Value] = []
 
         def define(name: str, origin: Origin, producer: Node | None = None) -> Value:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from onnx import ModelProto
 
@@ -47,6 +48,7 @@ class Model(Shown):
         self._source = source
         self._findings = findings
         self._optimizations = optimizations
+        self._census: Any = None  # See census.py.
 
     @cached_property
     def _index(self) -> Index:

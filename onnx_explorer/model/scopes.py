@@ -33,6 +33,10 @@ def scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
 
 
 def _stated_scope(node: Node, dotted: bool) -> Scope | None:
+    if (
+        node.op_type == "DynamicQuantizeLinear"
+    ):  # It is named after what it takes, and belongs with its users.
+        return None
     for entry in node._proto.metadata_props:
         if entry.key == "namespace":
             return _from_namespace(text(entry.value))
@@ -94,4 +98,5 @@ def _adopt(nodes: Sequence[Node], known: dict[Node, Scope]) -> None:
         if found := [known.get(n, below.get(n, ())) for n in users if n in known or n in below]:
             below[node] = common_scope(found)
     for node in strays:
-        known[node] = common_scope(side[node] for side in (above, below) if node in side)
+        sides = (below,) if node.op_type == "DynamicQuantizeLinear" else (above, below)
+        known[node] = common_scope(side[node] for side in sides if node in side)

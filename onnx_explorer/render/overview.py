@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from onnx_explorer.findings import Finding
+from onnx_explorer.model.census import census_of
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.optimizations import RuntimeOptimization
-from onnx_explorer.model.parameters import total_parameters
 from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page
@@ -26,7 +26,7 @@ def _size(model: Model) -> str:
 
 def opset_list(model: Model) -> Markup:
     """ONNX Runtime imports every domain that it knows into the models that it saves."""
-    used = {"", *(node.domain for node in model._index.nodes.values())}
+    used = {"", *census_of(model).domains}
     shown = [f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items() if domain in used]
     unused = len(model.opsets) - len(shown)
     return join([listing(shown), muted(f" and {unused} unused") if unused else None])
@@ -54,9 +54,8 @@ def describe_model(
     model: Model, findings: Sequence[Finding], page: Page, controls: Markup | None = None
 ) -> Markup:
     proto, index = model._proto, model._index
-    stored = [value for graph in index.graphs for value in graph.initializers]
-    constants = [v for node in index.nodes.values() if node.op_type == "Constant" for v in node.outputs if v]
-    parameters = total_parameters([*stored, *constants])
+    census = census_of(model)
+    stored, parameters = census.initializers, census.parameters
     rows = [
         ("Nodes", f"{len(index.nodes):,}"),
         (
@@ -98,7 +97,9 @@ def describe_model(
             section("Runtime optimisations", _optimizations(model, page)),
             section("Inputs", value_list(model.inputs, page)),
             section("Outputs", value_list(model.outputs, page)),
-            section("Operators", operator_table(index.nodes.values(), page), is_open=page.is_live),
+            section(
+                "Operators", operator_table(census.operators, census.examples, page), is_open=page.is_live
+            ),
             page.later(f"Initializers ({len(stored):,})", lambda: value_list(stored, page))
             if stored
             else None,

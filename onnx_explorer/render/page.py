@@ -22,6 +22,11 @@ def name_of(part: Node | Value) -> str:
     return printable(part.id[:_LONGEST_NAME])
 
 
+def breakable(name: str) -> Markup:
+    """A long path wraps after its slashes."""
+    return Markup("/<wbr>").join(name.split("/"))
+
+
 class Page:
     """A card: nothing on it can be clicked, and it is complete when it is made."""
 
@@ -34,7 +39,7 @@ class Page:
         self._most_summarised = 500_000 if is_hurried else 64_000_000
 
     def link(self, part: Node | Value, words: object = None) -> Markup:
-        return tag("span.name", words or name_of(part))
+        return tag("span.name", words or breakable(name_of(part)))
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         """Words that stand for some nodes, given by id."""

@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.parameters import parameter_count, total_parameters
+from onnx_explorer.model.parameters import parameter_count
 from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.model.schemas import Schema, documentation, first_sentence, parameter_name
 from onnx_explorer.render.attribute_list import attribute_list
@@ -27,10 +27,10 @@ from onnx_explorer.render.markup import (
 )
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.tensor_source import TensorSource
-from onnx_explorer.scene.faces import group_title
 from onnx_explorer.scene.families import COLOURS, family_of
 from onnx_explorer.scene.notes import small_constant
 from onnx_explorer.scene.outline import Item
+from onnx_explorer.scene.titles import group_title
 from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.wording import plural, text
 
@@ -81,10 +81,7 @@ def node_list(nodes: Sequence[Node], page: Page) -> Markup:
     )
 
 
-def operator_table(nodes: Iterable[Node], page: Page) -> Markup:
-    nodes = list(nodes)
-    examples = {node.op_type: node for node in nodes}
-
+def operator_table(counts: Counter[str], examples: Mapping[str, Node], page: Page) -> Markup:
     def rows(some: Sequence[tuple[str, int]], _: int) -> Markup:
         def label(operator: str) -> Markup:
             example = examples[operator]
@@ -93,7 +90,7 @@ def operator_table(nodes: Iterable[Node], page: Page) -> Markup:
 
         return table(["Operator", "Nodes"], [(label(operator), f"{count:,}") for operator, count in some])
 
-    return page.paged(Counter(node.op_type for node in nodes).most_common(), 40, rows)
+    return page.paged(counts.most_common(), 40, rows)
 
 
 def metadata_list(entries: Sequence[tuple[str, str]], page: Page) -> Markup:
@@ -214,22 +211,22 @@ def _doc_string(value: Value) -> str:
 
 
 def describe_group(item: Item, page: Page, remarks: Markup | None = None) -> Markup:
-    weights = list(dict.fromkeys(weight for unit in item.units for weight in unit.weights))
+    tally = item.tally
     path = "/".join(outer.name for outer in list(item.ancestors())[-2::-1] if outer.name)
-    folded = sum(len(unit.folded) for unit in item.units)
+    folded = tally.folded
     nodes = f"{item.count:,}" + (f", of which {folded:,} folded" if folded else "")
     return join(
         [
             heading(group_title(item), "group"),
-            facts([("In", path), ("Nodes", nodes), ("Parameters", f"{total_parameters(weights):,}")]),
+            facts([("In", path), ("Nodes", nodes), ("Parameters", f"{tally.parameters:,}")]),
             remarks,
             section("Inputs", value_list(item.takes, page)),
             section("Outputs", value_list(item.gives, page)),
             section(
                 "Operators",
-                operator_table((n for unit in item.units for n in (unit.node, *unit.folded)), page),
+                operator_table(tally.operators, tally.examples, page),
             ),
-            section("Weights", value_list(sorted(weights, key=parameter_count, reverse=True), page)),
+            section("Weights", value_list(tally.weights, page)),
             page.later("As a model of its own", lambda: _extraction(item)),
         ]
     )

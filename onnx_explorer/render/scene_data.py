@@ -4,9 +4,9 @@ from typing import Any
 
 from onnx_explorer.render.svg import tooltip
 from onnx_explorer.scene.diagram import Diagram
-from onnx_explorer.scene.faces import group_title
 from onnx_explorer.scene.families import COLOURS
 from onnx_explorer.scene.scene import Box, Edge, Scene
+from onnx_explorer.scene.titles import group_title
 
 
 def _rounded(fields: tuple[Any, ...]) -> list[Any]:

@@ -12,7 +12,7 @@ from onnx_explorer.shapes.infer import Types
 SMALL_MODEL = 40  # drawn nodes, up to which a model opens fully expanded
 MOST_OPEN_BOXES = 30_000
 # The first picture opens groups for as long as it stays readable in a view of about this size.
-_FIRST_WIDTH, _FIRST_HEIGHT = 1000, 880
+_FIRST_WIDTH, _FIRST_HEIGHT = 1150, 950
 _MOST_TRIES = 12
 
 
@@ -99,7 +99,7 @@ class Diagram:
             if group is None or group.count < self.focus.count / 5:
                 return
             candidates.remove(group)
-            if len(self.outline.children(group)) > SMALL_MODEL:
+            if group.part and group.part.repeats:
                 continue
             level = self.levels.level(self.focus, self.opened | {group})
             is_all = group.count > self.focus.count * 0.85

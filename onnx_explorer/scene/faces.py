@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.parameters import total_parameters
 from onnx_explorer.model.types import ValueType
 from onnx_explorer.scene import notes
 from onnx_explorer.scene.families import COLOURS, family_of
-from onnx_explorer.scene.folding import Folding, Unit
+from onnx_explorer.scene.folding import Folding
 from onnx_explorer.scene.metrics import fit, width
 from onnx_explorer.scene.outline import Item
+from onnx_explorer.scene.titles import group_title
 from onnx_explorer.wording import plural, short_count
 
 HEADER_HEIGHT = 24
@@ -19,7 +19,6 @@ _PAD = 10
 _TOGGLE = 24  # room for the open or close button, at the left of a group's title
 _LONGEST = 190
 _RESULT_ROOM = 122  # kept for the shape that a Reshape gives, which arrives after the layout
-_PLAIN_FAMILIES = ("movement", "arithmetic", "quantisation", "other")
 
 
 class Text(NamedTuple):
@@ -101,29 +100,22 @@ def _is_setting(node: Node, value: Value) -> bool:
     return node.op_type in ("Resize", "Upsample") and value is not node.inputs[0]
 
 
-def group_title(item: Item) -> str:
-    if item.node:
-        return item.node.op_type
-    takes_one_input = len(item.takes) == 1 and item.takes[0]._origin == "input"
-    if not item.name and takes_one_input and all(family_of(u.node) in _PLAIN_FAMILIES for u in item.units):
-        return f"prepare {item.takes[0].name}"
-    return item.name or main_operators(item.units)
-
-
-def main_operators(units: list[Unit]) -> str:
-    """What an unnamed group holds: its heaviest operators, or where it starts and ends."""
-    counts = Counter(unit.node.op_type for unit in units if family_of(unit.node) not in _PLAIN_FAMILIES)
-    if counts:
-        linear = {unit.node.op_type for unit in units if family_of(unit.node) == "linear"}
-        chosen = sorted(counts, key=lambda operator: (operator not in linear, -counts[operator]))[:3]
-        return " · ".join(operator for operator in counts if operator in chosen)
-    return f"{units[0].node.op_type} … {units[-1].node.op_type}" if units else ""
+def _fitted_title(item: Item) -> str:
+    """A path is cut at its start, and a run keeps its count."""
+    title, times, count = (
+        group_title(item).rpartition(" × ")
+        if item.part and item.part.repeats
+        else (group_title(item), "", "")
+    )
+    return fit(title, "title", _LONGEST, keep_end="/" in item.name) + times + count
 
 
 def _group_face(item: Item) -> Face:
-    title = fit(group_title(item), "title", _LONGEST, keep_end="/" in item.name)
-    parameters = total_parameters(weight for unit in item.units for weight in unit.weights)
-    facts = [f"{short_count(parameters)} params"] if parameters else []
+    title = _fitted_title(item)
+    tally = item.tally
+    facts = (
+        [f"{short_count(tally.parameters)} params"] if tally.parameters and not tally.has_stand_ins else []
+    )
     if item.node and (item.name or notes.is_telling(item.node)):
         facts.insert(0, fit(item.name or item.node.name, "note", 120, keep_end=True))
     facts.append(plural(item.count - bool(item.node), "node"))
@@ -134,7 +126,9 @@ def _group_face(item: Item) -> Face:
         42,
         [Text(_TOGGLE + 2, 16.5, "title", title), Text(_TOGGLE + 2, 30, "note", note)],
     )
-    families = Counter(family_of(unit.node) for unit in item.units)
+    families: Counter[str] = Counter()
+    for operator, count in tally.drawn.items():
+        families[family_of(tally.examples[operator])] += count
     face.mix = [
         (family, round(families[family] / len(item.units), 3)) for family in COLOURS if families[family]
     ]
@@ -143,7 +137,7 @@ def _group_face(item: Item) -> Face:
 
 def header_of(item: Item) -> tuple[Text, float]:
     """The title of an open group, and the width that edges must leave to it."""
-    title = fit(group_title(item), "title", _LONGEST, keep_end="/" in item.name)
+    title = _fitted_title(item)
     return Text(_TOGGLE + 2, 16.5, "title", title), _TOGGLE + width(title, "title") + _PAD
 
 

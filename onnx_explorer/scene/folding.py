@@ -31,6 +31,14 @@ class Unit:
     scope: tuple[str, ...] = ()
 
 
+class _Sizes(dict[Value, int]):
+    """Each weight's parameters, counted once."""
+
+    def __missing__(self, weight: Value) -> int:
+        count = self[weight] = parameter_count(weight)
+        return count
+
+
 class Folding:
     """The units of each graph of one model, worked out on first use."""
 
@@ -42,6 +50,7 @@ class Folding:
         self._fixed: dict[Value, tuple[Value, ...]] = {}
         self._from_shapes: set[Value] = set()
         self._hidden: set[Node] = set()
+        self.sizes = _Sizes()
 
     def weights_behind(self, value: Value) -> tuple[Value, ...]:
         return self._fixed.get(value, ())
@@ -63,7 +72,7 @@ class Folding:
 
     def _fold(self, graph: Graph) -> list[Unit]:
         for value in graph.initializers:
-            self._fixed[value] = (value,) if parameter_count(value) else ()
+            self._fixed[value] = (value,) if self.sizes[value] else ()
         order = run_order(graph)[0]
         plumbing = {node for node in order if self._note_if_plumbing(node)}
         hosts = self._choose_hosts(graph, order, plumbing) if self._enabled and plumbing else {}

@@ -123,7 +123,7 @@ def _window_note(node: Node) -> str:
     return ", ".join(filter(None, words))
 
 
-def made_up_weight(value: Value) -> Shape | None:
+def made_up_weight(value: Value) -> tuple[int, ...] | None:
     """The shape of a ConstantOfShape that stands in for a weight, as in onnx's light models."""
     node = value.producer
     if node and node.op_type == "ConstantOfShape" and node.inputs:

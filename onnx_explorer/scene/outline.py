@@ -9,7 +9,9 @@ from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.scopes import scopes
 from onnx_explorer.scene.folding import Folding, Unit
-from onnx_explorer.scene.partition import Part, partition
+from onnx_explorer.scene.partition import partition
+from onnx_explorer.scene.parts import Part
+from onnx_explorer.scene.tally import Tally, tally_of
 
 Kind = Literal["node", "group", "input", "output", "weight", "missing", "stub"]
 
@@ -33,9 +35,18 @@ class Item:
     graph: Graph | None = None  # on a group that shows one whole graph
     children: "list[Item] | None" = None
 
+    sizes: dict[Value, int] = field(default_factory=dict)  # of the model's weights
+    _tally: Tally | None = None
+
+    @property
+    def tally(self) -> Tally:
+        if self._tally is None:
+            self._tally = tally_of(self.units, self.sizes)
+        return self._tally
+
     @property
     def count(self) -> int:
-        return sum(unit.count for unit in self.units)
+        return self.tally.nodes
 
     def ancestors(self) -> Iterator["Item"]:
         """From its parent up to the root."""
@@ -58,7 +69,7 @@ class Outline:
             self.root = self._graph_group(model._index.main, None, model._title)
 
     def add(self, kind: Kind, parent: Item | None, name: str = "") -> Item:
-        self.items.append(Item(len(self.items), kind, parent, name))
+        self.items.append(Item(len(self.items), kind, parent, name, sizes=self.folding.sizes))
         return self.items[-1]
 
     def pill(self, kind: Kind, parent: Item, value: Value) -> Item:

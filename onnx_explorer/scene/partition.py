@@ -1,53 +1,43 @@
 """Divide the units of one group into its children."""
 
-import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from onnx_explorer.model.scopes import common_scope
+from onnx_explorer.scene.blocks import structured
+from onnx_explorer.scene.convex import convex_pieces
 from onnx_explorer.scene.folding import Unit
+from onnx_explorer.scene.parts import UNSCOPED, Part, dependencies
 
-SCANNABLE = 30  # more children than this, and loose nodes are gathered too
+_CROWDED = 30  # more children than this, and loose nodes are gathered too
 _SMALLEST_CLUSTER = 4
 # BERT and its many descendants name the two halves of the feed-forward block like this.
 _FEED_FORWARD = {"intermediate", "output"}
 
 
-@dataclass(eq=False)
-class Part:
-    """Units that belong together, and how many steps of their scopes are used up. It may be unnamed."""
-
-    name: str
-    units: list[Unit]
-    depth: int
-
-
-def dependencies(units: list[Unit]) -> list[list[int]]:
-    """For each unit, the earlier units that feed it."""
-    made_by: dict[object, int] = {}
-    feeders = []
-    for index, unit in enumerate(units):
-        feeders.append([made_by[value] for value in unit.takes if value in made_by])
-        for value in unit.gives:
-            made_by[value] = index
-    return feeders
-
-
 def partition(whole: Part, outermost: bool) -> list[Part]:
     """Children in an order in which they can run. A child with one unit is a plain node."""
+    if whole.parts:
+        return whole.parts
+    return structured(_by_scope(whole, outermost))
+
+
+def _by_scope(whole: Part, outermost: bool) -> list[Part]:
     units, depth = whole.units, whole.depth
     if outermost:
         depth = len(common_scope(unit.scope for unit in units))
     names = [unit.scope[depth] if len(unit.scope) > depth else None for unit in units]
     distinct = set(names)
+    if distinct == {None}:
+        return [Part("", [unit], UNSCOPED) for unit in units]
     if distinct > _FEED_FORWARD and "attention" in distinct:
         names = [(("feed-forward",) if name in _FEED_FORWARD else name) for name in names]  # type: ignore[misc]
-    feeders = dependencies(units)
+    feeders = dependencies([[unit] for unit in units])
+    _absorb_detours(units, names, feeders, depth)
     labels: list[Hashable] = [index if name is None else name for index, name in enumerate(names)]
     pieces = convex_pieces(labels, feeders)
     loose = [piece[0] for piece in pieces if len(piece) == 1]
-    crowded = len(pieces) > SCANNABLE or (outermost and len(units) > 2 * SCANNABLE)
+    crowded = len(pieces) > _CROWDED or (outermost and len(units) > 2 * _CROWDED)
     if crowded and len(loose) < len(units) * 0.6:
         pieces = _gather_loose(pieces, feeders)
 
@@ -59,7 +49,7 @@ def partition(whole: Part, outermost: bool) -> list[Part]:
     for piece in pieces:
         members, label = [units[index] for index in piece], labels[piece[0]]
         if len(piece) > 1 and (isinstance(label, int) or any(labels[index] != label for index in piece)):
-            parts.append(Part("", members, _UNSCOPED))
+            parts.append(Part("", members, UNSCOPED))
             continue
         shared = common_scope(unit.scope for unit in members)
         name = label[0] if isinstance(label, tuple) and len(shared) == depth else "/".join(shared[depth:])
@@ -70,7 +60,26 @@ def partition(whole: Part, outermost: bool) -> list[Part]:
     return parts
 
 
-_UNSCOPED = 1 << 20  # deeper than any scope, so that a gathered part opens into plain nodes
+def _absorb_detours(units: list[Unit], names: list[str | None], feeders: list[list[int]], depth: int) -> None:
+    """A few loose nodes that leave a large group and lead back into it would cut it in two, so they join it."""
+    loose = [index for index, name in enumerate(names) if name is None]
+    above: dict[int, set[str | None]] = {}
+    below: dict[int, set[str | None]] = defaultdict(set)
+    for index in loose:
+        above[index] = set().union(*(above.get(feeder, {names[feeder]}) for feeder in feeders[index]))
+        if len(above[index]) > _CROWDED:  # It lies on a residual path, not on a detour.
+            above[index] = set()
+    for index in reversed(range(len(units))) if loose else ():
+        for feeder in (each for each in feeders[index] if each in above):
+            below[feeder] |= above[feeder] & (below[index] if index in above else {names[index]})
+    sizes, detours = Counter(names), Counter(name for found in below.values() for name in found)
+    for index in loose:
+        fitting = [
+            name for name in below[index] if isinstance(name, str) and detours[name] * 20 <= sizes[name]
+        ]
+        if len(fitting) == 1:
+            names[index] = fitting[0]
+            units[index].scope = (*units[index].scope[:depth], fitting[0])
 
 
 def _gather_loose(pieces: list[list[int]], feeders: list[list[int]]) -> list[list[int]]:
@@ -95,77 +104,3 @@ def _gather_loose(pieces: list[list[int]], feeders: list[list[int]]) -> list[lis
         small = piece[0] in leader and len(piece) < _SMALLEST_CLUSTER
         gathered += [[index] for index in piece] if small else [piece]
     return gathered
-
-
-def convex_pieces(
-    labels: list[Hashable], feeders: list[list[int]], keep_whole: set[int] | None = None
-) -> list[list[int]]:
-    """Indices with equal labels together, in running order.
-
-    Where data leaves a group and comes back, drawing it as one box would show a cycle that the
-    model does not have. Such a group is cut into pieces, each as large as it can be.
-    """
-    waiting: dict[Hashable, list[int]] = defaultdict(list)
-    blocked: dict[Hashable, int] = defaultdict(int)  # edges from other groups that have not run
-    users: list[list[int]] = [[] for _ in labels]
-    for index, label in enumerate(labels):
-        waiting[label].append(index)
-        for feeder in feeders[index]:
-            if labels[feeder] != label:
-                blocked[label] += 1
-                users[feeder].append(index)
-    ready = [members[0] for label, members in waiting.items() if not blocked[label]]
-    heapq.heapify(ready)
-    done = [False] * len(labels)
-    pieces = []
-    while waiting:
-        if ready:
-            piece = waiting.pop(labels[heapq.heappop(ready)])
-        else:
-            piece = _unblocking_piece(waiting, labels, feeders, users, done, keep_whole or set())
-        pieces.append(piece)
-        for index in piece:
-            done[index] = True
-            for user in users[index]:
-                blocked[labels[user]] -= 1
-                if not blocked[labels[user]]:
-                    heapq.heappush(ready, waiting[labels[user]][0])
-    return pieces
-
-
-def _unblocking_piece(
-    waiting: dict[Hashable, list[int]],
-    labels: list[Hashable],
-    feeders: list[list[int]],
-    users: list[list[int]],
-    done: list[bool],
-    keep_whole: set[int],
-) -> list[int]:
-    """Take from `waiting` the runnable part of a group: best one that lets another group run whole."""
-    fallback: tuple[Hashable, dict[int, None]] | None = None
-    for label in heapq.nsmallest(64, waiting, key=lambda each: (each in keep_whole, waiting[each][0])):
-        runnable: dict[int, None] = {}
-        for index in waiting[label]:
-            if all(done[feeder] or feeder in runnable for feeder in feeders[index]):
-                runnable[index] = None
-        fed = {labels[user] for index in runnable for user in users[index]}
-        if runnable and (fallback is None or (fed and not any(users[index] for index in fallback[1]))):
-            fallback = label, runnable
-        if any(_can_run(waiting[other], other, labels, feeders, done, runnable) for other in fed):
-            fallback = label, runnable
-            break
-    assert fallback  # The earliest unit that has not run is always runnable.
-    label, runnable = fallback
-    waiting[label] = [index for index in waiting[label] if index not in runnable]
-    return list(runnable)
-
-
-def _can_run(
-    members: list[int],
-    label: Hashable,
-    labels: list[Hashable],
-    feeders: list[list[int]],
-    done: list[bool],
-    also_done: dict[int, None],
-) -> bool:
-    return all(done[f] or f in also_done or labels[f] == label for index in members for f in feeders[index])

@@ -13,6 +13,7 @@ from onnx_explorer.model.model import Model
 _PATTERN_SECONDS = 3.0
 _PATTERN_SIGNS = frozenset("\\.*+?[]()|^${}")
 _END = "\0"
+_MOST_BESIDE = 10**7
 
 
 class Hits(NamedTuple):
@@ -29,6 +30,7 @@ class Search:
         self._by_operator: dict[str, list[Node]] = {}
         for node in nodes:
             self._by_operator.setdefault(node.op_type.lower(), []).append(node)
+        self._by_id = model._index.nodes
         values = model._index.values.values()
         # A node's outputs are usually named after it, so they are searched only when nothing else matches.
         self._tiers = (
@@ -42,6 +44,13 @@ class Search:
             return Hits([], 0)
         if nodes := self._by_operator.get(query.lower()):
             return Hits([*nodes[start : start + count]], len(nodes))
+        if part := self._by_id.get(query):
+            others = [
+                each
+                for each in self._tiers[0].containing(query.lower(), 0, _MOST_BESIDE).page
+                if each is not part
+            ]
+            return Hits([part, *others][start : start + count], len(others) + 1)
         for names in self._tiers:
             if (hits := names.containing(query.lower(), start, count)).total:
                 return hits

@@ -11,6 +11,7 @@ from onnx import ModelProto
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import is_list_of_values, unwrapped
 from onnx_explorer.formats.load import load
+from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.data import describe_data, source_of
 from onnx_explorer.render.markup import heading, join
@@ -26,8 +27,9 @@ def explore(thing: Any, *, fold: bool = True, height: int = 640) -> Any:
     """
     if not isinstance(height, int) or height < 200:
         raise Error(f"height={height!r} will not do. Give a whole number of pixels, at least 200.")
-    if subject := subject_of(thing) or subject_of(_as_model(thing)):
-        return GraphExplorer(subject, fold, height=height)
+    with collector_paused():
+        if subject := subject_of(thing) or subject_of(_as_model(thing)):
+            return GraphExplorer(subject, fold, height=height)
     held = unwrapped(thing)
     if held is None or isinstance(held, Mapping) or is_list_of_values(thing, held):
         return PageViewer(lambda page: describe_data(thing, page), type(thing).__name__, height=height)

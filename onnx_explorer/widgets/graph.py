@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import traitlets
+from onnx import ModelProto
 
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, Source
+from onnx_explorer.model.weights import Weights
 from onnx_explorer.render.cards import card, with_picture
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.subject import Subject
@@ -28,6 +30,9 @@ _SESSION_REQUESTS = (
     "shapes",
     "set",
 )
+
+
+_NOTHING = Model(ModelProto(), Weights(), Source("a closed explorer"))
 
 
 class GraphExplorer(ServedWidget):
@@ -98,6 +103,16 @@ class GraphExplorer(ServedWidget):
                     session.describe(Page(session.types, is_hurried=True)), session.scene, self.model._title
                 )
             )
+
+    def close(self) -> None:
+        """Remove every view, and free the picture."""
+        super().close()
+        with self._lock:
+            if session := getattr(self, "_session", None):
+                self._session = (
+                    Session(Subject(_NOTHING), fold=True) if session.model is not _NOTHING else session
+                )
+                self._picture, self._selection = "", {}
 
     def __repr__(self) -> str:
         return f"<GraphExplorer of {self.model._title!r}>"

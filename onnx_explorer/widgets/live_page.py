@@ -10,7 +10,7 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import join, tag
-from onnx_explorer.render.page import Page, name_of
+from onnx_explorer.render.page import Page, breakable, name_of
 from onnx_explorer.render.tensor_data import TensorData
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.shapes.infer import Types
@@ -34,7 +34,7 @@ class LivePage(Page):
         target = {"data_node" if isinstance(part, Node) else "data_value": part.id}
         return tag(
             "button.link.name" if words is None else "button.link",
-            words or name_of(part),
+            words or breakable(name_of(part)),
             title=words and name_of(part),
             **target,
         )

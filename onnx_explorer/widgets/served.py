@@ -77,5 +77,5 @@ class ServedWidget(anywidget.AnyWidget):
         return bundle
 
     def close(self) -> None:
-        self._jobs.clear()
+        getattr(self, "_jobs", {}).clear()  # It is also called on a widget whose making failed.
         super().close()

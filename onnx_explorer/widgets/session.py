@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.index import collector_paused
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.scene_data import scene_data
 from onnx_explorer.render.selection import describe_selection
@@ -25,6 +26,7 @@ from onnx_explorer.wording import shorten, suggestion
 Direction: TypeAlias = Literal["upstream", "downstream"]
 
 _HITS_PER_PAGE = 50
+_LARGE = 5000  # nodes
 
 
 class Session:
@@ -181,6 +183,14 @@ class Session:
         """Asked for once the first picture is painted, so that the picture does not wait for it."""
         if self.subject.types is None:
             yield from self._follow(self.subject.inferring())
+        # In a very large model, also get ready for a search and for opening the groups that are on screen.
+        if len(self.model._index.nodes) > _LARGE:
+            for group in [box.item for box in self.scene.boxes if len(box.item.units) > _LARGE]:
+                for child in self.diagram.outline.children(group):
+                    self.diagram.levels.face(child)
+                    yield 1.0
+            with collector_paused():
+                self.search("")
 
     def set(self, field: str, setting: str) -> Steps[None]:
         """A control in the panel was used."""

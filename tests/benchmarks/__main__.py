@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-TOPICS = ("loading", "tensors", "library", "debugging")
+TOPICS = ("loading", "tensors", "library", "debugging", "drawing", "scaling")
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if unknown := set(sys.argv[1:]) - set(TOPICS):

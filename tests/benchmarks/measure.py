@@ -62,21 +62,25 @@ def medians(*works, repeats=5):
     ]
 
 
-def time_and_memory(work):
-    """Seconds, and the most that this process's resident memory grew, sampled every 2 ms."""
-    process, done = psutil.Process(), threading.Event()
-    sizes = [process.memory_info().rss]
+def time_and_memory(work, others=()):
+    """Seconds, and the most that the resident memory of this process and the `others` grew, sampled every 5 ms."""
+    processes, done = [psutil.Process(), *others], threading.Event()
+
+    def size():
+        return sum(process.memory_info().rss for process in processes)
+
+    sizes = [size()]
 
     def sample():
-        while not done.wait(0.002):
-            sizes.append(process.memory_info().rss)
+        while not done.wait(0.005):
+            sizes.append(size())
 
     (sampler := threading.Thread(target=sample)).start()
     start = time.perf_counter()
     try:
         kept = work()
         elapsed = time.perf_counter() - start
-        sizes.append(process.memory_info().rss)
+        sizes.append(size())
     finally:
         done.set()
         sampler.join()

@@ -1,0 +1,156 @@
+"""From running a cell in real JupyterLab to the painted picture, against Netron; and using the picture."""
+
+import functools
+import statistics
+
+import onnx
+
+from tests.benchmarks import measure
+from tests.benchmarks.netron_time import netron_seconds
+from tests.support import chromium
+from tests.support.harness import View
+from tests.support.jupyter import Notebook, lab_server
+from tests.support.stack import stack
+
+_REPEATS = 3
+# Timed in the page, from the action to the widget's next "ready".
+_UNTIL_READY = """async (action) => {
+    const ready = new Promise((resolve) => new MutationObserver((changes, observer) => {
+        if (changes.some((change) => change.target.dataset.oxState === "ready")) {
+            observer.disconnect();
+            resolve();
+        }
+    }).observe(panel.content.activeCell.node, {subtree: true, attributeFilter: ["data-ox-state"]}));
+    const start = performance.now();
+    window.actions[action]();
+    await ready;
+    return (performance.now() - start) / 1000;
+}"""
+_ACTIONS = """() => {
+    const root = () => panel.content.activeCell.node.querySelector("[data-ox-state] > div").shadowRoot;
+    const find = (selector) => root().querySelector(selector);
+    const key = (name) => find(".surface").dispatchEvent(new KeyboardEvent("keydown", {key: name}));
+    window.actions = {
+        run: () => jupyterapp.commands.execute("notebook:run-cell"),
+        select: () => {
+            const group = root().querySelector('[data-kind="group"][data-chosen] > rect');
+            const {left, top} = group.getBoundingClientRect();
+            find(".surface").dispatchEvent(new MouseEvent("click", {clientX: left + 40, clientY: top + 10, detail: 1}));
+        },
+        open: () => key("Enter"),
+        search: () => {
+            const box = find(".search input");
+            box.value = "softm";
+            box.dispatchEvent(new Event("input"));
+        },
+    };
+}"""
+# Ctrl and the wheel, one notch a frame: out for 30 frames and back in. Netron forbids eval, so it reports by the console.
+_ZOOM = """window.addEventListener("keydown", (event) => {
+    if (event.key !== "F9") return;
+    const inWidget = [...document.querySelectorAll("[data-ox-state] > div")].at(-1)?.shadowRoot.querySelector(".surface");
+    const target = inWidget ?? document.getElementById("canvas");
+    const {left, top} = (inWidget ?? document.body).getBoundingClientRect();
+    const times = [];
+    const frame = () => {
+        times.push(performance.now());
+        const wheel = {deltaY: times.length <= 30 ? 120 : -120, ctrlKey: true, clientX: left + 400, clientY: top + 300};
+        target.dispatchEvent(new WheelEvent("wheel", {...wheel, bubbles: true, cancelable: true}));
+        if (times.length <= 60) requestAnimationFrame(frame);
+        else console.log("frames:" + times.slice(1).map((time, i) => time - times[i]));
+    };
+    requestAnimationFrame(frame);
+}, true);"""
+
+
+@functools.cache
+def stack_file(nodes, flat):
+    onnx.save(stack(nodes, flat), path := measure.scratch(f"stack_{nodes}_{flat}.onnx"))
+    return path
+
+
+def median_frame(page):
+    with page.expect_console_message(
+        lambda message: message.text.startswith("frames:"), timeout=180_000
+    ) as heard:
+        page.keyboard.press("F9")
+    return statistics.median(map(float, heard.value.text.removeprefix("frames:").split(","))) / 1000
+
+
+class Ours:
+    def __init__(self, notebook):
+        self._notebook, self._page = notebook, notebook.page
+        notebook.explore("import onnx_explorer as ox\nox.explore(ox.sample('digits'))")
+        self._page.evaluate(_ACTIONS)
+        self._page.evaluate(f"() => {{ {_ZOOM} }}")
+
+    def first_picture(self, path, open_all=False, group=None):
+        """Medians by action, each the first of its kind in a new explorer. The last explorer stays on screen."""
+        code = f"w = ox.explore({str(path)!r}, fold={not open_all})\n{'w.expand_all()' * open_all}\nw"
+        times = {action: [] for action in ("run", *("select", "open", "search") * bool(group))}
+        for _ in range(_REPEATS):
+            self._notebook.command("notebook:clear-all-cell-outputs")
+            self._notebook.run("'w' in dir() and w.close(); import gc; gc.collect();")
+            cell = self._notebook.add(code)
+            cell.scroll_into_view_if_needed()
+            self._page.wait_for_timeout(300)
+            for action, found in times.items():
+                found.append(self._page.evaluate(_UNTIL_READY, action))
+                view = View(cell.locator("[data-ox-state]")).shapes()
+                if action == "run" and group:
+                    title = next(each for each in view.titles() if group in each)
+                    view.box(title).evaluate("box => { box.dataset.chosen = ''; }")
+                self._page.wait_for_timeout(300)
+        return {action: statistics.median(found) for action, found in times.items()}
+
+
+def rows():
+    frames = {}
+
+    def zoom_netron(page):
+        frames["Netron"] = median_frame(page)
+
+    with chromium.launch() as browser:
+        paths = {name: measure.real(name.lower()) for name in ("MiniLM", "Kokoro", "Piper")}
+        netron = {
+            name: netron_seconds(
+                browser, path, script=_ZOOM, on_drawn=zoom_netron if name == "Kokoro" else None
+            )
+            for name, path in paths.items()
+        }
+        netron["stack"] = netron_seconds(browser, stack_file(1000, True))
+        measure.scratch("lab").mkdir()
+        with lab_server(measure.scratch("lab")) as server, chromium.watched_page(browser) as page:
+            ours = Ours(Notebook(page, server))
+            found = {
+                name: ours.first_picture(path, group="layer.0" * (name == "MiniLM"))
+                for name, path in paths.items()
+            }
+            for name, times in found.items():
+                yield measure.faster(
+                    f"First picture: {name}",
+                    times["run"],
+                    "Netron",
+                    netron[name],
+                    5 if name == "MiniLM" else 10,
+                )
+            seconds = ours.first_picture(paths["Kokoro"], open_all=True)["run"]
+            yield measure.faster(
+                "Kokoro, every group open and nothing folded", seconds, "Netron", netron["Kokoro"], 3
+            )
+            yield measure.faster(
+                "Zooming that, median frame", median_frame(page), "Netron", frames["Netron"], 3
+            )
+            for flat, names in ((False, "scoped"), (True, "flat")):
+                times = ours.first_picture(stack_file(100_000, flat), group=" × ")
+                yield measure.faster(
+                    f"First picture: 100,000 nodes, {names} names",
+                    times.pop("run"),
+                    "Netron on 1,000",
+                    netron["stack"],
+                    1,
+                )
+                for action, seconds in times.items():
+                    yield measure.within(
+                        f"{action.capitalize()} there", seconds, "MiniLM", found["MiniLM"][action], 2
+                    )

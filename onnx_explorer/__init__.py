@@ -1,9 +1,11 @@
 """Explore, debug and learn ONNX models in Jupyter. Start with `ox.explore(path)`."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
 from onnx_explorer import display as _display
+from onnx_explorer import magics as _magics
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.convert import to_numpy, to_ort_value, to_tensor_proto, transpose
@@ -25,6 +27,8 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.edit.builder import Builder
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
+    from onnx_explorer.operators.reference import op
+    from onnx_explorer.render.export import export
     from onnx_explorer.render.picture import draw
     from onnx_explorer.render.plots import plot
     from onnx_explorer.shapes.infer import infer_shapes
@@ -47,10 +51,12 @@ __all__ = [
     "draw",
     "edit",
     "explore",
+    "export",
     "extract",
     "infer_shapes",
     "load",
     "netron",
+    "op",
     "parse",
     "plot",
     "profile",
@@ -77,9 +83,11 @@ _LAZY = {
     "diff": "analysis.diff",
     "draw": "render.picture",
     "explore": "widgets.explore",
+    "export": "render.export",
     "extract": "edit.extract",
     "infer_shapes": "shapes.infer",
     "netron": "widgets.netron",
+    "op": "operators.reference",
     "plot": "render.plots",
     "profile": "debug.profile",
     "run": "debug.run",
@@ -102,3 +110,7 @@ def __dir__() -> list[str]:
 
 
 _display.register(lambda result: _importlib.import_module(f"{__name__}.render.cards").mime_bundle(result))
+
+load_ipython_extension = _magics.register  # for `%load_ext onnx_explorer`; importing is enough too
+if (_ipython := _sys.modules.get("IPython")) and (_shell := _ipython.get_ipython()):
+    _magics.register(_shell)

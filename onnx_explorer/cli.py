@@ -1,34 +1,53 @@
 """The `onnx-explorer` command."""
 
+import dataclasses
+import json
+import math
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+import onnx_explorer as ox
 from onnx_explorer import lab as jupyter
-from onnx_explorer.errors import Error
 
-_MISUSE = 2
+_FAULTS, _MISUSE = 1, 2
 _PASS_ON = {"ignore_unknown_options": True}
+
+_folder = click.option(
+    "--folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="onnx-explorer-notebooks",
+    show_default=True,
+    help="Where your notebooks are kept.",
+)
+_jupyter_options = click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for other programs.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="onnx-explorer")
 def commands() -> None:
-    """Explore, debug and learn ONNX models."""
+    """Explore, debug and learn ONNX models.
+
+    A MODEL is a file (.onnx, .ort, .onnxtxt, .textproto or .json) or hf://owner/repo/path.onnx.
+    The exit code is 0 when all is well or there are only warnings, 1 for errors or differences, and 2 for misuse.
+    """
+
+
+def _print(result: object, fields: dict[str, Any], as_json: bool) -> None:
+    # A model's names may hold control characters, which a terminal would act on.
+    words = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], repr(result))
+    click.echo(json.dumps(fields, indent=2, allow_nan=False) if as_json else words)
 
 
 @commands.command(context_settings=_PASS_ON)
-@click.option(
-    "--folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="onnx-explorer-notebooks",
-    show_default=True,
-    help="Where your copy of the notebooks is kept.",
-)
-@click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
+@_folder
+@_jupyter_options
 def lab(folder: Path, jupyter_options: tuple[str, ...]) -> None:
-    """Open JupyterLab on the tour.
+    """Open JupyterLab on the tour and the course.
 
     Notebooks that the folder lacks are copied into it; your edits are never overwritten.
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
@@ -37,9 +56,116 @@ def lab(folder: Path, jupyter_options: tuple[str, ...]) -> None:
     sys.exit(jupyter.open_lab(folder / jupyter.TOUR, jupyter_options))
 
 
+@commands.command(context_settings=_PASS_ON)
+@click.argument("model")
+@_folder
+@_jupyter_options
+def view(model: str, folder: Path, jupyter_options: tuple[str, ...]) -> None:
+    """Open JupyterLab on a notebook that explores MODEL.
+
+    Other options, such as --no-browser or --port=8890, go to JupyterLab.
+    """
+    path = ox.load(model)._source.path
+    notebook = jupyter.write_viewer(model if model.startswith("hf://") else str(path), folder.expanduser())
+    sys.exit(jupyter.open_lab(notebook, jupyter_options))
+
+
+def _shapes(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, Any]:
+    shapes: dict[str, Any] = {}
+    for each in given:
+        name, _, sizes = each.rpartition("=")
+        if not name or not re.fullmatch(r"\[?\d{1,18}([x,] ?\d{1,18})*,?\]?", sizes):
+            raise click.BadParameter(f"{each!r} is not like batch=1 or image=1x3x224x224.")
+        numbers = list(map(int, re.findall(r"\d+", sizes)))
+        shapes[name] = numbers[0] if sizes.isdecimal() else numbers
+    return shapes
+
+
+@commands.command()
+@click.argument("model")
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    callback=_shapes,
+    metavar="NAME=SIZES",
+    help="A dimension's size (batch=1) or an input's shape (image=1x3x224x224). Repeatable.",
+)
+@_json
+def summary(model: str, shapes: dict[str, Any], as_json: bool) -> None:
+    """Print MODEL's inputs, outputs, parameters and multiply-accumulates."""
+    found = ox.summary(model, shapes)
+    fields: dict[str, Any] = {
+        name: getattr(found, name) for name in ("parameters", "bytes", "macs", "assumed", "uncounted")
+    }
+    fields |= {
+        side: {value.name: value.type for value in getattr(found.model, side)}
+        for side in ("inputs", "outputs")
+    }
+    fields |= {
+        table: {name: cost._asdict() for name, cost in getattr(found, table).items()}
+        for table in ("operators", "groups")
+    }
+    _print(found, fields | {"opsets": found.model.opsets}, as_json)
+
+
+@commands.command()
+@click.argument("model")
+@_json
+def check(model: str, as_json: bool) -> None:
+    """List every fault of MODEL. Exits 1 if any is an error."""
+    report = ox.check(model)
+    _print(
+        report,
+        {
+            "valid": report.valid,
+            "loads": report.loads,
+            "findings": list(map(dataclasses.asdict, report.findings)),
+        },
+        as_json,
+    )
+    sys.exit(_FAULTS * any(each.severity == "error" for each in report.findings))
+
+
+@commands.command()
+@click.argument("a")
+@click.argument("b")
+@_json
+def diff(a: str, b: str, as_json: bool) -> None:
+    """List what model B adds to, removes from or changes in model A. Exits 1 if they differ."""
+    found = ox.diff(a, b)
+    finite = (
+        each if math.isfinite(each.amount or 0) else dataclasses.replace(each, amount=None)
+        for each in found.changes
+    )
+    _print(
+        found,
+        {"same": found.same, "changes": list(map(dataclasses.asdict, finite)), "renamed": found.renamed},
+        as_json,
+    )
+    sys.exit(_FAULTS * (not found.same))
+
+
+@commands.command()
+@click.argument("model")
+@click.argument("page", required=False)
+@click.option("-o", "--output", help="The same as PAGE.")
+@click.option(
+    "--previews/--no-previews",
+    default=True,
+    help="Whether it holds statistics and first values of the weights.",
+)
+def export(model: str, page: str | None, output: str | None, previews: bool) -> None:
+    """Write MODEL as one interactive HTML file, PAGE (default: the model's name, here)."""
+    path = output or page or f"{Path(model).stem}.html"
+    ox.export(model, path, previews=previews)
+    click.echo(f"Wrote {path}, {'with' if previews else 'without'} previews of the weights.")
+
+
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         commands(prog_name="onnx-explorer")
-    except Error as error:
+    except ox.Error as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(_MISUSE)

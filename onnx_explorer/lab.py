@@ -1,13 +1,18 @@
 """Start JupyterLab on a copy of the notebooks."""
 
+import hashlib
+import json
 import os
+import re
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from onnx_explorer.errors import Error
+from onnx_explorer.formats.atomic import write_pieces
 from onnx_explorer.resources import shipped
 
 TOUR = "00_tour.ipynb"
@@ -25,6 +30,30 @@ def copy_notebooks(folder: Path) -> list[str]:
     except OSError as error:
         raise Error(f"Cannot write to {folder}: {error.strerror}. Choose another with --folder.") from None
     return copied
+
+
+def write_viewer(source: str, folder: Path) -> Path:
+    """A notebook that explores the model. One that was written for it before is used again, edits and all."""
+    import nbformat
+
+    cells = [
+        f"import onnx_explorer as ox\n\nmodel = ox.load({source!r})\nox.explore(model)",
+        "ox.check(model)",
+        "ox.summary(model)",
+    ]
+    v4: Any = nbformat.v4
+    notebook = v4.new_notebook(
+        cells=[
+            v4.new_markdown_cell("Press **Shift+Enter** to run each cell."),
+            *map(v4.new_code_cell, cells),
+        ],
+        metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+    )
+    stem = re.sub(r"[^\w-]+", "_", Path(source).stem)[:60]
+    path = folder / f"view_{stem}_{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:6]}.ipynb"
+    if not os.path.lexists(path):
+        write_pieces(path, [json.dumps(notebook, indent=1).encode()])
+    return path
 
 
 def open_lab(notebook: Path, options: Sequence[str]) -> int:

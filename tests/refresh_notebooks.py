@@ -1,5 +1,6 @@
 """Run the notebooks and store them with static outputs: python -m tests.refresh_notebooks [NAME ...]"""
 
+import json
 import os
 import sys
 import tempfile
@@ -31,7 +32,11 @@ def execute(notebook):
     """Run every cell in an empty folder. A cell that raises is an error."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     with tempfile.TemporaryDirectory() as folder:
-        arguments = [f"--IPKernelApp.code_to_run={_PREPARE}", "--HistoryManager.hist_file=:memory:"]
+        arguments = [
+            f"--IPKernelApp.code_to_run={_PREPARE}",
+            "--HistoryManager.hist_file=:memory:",
+            "--log-level=ERROR",
+        ]
         resources = {"metadata": {"path": folder}}
         NotebookClient(
             notebook,
@@ -41,6 +46,7 @@ def execute(notebook):
             resources=resources,
             extra_arguments=arguments,
         ).execute()
+    notebook = nbformat.reads(nbformat.writes(notebook).replace(json.dumps(folder + os.sep)[1:-1], ""), 4)
     # Saved without its state, a widget shows "model not found" in place of its static picture.
     for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
         output.get("data", {}).pop(_WIDGET, None)

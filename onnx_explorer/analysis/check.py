@@ -164,9 +164,14 @@ def _weighed_against_onnx(model: Model, findings: list[Finding]) -> tuple[bool, 
             Finding("info", "checker-disagrees", message, "Tools that rely on it may refuse the model."),
         ]
     if complaint is None:
+        # It was not shown the data files, so nothing is claimed about those.
         note = " onnx's own checker does not notice this."
         return True, [
-            replace(each, severity="error" if each.code in _BEYOND_ONNX else "warning", hint=each.hint + note)
+            replace(
+                each,
+                severity="error" if each.code in _BEYOND_ONNX else "warning",
+                hint=each.hint + note * (each.code != "external-data"),
+            )
             if each.severity == "error"
             else each
             for each in findings

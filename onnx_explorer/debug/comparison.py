@@ -41,15 +41,11 @@ class Row:
 def percent(share: float | None) -> str:
     if share is None or math.isnan(share):
         return ""
-    return (
-        "inf"
-        if math.isinf(share)
-        else f"{share:.0%}"
-        if share >= 1
-        else f"{share * 100:.2g}%"
-        if share >= 1e-5 or not share
-        else f"{share:.0e}"
-    )
+    if math.isinf(share):
+        return "inf"
+    if 0 < share < 1e-5:
+        return f"{share:.0e}"
+    return f"{share:.0%}" if share >= 0.1 else f"{share * 100:.2g}%"
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,7 +81,7 @@ class Comparison(Shown):
                 percent(row.relative),
                 f"{row.absolute:.3g}",
                 f"{row.cosine:.5f}",
-                f"{row.sqnr:.1f}",
+                f"{row.sqnr:z.1f}",
             )
             for row in culprits[:_MOST_LISTED]
         ]

@@ -106,7 +106,12 @@ class Origins:
             return _Step(
                 inputs[0], (node.attributes.get("perm") or range(len(shape))[::-1])[step.at], is_axis=True
             )
-        if node.op_type == "Gather" or ("MatMul" in node.op_type and from_end == -1):
+        if node.op_type == "Gather" and (rank := len(self.shape(inputs[0]))):
+            axis, added = node.attributes.get("axis", 0) % rank, len(shape) - rank + 1
+            if axis <= step.at < axis + added:
+                return _Step(inputs[1], step.at - axis, is_axis=True)
+            return _Step(inputs[0], step.at if step.at < axis else step.at - added + 1, is_axis=True)
+        if "MatMul" in node.op_type and from_end == -1:
             inputs.reverse()
         axes = [
             (value, axis) for value in inputs for axis, each in enumerate(self.shape(value)) if each == size

@@ -16,7 +16,7 @@ from onnx_explorer.model.derive import Draft, for_onnx, from_onnx
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import all_bodies, domain_of, spell_default_domain
-from onnx_explorer.model.schemas import standard_schema
+from onnx_explorer.model.schemas import standard_body, standard_schema
 from onnx_explorer.shapes.infer import Types, infer_types
 from onnx_explorer.wording import suggestion
 
@@ -135,7 +135,7 @@ def _definition(node: Node, call: onnx.NodeProto, types: Types) -> FunctionProto
             "Use ox.edit.convert_opset first."
         )
     data = worker.call(
-        _body,
+        standard_body,
         node.op_type,
         node.domain,
         opset,
@@ -149,15 +149,6 @@ def _definition(node: Node, call: onnx.NodeProto, types: Types) -> FunctionProto
     for entry in function.opset_import:
         entry.version = node._graph._opsets.get(domain_of(entry.domain), entry.version)
     return function
-
-
-def _body(
-    op_type: str, domain: str, opset: int | None, version: int, call: bytes, kinds: list[bytes]
-) -> bytes:
-    schema: Any = standard_schema(op_type, domain, opset)
-    if version in schema.context_dependent_function_opset_versions:
-        return bytes(schema.get_context_dependent_function_with_opset_version(version, call, kinds))
-    return bytes(schema.get_function_with_opset_version(version))
 
 
 def convert_opset(model: ModelSource, version: int) -> Model:

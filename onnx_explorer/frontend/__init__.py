@@ -11,7 +11,7 @@ _IMPORT = re.compile(r'^(?:import .*|\}) from "\./([\w-]+\.js)";$', re.MULTILINE
 _COMMENT = re.compile(r"^ */\*.*?\*/", re.MULTILINE | re.DOTALL)
 
 
-def _source(name: str) -> str:
+def source(name: str) -> str:
     """Without indentation and comments: it is sent, and may be saved, with every widget."""
     lines = _COMMENT.sub("", (_FOLDER / name).read_text(encoding="utf-8")).splitlines()
     return "\n".join(line for line in map(str.strip, lines) if line and not line.startswith("//"))
@@ -19,12 +19,12 @@ def _source(name: str) -> str:
 
 @functools.cache
 def loader() -> str:
-    return _source("loader.js")
+    return source("loader.js")
 
 
 @functools.cache
 def card_style() -> str:
-    return _source("card.css").replace("\n", "")
+    return source("card.css").replace("\n", "")
 
 
 @functools.cache
@@ -33,12 +33,12 @@ def bundle(entry: str) -> dict[str, Any]:
     sources, pending = {}, [entry]
     while pending:
         if (name := pending.pop()) not in sources:
-            sources[name] = _source(name)
+            sources[name] = source(name)
             pending += _IMPORT.findall(sources[name])
-    order = graphlib.TopologicalSorter({name: _IMPORT.findall(source) for name, source in sources.items()})
+    order = graphlib.TopologicalSorter({name: _IMPORT.findall(code) for name, code in sources.items()})
     names = list(order.static_order())
     sheets = [sheet for name in names if (_FOLDER / (sheet := name.replace(".js", ".css"))).exists()]
     return {
         "modules": [(name, sources[name]) for name in names],
-        "style": card_style() + "".join(map(_source, sheets)),
+        "style": card_style() + "".join(map(source, sheets)),
     }

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from onnx import AttributeProto, defs
+from onnx.shape_inference import InferenceError
 
 from onnx_explorer import ort_info
+from onnx_explorer.errors import Error
 
 Schema = defs.OpSchema
 Option = Schema.FormalParameterOption
@@ -142,3 +144,18 @@ def first_sentence(prose: str) -> str:
     paragraph = " ".join(prose.strip().split("\n\n")[0].split())
     paragraph = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", paragraph).replace("`", "").replace("**", "")
     return re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=\.)\s+(?=[A-Z])", paragraph, maxsplit=1)[0]
+
+
+def standard_body(
+    op_type: str, domain: str, opset: int | None, version: int, call: bytes, kinds: list[bytes]
+) -> bytes:
+    """The function that defines an operator, for a node and its input types. Call it in the worker: onnx can crash."""
+    schema: Any = standard_schema(op_type, domain, opset)
+    if version in schema.context_dependent_function_opset_versions:
+        try:
+            return bytes(schema.get_context_dependent_function_with_opset_version(version, call, kinds))
+        except (InferenceError, RuntimeError, ValueError) as error:
+            raise Error(
+                f"onnx has no body for this {op_type}: {error} Check the node with ox.check."
+            ) from None
+    return bytes(schema.get_function_with_opset_version(version))

@@ -6,8 +6,10 @@ from onnx_explorer import frontend
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.operators.reference import Catalogue, Operator
 from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.measurements import describe_outputs
+from onnx_explorer.render.operators import describe_catalogue, describe_operator
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.parts import describe_node, describe_value, finding_list
 from onnx_explorer.render.picture import Picture
@@ -59,6 +61,10 @@ def _describe(result: object) -> Markup:
             return describe_value(result, page)
         case Outputs():
             return describe_outputs(result, page)
+        case Operator():
+            return describe_operator(result)
+        case Catalogue():
+            return describe_catalogue(result)
         case Finding():
             return join([tag("div.name", result.node or result.value), finding_list([result], page)])
     return tag("pre", repr(result))

@@ -91,6 +91,7 @@ def source(words: str) -> Markup:
     return tag("pre.source", words)
 
 
+@functools.lru_cache(maxsize=512)
 def markdown(documentation: str) -> Markup:
     """For an operator's own documentation. Text from a model goes through `prose`."""
     cleaned = documentation.replace("<br/>", "\n").replace("<br>", "\n").replace("**", "")

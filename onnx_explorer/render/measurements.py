@@ -118,7 +118,7 @@ class ComparisonSubject(Subject):
             ),
             (
                 "Relative error",
-                f"{percent(row.relative)} ({row.sqnr:.1f} dB SQNR)" if row.relative else "none",
+                f"{percent(row.relative)} ({row.sqnr:z.1f} dB SQNR)" if row.relative else "none",
             ),
             ("Largest error", f"{row.absolute:.4g}"),
             ("Cosine", f"{row.cosine:.6f}"),

@@ -110,6 +110,6 @@ def describe_model(
             ),
             section("Functions", function_list(), is_open=False),
             section("Metadata", metadata_list(list(model.metadata.items()), page), is_open=False),
-            page.later("Protobuf", lambda: source(protobuf_text(proto))),
+            page.later("Protobuf", lambda: source(protobuf_text(proto))) if page.shows_values else None,
         ]
     )

@@ -1,5 +1,6 @@
 """The place where a description is shown. The same description makes a static card and a live panel."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -31,6 +32,7 @@ class Page:
     """A card: nothing on it can be clicked, and it is complete when it is made."""
 
     is_live = False
+    shows_values = True  # of weights and traced values
     can_compute = False  # It has a kernel behind it.
 
     def __init__(self, types: Types, is_hurried: bool = False) -> None:
@@ -79,3 +81,24 @@ class Page:
             return Markup()
         rest = tag("div.muted", f"and {len(items) - size:,} more") if len(items) > size else None
         return join([show(items[:size], 0), rest])
+
+
+class LinkedPage(Page):
+    """A page beside a graph, whose names lead to their nodes."""
+
+    def link(self, part: Node | Value, words: object = None) -> Markup:
+        target = {"data_node" if isinstance(part, Node) else "data_value": part.id}
+        return tag(
+            "button.link.name" if words is None else "button.link",
+            words or breakable(name_of(part)),
+            title=words and name_of(part),
+            **target,
+        )
+
+    def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
+        return tag(
+            "button.link", tag("strong", words), data_spotlight=json.dumps(nodes), title="Show on the graph"
+        )
+
+    def search(self, words: str) -> Markup:
+        return tag("button.link", words, data_search=words)

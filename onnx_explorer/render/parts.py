@@ -62,7 +62,7 @@ def type_of(value: Value, page: Page) -> Markup:
     """With the values too, if it is a small constant."""
     known = page.types.of(value)
     words = tag("span.type", str(known)) if known else muted("type unknown")
-    if (array := small_constant(value, 8 if value.dtype == "int64" else 4)) is not None:
+    if page.shows_values and (array := small_constant(value, 8 if value.dtype == "int64" else 4)) is not None:
         listed = ", ".join(exact_list(array))
         return join([words, " = ", tag("code", f"[{listed}]" if array.ndim else listed)])
     return words
@@ -140,7 +140,7 @@ def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Mark
                 metadata_list([(text(e.key), text(e.value)) for e in node._proto.metadata_props], page),
                 is_open=False,
             ),
-            page.later("Protobuf", lambda: source(protobuf_text(node._proto))),
+            page.later("Protobuf", lambda: source(protobuf_text(node._proto))) if page.shows_values else None,
         ]
     )
 

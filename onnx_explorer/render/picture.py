@@ -60,7 +60,7 @@ class Picture:
         return _FOLLOW_THEME + image.format(self._title, size_of(self._scene)[0], data)
 
     def __repr__(self) -> str:
-        return f"<Picture of {self._title!r}: {plural(len(self._scene.boxes), 'shape')}>"
+        return f"<Picture of {self._title!r}: {plural(len(self._scene.boxes), 'item')}>"
 
 
 _FOLLOW_THEME = Markup(

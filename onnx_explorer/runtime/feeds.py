@@ -140,7 +140,7 @@ def _tensor(given: Any, declared: TypeProto, subject: str) -> Any:
     if shape is not None and array.shape == () and shape == (1,):
         return array.reshape(1)
     if shape is not None and not _fits(array.shape, shape):
-        advice = "Reshape it, or free the model's sizes with ox.edit.set_input_shapes."
+        advice = "Feed that shape (ox.transpose reorders axes), or free the model's sizes with ox.edit.set_input_shapes."
         if _fits((1, *array.shape), shape):
             advice = "Add the batch axis with array[None]."
         elif len(shape) == array.ndim == 4 and (

@@ -34,9 +34,9 @@ _PATTERNS = {
 
 
 @functools.lru_cache(maxsize=2048)
-def _family(op_type: str) -> str:
+def family_named(op_type: str) -> str:
     return next((family for family, pattern in _PATTERNS.items() if re.search(pattern, op_type)), "other")
 
 
 def family_of(node: Node) -> str:
-    return "control" if node._callee or node._bodies else _family(node.op_type)
+    return "control" if node._callee or node._bodies else family_named(node.op_type)

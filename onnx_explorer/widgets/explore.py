@@ -13,20 +13,24 @@ from onnx_explorer.formats.convert import is_list_of_values, unwrapped
 from onnx_explorer.formats.load import load
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.operators.reference import Catalogue, Operator
 from onnx_explorer.render.data import describe_data, source_of
 from onnx_explorer.render.markup import heading, join
 from onnx_explorer.render.subjects import subject_of
 from onnx_explorer.widgets.graph import GraphExplorer
+from onnx_explorer.widgets.playground import OperatorBrowser, Playground
 from onnx_explorer.widgets.viewer import PageViewer
 
 
 def explore(thing: Any, *, fold: bool = True, height: int = 640) -> Any:
-    """An interactive view of a model, a result such as a report or trace, or a tensor.
+    """An interactive view of a model, a result such as a report or trace, a tensor, or an operator.
 
     `fold=False` starts with constants and shape arithmetic shown as nodes. `height` is in pixels.
     """
     if not isinstance(height, int) or height < 200:
         raise Error(f"height={height!r} will not do. Give a whole number of pixels, at least 200.")
+    if isinstance(thing, Operator | Catalogue):
+        return Playground(thing, height) if isinstance(thing, Operator) else OperatorBrowser(thing, height)
     with collector_paused():
         if subject := subject_of(thing) or subject_of(_as_model(thing)):
             return GraphExplorer(subject, fold, height=height)

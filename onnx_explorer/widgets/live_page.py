@@ -1,16 +1,14 @@
 """A page in the browser, whose links, long lists and tensors call back to the kernel."""
 
 import itertools
-import json
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
-from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import join, tag
-from onnx_explorer.render.page import Page, breakable, name_of
+from onnx_explorer.render.page import LinkedPage
 from onnx_explorer.render.tensor_data import TensorData
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.shapes.infer import Types
@@ -22,30 +20,13 @@ _TENSOR_REQUESTS = ("describe", "statistics", "cells", "heatmap", "tiles", "imag
 _handles = itertools.count()
 
 
-class LivePage(Page):
+class LivePage(LinkedPage):
     is_live = can_compute = True
 
     def __init__(self, types: Types) -> None:
         super().__init__(types)
         self._fragments: dict[int, Callable[[int], Markup]] = {}
         self._tensors: dict[int, TensorSource] = {}
-
-    def link(self, part: Node | Value, words: object = None) -> Markup:
-        target = {"data_node" if isinstance(part, Node) else "data_value": part.id}
-        return tag(
-            "button.link.name" if words is None else "button.link",
-            words or breakable(name_of(part)),
-            title=words and name_of(part),
-            **target,
-        )
-
-    def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
-        return tag(
-            "button.link", tag("strong", words), data_spotlight=json.dumps(nodes), title="Show on the graph"
-        )
-
-    def search(self, words: str) -> Markup:
-        return tag("button.link", words, data_search=words)
 
     def choice(self, field: str, options: Sequence[str], chosen: str | None = None) -> Markup:
         def button(option: str) -> Markup:

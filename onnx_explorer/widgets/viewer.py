@@ -19,15 +19,20 @@ class PageViewer(ServedWidget):
     _markup = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, describe: Callable[[Page], Markup], subject: str, **traits: Any) -> None:
-        self._describe, self._subject = describe, subject
-        self._page = LivePage(Types())
-        super().__init__("viewer.js", _markup=str(describe(self._page)), **traits)
+        self._subject, self.types = subject, Types()
+        super().__init__("viewer.js", **traits)
+        self.show(describe)
+
+    def show(self, describe: Callable[[Page], Markup]) -> None:
+        with self._lock:
+            self._describe, self._page = describe, LivePage(self.types)
+            self._markup = str(describe(self._page))
 
     def _answer(self, method: str, arguments: dict[str, Any]) -> Any:
         return self._page.answer(method, arguments)
 
     def _static_html(self) -> str:
-        return card(self._describe(Page(Types(), is_hurried=True)))
+        return card(self._describe(Page(self.types, is_hurried=True)))
 
     def __repr__(self) -> str:
         return f"<View of {self._subject}>"

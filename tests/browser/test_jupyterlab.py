@@ -52,3 +52,27 @@ def test_the_kernel_keeps_its_variables_through_a_crash_and_an_interrupt(noteboo
     notebook.command("notebook:interrupt-kernel")
     expect(cell).to_contain_text("KeyboardInterrupt")
     assert notebook.evaluate("precious, ox.run(ox.sample('digits')).engine") == "(42, 'onnxruntime')"
+
+
+def test_changing_a_stride_changes_the_output_and_a_cell_lights_its_sources(notebook):
+    root = notebook.explore('ox.explore(ox.op("Conv"))')
+    output = root.locator('[data-operand="Y"]')
+    expect(output).to_contain_text("float32[1, 1, 3, 3]")
+    strides = notebook.page.get_by_label("strides")
+    strides.fill("2, 2")
+    strides.press("Enter")
+    expect(output).to_contain_text("float32[1, 1, 2, 2]")
+    output.locator("td").last.hover()
+    expect(root.locator('[data-operand="X"] .lit')).to_have_text(
+        ["13", "14", "15", "18", "19", "20", "23", "24", "25"]
+    )
+
+
+def test_the_cell_magic_draws_checks_and_binds(notebook):
+    cell = notebook.run("%%onnx mine\ng (float[2] x) => (float[2] y) {\n  y = Rellu(x)\n}")
+    expect(cell).to_contain_text("Did you mean 'Relu'")
+    expect(cell.locator("img")).to_be_visible()
+    assert notebook.evaluate("mine.nodes[0].op_type") == "'Rellu'"
+    expect(notebook.run("%%onnx\ng (float[2] x) => (float[2] y) {\n  y = Relu(x;\n}")).to_contain_text(
+        "line 3, column 13"
+    )

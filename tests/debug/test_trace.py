@@ -109,6 +109,11 @@ def test_minilm_with_a_baked_length_names_the_constant(real_model, size):
     assert "(sequence_length)" in error.message
 
 
+def test_a_text_too_long_for_minilm_is_traced_to_its_positions(real_model):
+    message = ox.trace(real_model("minilm"), hub.feeds("minilm", 600)).error.message
+    assert "The 512 comes from axis 1 of the weight 'embeddings.position_ids'" in message
+
+
 @pytest.mark.parametrize(
     ("node", "words"),
     [

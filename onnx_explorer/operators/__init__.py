@@ -1,0 +1,1 @@
+"""The operator reference, and single operators to try out."""

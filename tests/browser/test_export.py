@@ -1,0 +1,83 @@
+import base64
+import gzip
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import onnx_explorer as ox
+from tests.support import models
+from tests.support.harness import View
+
+DIGITS = ox.sample("digits")
+
+
+@pytest.fixture
+def exported(page, tmp_path):
+    def open_page(thing, **options):
+        ox.export(thing, tmp_path / "page.html", **options)
+        page.context.route(
+            re.compile("^(?!file:|blob:|data:)"),
+            lambda route: page.problems.append(route.request.url) or route.abort(),
+        )
+        page.goto((tmp_path / "page.html").as_uri())
+        return View(page.locator("main")).shapes()
+
+    return open_page
+
+
+def test_a_page_from_disk_can_be_searched_and_stepped_through(exported):
+    view = exported(ox.sample("transformer"))
+    expect(view.page.locator("footer")).to_contain_text("holds previews of weights")
+    assert "attention" in view.click("layers.0", 2).titles()
+    view.find(r"layers\.1.*Softmax")
+    expect(view.root.locator(".trail")).to_contain_text("layers.1")
+    expect(view.panel.locator('[data-attribute="axis"]')).to_contain_text("-1")
+    expect(view.find("head.weight").panel).to_contain_text(
+        str(ox.sample("transformer").value("head.weight").numpy().max())
+    )
+    assert "embed" in view.press("transformer.onnx").press("Zoom in").titles()
+
+
+def test_a_name_that_closes_a_script_stays_text(exported):
+    proto = models.hostile_names()
+    proto.graph.name = proto.graph.node[1].name = name = "</script></title><script>throw 1</script>"
+    view = exported(proto).find("throw")
+    expect(view.panel).to_contain_text(name)
+    assert view.page.title() == name
+
+
+RESULTS = {
+    "is wrong": lambda: ox.check(models.unsorted()),
+    "By operator": lambda: ox.summary(DIGITS),
+    "removed node": lambda: ox.diff(DIGITS, ox.edit.bypass_node(DIGITS, "relu1")),
+    "The 8 comes from": lambda: ox.trace(models.baked_dimension(), np.ones((5, 2, 2), "f")),
+    "Culprits": lambda: ox.compare(DIGITS, ox.edit.replace_weight(DIGITS, "conv1.bias", [0] * 8)),
+    "a run, the median": lambda: ox.profile(DIGITS, runs=2),
+}
+
+
+@pytest.mark.parametrize("words", RESULTS)
+def test_each_result_is_exported_with_its_marks(exported, words):
+    view = exported(RESULTS[words]())
+    expect(view.panel).to_contain_text(words)
+    assert view.root.locator(".badge").count()
+
+
+def test_previews_can_be_left_out(tmp_path):
+    trace = ox.trace(DIGITS, ox.sample_feeds("digits"))
+    secrets = [str(each.flat[0]) for each in (DIGITS.value("conv1.bias").numpy(), trace["logits"])]
+    for previews in (True, False):
+        ox.export(trace, tmp_path / "page.html", previews=previews)
+        contents = gzip.decompress(
+            base64.b64decode(re.search('gzip">(.*?)<', (tmp_path / "page.html").read_text())[1])
+        ).decode()
+        assert [each in contents for each in secrets] == [previews] * 2
+        assert "raw_data" not in contents
+
+
+def test_a_model_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("onnx_explorer.render.export.MOST_NODES", 5)
+    with pytest.raises(ox.Error, match="up to 5 nodes"):
+        ox.export(DIGITS, tmp_path / "page.html")

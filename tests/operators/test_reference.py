@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from onnx import defs
+
+import onnx_explorer as ox
+from onnx_explorer.operators.examples import examples_of
+from onnx_explorer.operators.trial import try_out
+from tests.support.markup import Parsed, card_text
+
+
+def test_every_schema_renders():
+    operators = [
+        ox.op(each.name, each.since_version, domain=each.domain)
+        for each in defs.get_all_schemas_with_history()
+    ]
+    for operator in (*operators, *ox.op().values()):
+        parsed = Parsed(operator._repr_mimebundle_()["text/html"])
+        assert operator.name in parsed.text
+        assert "Versions" in parsed.text
+        assert "script" not in parsed.tags
+
+
+def test_a_card_has_the_schemas_facts():
+    conv = ox.op("Conv", opset=13)
+    assert (conv.since_version, [each.option for each in conv.inputs], conv.attributes["group"].default) == (
+        11,
+        ["single", "single", "optional"],
+        1,
+    )
+    assert (conv.runs, conv.has_shape_inference, conv.function_body) == (True, True, None)
+    assert "axes is an input, not an attribute." in ox.op("Squeeze").changes[13]
+    assert "The default of axis is -1, not 1." in ox.op("Softmax").changes[13]
+    assert [node.op_type for node in ox.op("HardSwish").function_body.nodes] == ["HardSigmoid", "Mul"]
+    assert "Erf" in [node.op_type for node in ox.op("Gelu").function_body.nodes]
+    assert "com.microsoft" in card_text(ox.op("FusedMatMul"))
+    assert (ox.op("com.microsoft.Attention").domain, ox.op("ZipMap").domain, ox.op("Adam").runs) == (
+        "com.microsoft",
+        "ai.onnx.ml",
+        False,
+    )
+
+
+def test_a_wrong_name_or_opset_is_explained():
+    with pytest.raises(ox.Error, match="Did you mean 'MatMul'"):
+        ox.op("matmul")
+    with pytest.raises(ox.Error, match="came with opset 20"):
+        ox.op("Gelu", 13)
+
+
+def test_the_playground_works_for_nearly_every_operator():
+    current = [
+        each
+        for each in ox.op().values()
+        if defs.has(each.name) and not each.domain and not each._schema.deprecated
+    ]
+    broken = []
+    for operator in current:
+        playground = ox.explore(operator)
+        broken += [operator.name] * (playground.outputs is None)
+    print(len(current), broken)
+    assert len(broken) <= len(current) / 10
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "expected"),
+    [
+        ("Transpose", 1, [(0, 3)]),
+        ("Reshape", 7, [(0, 7)]),
+        ("Slice", 0, [(0, 5)]),
+        ("Gather", 1, [(0, 9), (1, 0)]),
+        ("Pad", 0, [(0, 0)]),
+        ("Concat", 2, [(1, 0)]),
+        ("Add", 6, [(0, 1), (1, 2)]),
+        ("MatMul", 5, [(0, 3), (0, 4), (0, 5), (1, 1), (1, 5), (1, 9)]),
+        (
+            "Conv",
+            0,
+            [*((0, 5 * row + column) for row, column in np.ndindex(3, 3)), *((1, at) for at in range(9))],
+        ),
+        ("MaxPool", 1, [(0, 2), (0, 3), (0, 6), (0, 7)]),
+        ("ReduceSum", 2, [(0, 8), (0, 9), (0, 10), (0, 11)]),
+    ],
+)
+def test_each_output_cell_knows_its_sources(name, cell, expected):
+    for operator in (ox.op(name), ox.op(name, 11)):
+        assert try_out(operator, examples_of(operator)[0]).sources[0][cell] == expected
+
+
+def test_typed_changes_and_mistakes():
+    playground = ox.explore(ox.op("Conv"))
+    boxes = {box.description: box for box in playground._controls.children}
+    boxes["X shape"].value, boxes["B values"].value = "1×1×3×4", "−100"
+    assert playground.outputs["Y"].tolist() == [[[[-46, -37]]]]
+    for name, typed, message in (
+        ("strides", "print(1)", "not a number"),
+        ("W values", "1 2", "takes 9 values"),
+        ("X shape", "3 4", "Conv"),
+    ):
+        before, boxes[name].value = boxes[name].value, typed
+        assert playground.outputs is None
+        assert message in Parsed(playground._view._markup).text
+        boxes[name].value = before
+    assert playground.outputs is not None
+
+
+def test_the_browser_searches_and_filters():
+    browser = ox.explore(ox.op())
+    browser._query.value = "gelu"
+    assert browser.selected.name == "Gelu"
+    browser._domain.value = "com.microsoft"
+    assert "com.microsoft.FastGelu" in browser._list.options
+    assert "Gelu" not in browser._list.options

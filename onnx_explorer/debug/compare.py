@@ -144,7 +144,9 @@ def _labelled(side: str, findings: tuple[Finding, ...], keep_places: bool) -> li
 
 
 def _two_models(a: Setup, b: Setup, tolerance: Tolerance) -> Steps[Comparison]:
-    left, right = (yield from tracing(_unoptimised(a))), (yield from tracing(_unoptimised(b)))
+    # On disk, the values need not be copied here to be compared, nor back to be given to the other model.
+    left = yield from tracing(_unoptimised(a), memory=0)
+    right = yield from tracing(_unoptimised(b), memory=0)
     findings = [
         *_labelled("a", left.findings, keep_places=False),
         *_labelled("b", right.findings, keep_places=True),

@@ -163,7 +163,7 @@ def with_added_errors(
         if is_identical or not trusted
         else (
             yield from tracing(
-                trace._setup, wanted, substitutes={v.id: each for v, each in substitutes.items()}
+                trace._setup, wanted, memory=0, substitutes={v.id: each for v, each in substitutes.items()}
             )
         )
     )

@@ -1,5 +1,5 @@
 /**
- * The top left of the stage: an overlay's legend, and what the kernel is working on.
+ * The top of the stage: an overlay's legend, and in the corner what the kernel is working on.
  * @import { Picture } from "./types.js"
  * @import { Shell } from "./shell.js"
  */
@@ -10,7 +10,7 @@ export class Corner {
   constructor(shell) {
     this.shell = shell;
     this.legend = html("div", { class: "key" });
-    this.element = html("div", { class: "corner" }, this.legend);
+    this.element = html("div", { class: "corner" });
   }
 
   /** @param {Picture} picture */

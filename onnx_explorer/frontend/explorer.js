@@ -55,7 +55,13 @@ export function mount(host, element) {
   shell.root.append(
     html("style", {}, colours.join("")),
     toolbar.element,
-    html("div", { class: "body" }, stage.element, divider(shell.root), panel.element),
+    html(
+      "div",
+      { class: "body" },
+      html("div", { class: "keyed" }, corner.legend, stage.element),
+      divider(shell.root),
+      panel.element,
+    ),
   );
   shell.isWaiting = () => !stage.isLaidOut;
 

@@ -56,7 +56,7 @@ class Draft:
         return Model(
             self.proto,
             weights,
-            Source(self.original._source.name),
+            Source(self.original._source.name, is_edited=True),
             unreadable(self.proto, weights) + findings,
         )
 

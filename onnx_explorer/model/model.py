@@ -30,6 +30,7 @@ class Source:
     path: Path | None = None
     size: int | None = None
     ort: Store | None = None  # the bytes of an `.ort` file, which only ONNX Runtime can run as they are
+    is_edited: bool = False
 
 
 class Model(Shown):
@@ -56,7 +57,9 @@ class Model(Shown):
 
     @property
     def _title(self) -> str:
-        return self._source.name or text(self._proto.graph.name) or "model"
+        if self._source.name:
+            return self._source.name + " (edited)" * self._source.is_edited
+        return text(self._proto.graph.name) or "model"
 
     @property
     def nodes(self) -> tuple[Node, ...]:

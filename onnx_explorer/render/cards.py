@@ -11,7 +11,7 @@ from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.measurements import describe_outputs
 from onnx_explorer.render.operators import describe_catalogue, describe_operator
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.parts import describe_node, describe_value, finding_list
+from onnx_explorer.render.parts import describe_finding, describe_node, describe_value
 from onnx_explorer.render.picture import Picture
 from onnx_explorer.render.subjects import subject_of
 from onnx_explorer.scene.diagram import Diagram
@@ -42,10 +42,10 @@ def _legend(scene: Scene) -> Markup | None:
     if scene.overlay is None:
         return None
     keys = (
-        tag("span", tag("span.dot", style=f"background:{colour}"), words)
+        tag("span.sample", tag("span", "■ ", style=f"color:{colour}"), words)
         for colour, words in scene.overlay.legend
     )
-    return tag("div.legend.muted", join([tag("span", tag("strong", scene.overlay.title)), *keys], " "))
+    return tag("div.muted", join([tag("span.sample", tag("strong", scene.overlay.title)), *keys], " "))
 
 
 def _describe(result: object) -> Markup:
@@ -66,5 +66,5 @@ def _describe(result: object) -> Markup:
         case Catalogue():
             return describe_catalogue(result)
         case Finding():
-            return join([tag("div.name", result.node or result.value), finding_list([result], page)])
+            return describe_finding(result, tag("span.name", result.node or result.value))
     return tag("pre", repr(result))

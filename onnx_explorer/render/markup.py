@@ -11,6 +11,17 @@ from onnx_explorer.wording import shorten
 
 _LONGEST_PROSE = 20_000
 _ONNX_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
+# An untrusted notebook drops the style sheet and keeps inline styles. These are what a card must not lose.
+_INLINE_STYLES = {
+    "columns": "display:flex;flex-wrap:wrap;row-gap:8px;column-gap:28px;align-items:flex-start",
+    "text": "flex:0 1 420px",
+    "drawing": "flex:1 1 300px;max-height:720px;overflow:auto",
+    "sample": "margin-right:12px;white-space:nowrap",
+    "line": "display:flex;flex-wrap:wrap;column-gap:8px",
+    "finding": "margin:6px 0;padding-left:8px;border-left:3px solid #3b82f6",
+    "error": "border-color:#e5484d",
+    "warning": "border-color:#d9a012",
+}
 
 
 def join(parts: Iterable[Any], between: str = "") -> Markup:
@@ -22,6 +33,8 @@ def tag(name: str, *children: object, **attributes: object) -> Markup:
     name, *classes = name.split(".")
     if classes:
         attributes["class"] = " ".join(f"ox-{each}" for each in classes)
+        styles = [*map(_INLINE_STYLES.get, classes), attributes.get("style")]
+        attributes["style"] = ";".join(str(each) for each in styles if each) or None
     pairs = (
         Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None
     )

@@ -60,7 +60,7 @@ def describe_model(
         ("Nodes", f"{len(index.nodes):,}"),
         (
             "Parameters",
-            join([f"{parameters:,}", muted(f" {short_count(parameters)}") if parameters > 9999 else None]),
+            join([f"{parameters:,}", muted(f" ({short_count(parameters)})") if parameters > 9999 else None]),
         ),
         ("Size", _size(model)),
         ("Opsets", opset_list(model)),

@@ -46,22 +46,27 @@ def finding_list(findings: Sequence[Finding], page: Page, model: Model | None = 
         part = index and (index.nodes.get(finding.node or "") or index.values.get(finding.value or ""))
         return page.link(part) if part else None
 
-    def one(finding: Finding) -> Markup:
-        label = tag("div", tag("span.badge", finding.severity), " ", muted(finding.code), " ", place(finding))
-        return tag(
-            f"div.finding.{finding.severity}",
-            label,
-            tag("div", finding.message),
-            tag("div.muted", finding.hint),
-        )
+    def show(some: Sequence[Finding], _start: int) -> Markup:
+        return join(describe_finding(each, place(each)) for each in some)
 
-    return page.paged(findings, 20 if page.is_live else 10, lambda some, _: join(map(one, some)))
+    return page.paged(findings, 20 if page.is_live else 10, show)
+
+
+def describe_finding(finding: Finding, place: Markup | None) -> Markup:
+    label = tag("div", tag("span.badge", finding.severity), " ", muted(finding.code), " ", place)
+    return tag(
+        f"div.finding.{finding.severity}", label, tag("div", finding.message), tag("div.muted", finding.hint)
+    )
 
 
 def type_of(value: Value, page: Page) -> Markup:
     """With the values too, if it is a small constant."""
     known = page.types.of(value)
-    words = tag("span.type", str(known)) if known else muted("type unknown")
+    words = (
+        tag("span.type", str(known))
+        if known
+        else muted("type unknown" if page.types.are_inferred else "type not in the file")
+    )
     if page.shows_values and (array := small_constant(value, 8 if value.dtype == "int64" else 4)) is not None:
         listed = ", ".join(exact_list(array))
         return join([words, " = ", tag("code", f"[{listed}]" if array.ndim else listed)])

@@ -42,6 +42,10 @@ class Types:
         ]
         return cls(model, Inference(types, ()))
 
+    @property
+    def are_inferred(self) -> bool:
+        return bool(self._by_graph)
+
     def known(self, value: Value) -> Known:
         return self._by_graph.get(value._graph, {}).get(value.name, Known())
 

@@ -1,12 +1,15 @@
 """How far two tensors of one shape are apart, measured block by block."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from onnx_explorer.tensors.dtypes import Array, as_real, category
 from onnx_explorer.tensors.tensor import Tensor, Window, blocks, whole
+
+_PIECE = 8192  # elements: they stay in the processor's cache, and BLAS starts no threads for them
 
 
 class Difference(NamedTuple):
@@ -32,14 +35,21 @@ def _wide(block: Array) -> Array:
     )
 
 
+def _pieces(a: Tensor, b: Tensor) -> Iterator[tuple[Array, Array]]:
+    for window in blocks(whole(a.shape)):
+        left, right = a.read(window).reshape(-1), b.read(window).reshape(-1)
+        for start in range(0, left.size, _PIECE):
+            yield left[start : start + _PIECE], right[start : start + _PIECE]
+
+
 @np.errstate(all="ignore")
 def difference(a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0) -> Difference:
     changed = outside = 0
     largest = signal = other = noise = product = 0.0
     is_text = "string" in (category(a.dtype), category(b.dtype))
     a.check_scannable(a.size)
-    for window in blocks(whole(a.shape)):
-        left, right = a.read(window).reshape(-1), b.read(window).reshape(-1)
+    is_exact = category(a.dtype) in ("int", "bool")
+    for left, right in _pieces(a, b):
         if is_text:
             wrong = int(np.count_nonzero(left.astype(object) != right.astype(object)))
             changed, outside = changed + wrong, outside + wrong
@@ -50,16 +60,15 @@ def difference(a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0) -> Differ
             gap = (np.maximum(left, right).view(np.uint64) - np.minimum(left, right).view(np.uint64)).astype(
                 np.float64
             )
-        if not np.isfinite(gap).all():
+        if not math.isfinite(most := float(gap.max())):
             finite = np.isfinite(x) & np.isfinite(y)
             gap = np.where(finite, gap, np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.inf))
-            x, y = np.where(finite, x, 0), np.where(finite, y, 0)
-        changed += int(np.count_nonzero(gap))
-        is_exact = category(a.dtype) in ("int", "bool")
+            x, y, most = np.where(finite, x, 0), np.where(finite, y, 0), float(gap.max())
+        changed += int(np.count_nonzero(gap > 0))
         outside += int(np.count_nonzero(gap > (0 if is_exact else atol + rtol * np.abs(x))))
-        largest = max(largest, float(gap.max()))
+        largest = max(largest, most)
         signal, other, noise, product = (
-            total + _dot(*pair)
+            total + float(np.vdot(*pair).real)
             for total, pair in ((signal, (x, x)), (other, (y, y)), (noise, (gap, gap)), (product, (x, y)))
         )
     if not changed:
@@ -70,10 +79,6 @@ def difference(a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0) -> Differ
     return Difference(
         changed, outside, largest, math.sqrt(noise / signal) if signal else math.inf, min(cosine, 1.0)
     )
-
-
-def _dot(a: Array, b: Array) -> float:
-    return float(np.einsum("i,i", a.conj() if a.dtype.kind == "c" else a, b).real)
 
 
 class Subtracted(Tensor):

@@ -39,7 +39,7 @@ def test_a_summary_colours_by_the_chosen_measure(show):
     view = show(ox.explore(ox.summary(ox.sample("digits"))))
     assert badges(view)["Gemm"] == "640"
     assert badges(view.press("Parameters"))["Gemm"] == "650"
-    expect(view.root.locator(".corner")).to_contain_text("Share of parameters")
+    expect(view.root.locator(".key")).to_contain_text("Share of parameters")
 
 
 def test_a_diff_shows_both_models_in_one_graph(show):

@@ -94,6 +94,8 @@ class Subject:
         raise Error("This control is out of date. Try again.")
 
     def _findings_in(self, item: Item) -> list[Finding]:
+        if not self._at:
+            return []
         parts: list[Node | Value] = [item.value] if item.value else [*all_nodes(item)]
         found = (each for part in parts for each in self._at.get(part, ()))
         return list(

@@ -46,12 +46,7 @@ class Edge(NamedTuple):
 
     @property
     def shape_only(self) -> bool:
-        units = self.target.units
-        return bool(units) and all(
-            any(value in u.measures for u in units)
-            and all(value in u.measures for u in units if value in u.takes)
-            for value in self.values
-        )
+        return bool(self.target.units) and self.target.tally.only_measured.issuperset(self.values)
 
     @property
     def path(self) -> str:

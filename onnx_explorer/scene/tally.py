@@ -20,6 +20,7 @@ class Tally(NamedTuple):
     weights: list[Value]  # the largest first
     parameters: int
     has_stand_ins: bool  # for weights, which would make a count of the stored ones mislead
+    only_measured: set[Value]  # those of which it uses nothing but the shape
 
 
 def tally_of(units: list[Unit], sizes: dict[Value, int]) -> Tally:
@@ -31,6 +32,8 @@ def tally_of(units: list[Unit], sizes: dict[Value, int]) -> Tally:
         dict.fromkeys([each for unit in units for each in unit.weights]), key=sizes.__getitem__, reverse=True
     )
     fills = (value for node in folded if node.op_type == "ConstantOfShape" for value in node.outputs if value)
+    measured = {value for unit in units for value in unit.measures}
+    read = (value for unit in units for value in unit.takes if value not in unit.measures)
     return Tally(
         sum([unit.count for unit in units]),
         len(folded),
@@ -40,4 +43,5 @@ def tally_of(units: list[Unit], sizes: dict[Value, int]) -> Tally:
         weights,
         sum(map(sizes.__getitem__, weights)),
         any(math.prod(made_up_weight(value) or ()) > _SMALL_FILL for value in fills),
+        measured.difference(read) if measured else measured,
     )

@@ -2,6 +2,7 @@
 
 import _thread
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -28,6 +29,7 @@ def trace_large(path):
 
 
 def interrupt_delay():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
     threading.Timer(1, _thread.interrupt_main).start()
     start = time.perf_counter()
     try:
@@ -67,7 +69,7 @@ def compare_with_polygraphy(plain, quantised):
             [sys.executable, "-c", code, plain, quantised], check=True, capture_output=True
         ),
         theirs,
-        repeats=1,
+        repeats=3,
     )
 
 

@@ -45,19 +45,23 @@ _ACTIONS = """() => {
         },
     };
 }"""
-# Ctrl and the wheel, one notch a frame: out for 30 frames and back in. Netron forbids eval, so it reports by the console.
+# Ctrl and the wheel, 4% a frame: out for 30 frames and back in, which is within both viewers' limits.
+# Only frames in which the picture changed count. Netron forbids eval, so this reports by the console.
 _ZOOM = """window.addEventListener("keydown", (event) => {
     if (event.key !== "F9") return;
     const inWidget = [...document.querySelectorAll("[data-ox-state] > div")].at(-1)?.shadowRoot.querySelector(".surface");
     const target = inWidget ?? document.getElementById("canvas");
     const {left, top} = (inWidget ?? document.body).getBoundingClientRect();
-    const times = [];
+    const scale = () => inWidget ? inWidget.querySelector("svg > g").getAttribute("transform") : target.style.width;
+    const notch = inWidget ? 0.04 / 0.01 : 0.04 / (0.02 * Math.LN2);
+    const frames = [];
     const frame = () => {
-        times.push(performance.now());
-        const wheel = {deltaY: times.length <= 30 ? 120 : -120, ctrlKey: true, clientX: left + 400, clientY: top + 300};
+        frames.push([performance.now(), scale()]);
+        const wheel = {deltaY: frames.length <= 30 ? notch : -notch, ctrlKey: true, clientX: left + 400, clientY: top + 300};
         target.dispatchEvent(new WheelEvent("wheel", {...wheel, bubbles: true, cancelable: true}));
-        if (times.length <= 60) requestAnimationFrame(frame);
-        else console.log("frames:" + times.slice(1).map((time, i) => time - times[i]));
+        if (frames.length <= 60) return requestAnimationFrame(frame);
+        const changed = frames.slice(1).flatMap(([time, now], i) => now === frames[i][1] ? [] : [time - frames[i][0]]);
+        console.log("frames:" + changed);
     };
     requestAnimationFrame(frame);
 }, true);"""
@@ -74,15 +78,23 @@ def median_frame(page):
         lambda message: message.text.startswith("frames:"), timeout=180_000
     ) as heard:
         page.keyboard.press("F9")
-    return statistics.median(map(float, heard.value.text.removeprefix("frames:").split(","))) / 1000
+    times = list(map(float, heard.value.text.removeprefix("frames:").split(",")))
+    assert len(times) >= 25, f"The picture changed in only {len(times)} frames."
+    return statistics.median(times) / 1000
 
 
 class Ours:
     def __init__(self, notebook):
         self._notebook, self._page = notebook, notebook.page
-        notebook.explore("import onnx_explorer as ox\nox.explore(ox.sample('digits'))")
         self._page.evaluate(_ACTIONS)
         self._page.evaluate(f"() => {{ {_ZOOM} }}")
+
+    def first_in_kernel(self, path):
+        """It also loads the widgets' code, in the kernel and in the page."""
+        self._notebook.run("import onnx_explorer as ox")
+        self._notebook.add(f"ox.explore({str(path)!r})")
+        self._page.wait_for_timeout(1000)
+        return self._page.evaluate(_UNTIL_READY, "run")
 
     def first_picture(self, path, open_all=False, group=None):
         """Medians by action, each the first of its kind in a new explorer. The last explorer stays on screen."""
@@ -122,6 +134,14 @@ def rows():
         measure.scratch("lab").mkdir()
         with lab_server(measure.scratch("lab")) as server, chromium.watched_page(browser) as page:
             ours = Ours(Notebook(page, server))
+            seconds = ours.first_in_kernel(paths["MiniLM"])
+            yield measure.faster(
+                "First picture: MiniLM, as a new kernel's first widget",
+                seconds,
+                "Netron",
+                netron["MiniLM"],
+                5,
+            )
             found = {
                 name: ours.first_picture(path, group="layer.0" * (name == "MiniLM"))
                 for name, path in paths.items()

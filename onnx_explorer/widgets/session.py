@@ -189,6 +189,7 @@ class Session:
                 for child in self.diagram.outline.children(group):
                     self.diagram.levels.face(child)
                     yield 1.0
+                self.diagram.levels.level(group, self.diagram.opened, framed=True)
             with collector_paused():
                 self.search("")
 

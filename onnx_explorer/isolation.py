@@ -116,6 +116,12 @@ class Worker:
                 scratch.VARIABLE: str(scratch.root()),
             },
         )
+        if sys.platform == "linux" and self._process.stdout:
+            import fcntl
+
+            # Large results come through the default 64 kB at half the speed. The system may refuse more.
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
         return self._process
 
     def _release(self) -> None:

@@ -38,6 +38,11 @@ class Held(NamedTuple):
             else (self.data.dtype, self.data.ndim)
         )
 
+    def as_optional(self) -> "Held":
+        if (kind := self.type_proto()).HasField("optional_type"):
+            return self
+        return Held(self.data, helper.make_optional_type_proto(kind).SerializeToString())
+
     def type_proto(self) -> TypeProto:
         return TypeProto.FromString(self.kind) if self.kind else _type_of(self.data)
 

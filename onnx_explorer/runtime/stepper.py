@@ -205,7 +205,9 @@ class _Stepper:
     def _enter(self, frame: _Frame, arguments: Sequence[Held | None], owner: Node) -> list[Held]:
         for value, held in zip(frame.graph.inputs, arguments, strict=False):
             if held:
-                self._keep(frame, value, held)
+                # A Loop's body may take an optional, and give back its contents for the next pass.
+                is_optional = declared_type(value).HasField("optional_type")
+                self._keep(frame, value, held.as_optional() if is_optional else held)
         self._run_graph(frame)
         return [self._get(frame, value, owner) for value in frame.graph.outputs]
 

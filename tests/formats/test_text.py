@@ -11,6 +11,7 @@ SUFFIXES = [".onnxtxt", ".textproto", ".json"]
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("name", ["digits", "control_flow"])
+@pytest.mark.filterwarnings("ignore:The onnxtxt format is experimental")
 def test_text_files_hold_the_same_model_with_a_bom_or_crlf_too(name, suffix, tmp_path):
     model, path = ox.sample(name), tmp_path / f"m{suffix}"
     saved = ox.save(model, path)

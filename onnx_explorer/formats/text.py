@@ -68,7 +68,7 @@ def parse_text(words: str, form: Form, name: str) -> ModelProto:
         return text_format.Parse(words, ModelProto())
     except (json_format.ParseError, text_format.ParseError, ValueError, TypeError) as error:
         raise Error(
-            f"{name} is not a model in {form} form: {shorten(str(error).splitlines()[0], 300)}. "
+            f"{name} is not a model in {form} form: {shorten(str(error).splitlines()[0].rstrip('.'), 300)}. "
             "Correct it, or check that it is the right file."
         ) from None
     except (CrashError, DecodeError, RecursionError):

@@ -55,6 +55,7 @@ _WRITTEN: dict[str, list[Any]] = {
 }
 _WRITTEN |= {name: [counting(3, 1), counting(4) * 10, {}] for name in ("Add", "Sub", "Mul", "Div")}
 _WRITTEN |= {name: [counting(1, 1, 4, 4), _WINDOW] for name in ("MaxPool", "AveragePool")}
+_WRITTEN |= {name: [{"shape": [2, 3]}] for name in ("RandomNormal", "RandomUniform")}
 _WRITTEN |= {f"Reduce{name}": [_MATRIX, {"axes": _ints(1)}] for name in ("Sum", "Mean", "Max", "Min", "Prod")}
 
 

@@ -8,17 +8,16 @@
 async function link(modules) {
   /** @type {Map<string, string>} */
   const urls = new Map();
-  let entry = "";
   for (const [name, source] of modules) {
     const linked = source.replace(
       / from "\.\/([\w-]+\.js)";$/gm,
       (_, other) => ` from "${urls.get(other)}";`,
     );
-    entry = URL.createObjectURL(new Blob([linked], { type: "text/javascript" }));
-    urls.set(name, entry);
+    urls.set(name, URL.createObjectURL(new Blob([linked], { type: "text/javascript" })));
   }
   try {
-    return await import(entry);
+    // All at once: from the entry alone, the browser would fetch one level of imports at a time.
+    return (await Promise.all([...urls.values()].map((url) => import(url)))).at(-1);
   } finally {
     for (const url of urls.values()) URL.revokeObjectURL(url);
   }

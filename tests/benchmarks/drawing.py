@@ -88,13 +88,7 @@ class Ours:
         self._notebook, self._page = notebook, notebook.page
         self._page.evaluate(_ACTIONS)
         self._page.evaluate(f"() => {{ {_ZOOM} }}")
-
-    def first_in_kernel(self, path):
-        """It also loads the widgets' code, in the kernel and in the page."""
-        self._notebook.run("import onnx_explorer as ox")
-        self._notebook.add(f"ox.explore({str(path)!r})")
-        self._page.wait_for_timeout(1000)
-        return self._page.evaluate(_UNTIL_READY, "run")
+        notebook.run("import onnx_explorer as ox")
 
     def first_picture(self, path, open_all=False, group=None):
         """Medians by action, each the first of its kind in a new explorer. The last explorer stays on screen."""
@@ -116,6 +110,23 @@ class Ours:
         return {action: statistics.median(found) for action, found in times.items()}
 
 
+def median_of(measurement, *arguments, **options):
+    return statistics.median(measurement(*arguments, **options) for _ in range(_REPEATS))
+
+
+def first_in_new_kernel(browser, server, path):
+    """It also loads the widgets' code, in the kernel and in the page."""
+    with chromium.watched_page(browser) as page:
+        notebook = Notebook(page, server)
+        page.evaluate(_ACTIONS)
+        notebook.run("import onnx_explorer as ox")
+        notebook.add(f"ox.explore({str(path)!r})")
+        page.wait_for_timeout(1000)
+        seconds = page.evaluate(_UNTIL_READY, "run")
+        notebook.close()
+        return seconds
+
+
 def rows():
     frames = {}
 
@@ -125,23 +136,20 @@ def rows():
     with chromium.launch() as browser:
         paths = {name: measure.real(name.lower()) for name in ("MiniLM", "Kokoro", "Piper")}
         netron = {
-            name: netron_seconds(
-                browser, path, script=_ZOOM, on_drawn=zoom_netron if name == "Kokoro" else None
-            )
-            for name, path in paths.items()
+            name: median_of(netron_seconds, browser, path)
+            for name, path in (paths | {"stack": stack_file(1000, True)}).items()
         }
-        netron["stack"] = netron_seconds(browser, stack_file(1000, True))
+        netron_seconds(browser, paths["Kokoro"], script=_ZOOM, on_drawn=zoom_netron)
         measure.scratch("lab").mkdir()
         with lab_server(measure.scratch("lab")) as server, chromium.watched_page(browser) as page:
-            ours = Ours(Notebook(page, server))
-            seconds = ours.first_in_kernel(paths["MiniLM"])
             yield measure.faster(
                 "First picture: MiniLM, as a new kernel's first widget",
-                seconds,
+                median_of(first_in_new_kernel, browser, server, paths["MiniLM"]),
                 "Netron",
                 netron["MiniLM"],
                 5,
             )
+            ours = Ours(Notebook(page, server))
             found = {
                 name: ours.first_picture(path, group="layer.0" * (name == "MiniLM"))
                 for name, path in paths.items()

@@ -1,5 +1,6 @@
 """How time and memory grow from 10,000 to 100,000 nodes. Each figure is from a process of its own."""
 
+import numpy as np
 import psutil
 
 import onnx_explorer as ox
@@ -7,6 +8,7 @@ from onnx_explorer.wording import duration
 from tests.benchmarks import measure
 from tests.benchmarks.drawing import stack_file
 
+_REPEATS = 5
 WORK = {
     "load": lambda path: (model := ox.load(path), model.nodes),
     "picture": ox.explore,
@@ -23,13 +25,13 @@ def one(name, *paths):
 
 def rows():
     for name in WORK:
-        files = (
+        files = [
             [stack_file(nodes, flat) for flat in (True, False)[: 1 + (name == "diff")]]
             for nodes in (10_000, 100_000)
-        )
-        (small_time, small_memory), (time, memory) = (
-            min(measure.in_new_process(one, name, *paths) for _ in range(2)) for paths in files
-        )
+        ]
+        # The sizes take turns, so that a change in the machine's load hits both alike.
+        runs = [[measure.in_new_process(one, name, *paths) for paths in files] for _ in range(_REPEATS)]
+        (small_time, small_memory), (time, memory) = np.median(runs, axis=0)
         ratios = time / small_time, memory / small_memory
         ours, before = (
             f"{duration(t)}, +{m / 1e6:.0f} MB" for t, m in ((time, memory), (small_time, small_memory))

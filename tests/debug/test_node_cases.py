@@ -1,4 +1,4 @@
-"""onnx's own node tests, through `ox.run` and `ox.trace`. With -s it prints the cases that fail."""
+"""onnx's own node tests, through `ox.run` and `ox.trace`. With -rP it prints the cases that fail."""
 
 import onnx_explorer as ox
 from tests.support import oracles

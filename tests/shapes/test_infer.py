@@ -55,8 +55,11 @@ def sizes_in(model, feeds):
 def test_real_models_agree_with_a_run_and_beat_each_engine(real_model, name, whole, ranks):
     model = ox.infer_shapes(without_stored_shapes(ox.load(real_model(name))))
     values = [value for node in model.nodes for value in node.outputs if value]
-    assert sum(value.shape is not None and None not in value.shape for value in values) >= whole
-    assert sum(value.shape is not None for value in values) >= ranks
+    shapes = [value.shape for value in values if value.shape is not None]
+    known = sum(None not in shape for shape in shapes)
+    print(f"{name}: {len(values)} values, {known} whole shapes, {len(shapes)} ranks")
+    assert known >= whole
+    assert len(shapes) >= ranks
     for size in (3, 12):
         feeds = hub.feeds(name, size)
         actual, sizes = oracles.capture(real_model(name), feeds), sizes_in(model, feeds)

@@ -58,7 +58,7 @@ class Worker:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._log: IO[bytes] | None = None
-        atexit.register(self.stop)
+        atexit.register(self._close)
 
     def _submit(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Start a call without waiting for it."""
@@ -95,6 +95,13 @@ class Worker:
         if process := self._process:
             process.kill()
             process.wait()
+
+    def _close(self) -> None:
+        self.stop()
+        # A call that still holds the streams would make closing them wait.
+        if self._lock.acquire(blocking=False):
+            self._release()
+            self._lock.release()
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._release()

@@ -4,7 +4,7 @@
  * @import { Ask } from "./tensor.js"
  */
 import { Latest } from "./channel.js";
-import { clamp, hasFocus, html } from "./dom.js";
+import { clamp, grouped, hasFocus, html } from "./dom.js";
 import { ARROWS } from "./keys.js";
 
 const ROW = 20;
@@ -148,6 +148,17 @@ export class Grid {
     this.goTo([row + step[1], column + step[0]], false);
   }
 
+  /**
+   * The scroll bars come only with the focus, so a part of the table could pass for the whole.
+   * @param {number[]} shown rows and columns
+   */
+  extent(shown) {
+    const parts = ["rows", "columns"].flatMap((noun, side) =>
+      shown[side] < this.cut.size[side] ? [`${shown[side]} of ${grouped(this.cut.size[side])} ${noun}`] : [],
+    );
+    return parts.length ? html("span", { class: "extent" }, `${parts.join(", ")}. Click to scroll.`) : "";
+  }
+
   async load() {
     const { cut, cursor } = this;
     const [[top, left], [rows, columns]] = [this.corner, this.room];
@@ -183,7 +194,7 @@ export class Grid {
     this.table.style.setProperty("--head", `${this.headWidth}px`);
     this.table.style.setProperty("--column", `${this.columnWidth}px`);
     this.table.replaceChildren(head, ...body);
-    if (!cursor) return;
+    if (!cursor) return this.readout.replaceChildren(this.extent([cells.length, labels.length]));
     const [[whole]] = await this.ask("cells", { ...request, area: [...cursor, 1, 1] });
     this.readout.textContent = `${address} = ${whole}`;
   }

@@ -140,9 +140,10 @@ def documentation(schema: Schema) -> str:
 
 
 def first_sentence(prose: str) -> str:
-    """As plain text, without Markdown's links and code marks."""
-    paragraph = " ".join(prose.strip().split("\n\n")[0].split())
+    """As plain text, without Markdown's links and code marks. A closing colon brings the formula after it."""
+    paragraph = re.split(r"(?<!:)\n\n", prose.strip(), maxsplit=1)[0]
     paragraph = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", paragraph).replace("`", "").replace("**", "")
+    paragraph = " ".join(paragraph.split())
     return re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=\.)\s+(?=[A-Z])", paragraph, maxsplit=1)[0]
 
 

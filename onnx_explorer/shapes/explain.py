@@ -38,7 +38,7 @@ _PLAINER = (
     (r"Incompatible dimensions$", "They do not broadcast: counting from the right, sizes must be equal or 1"),
     (
         r"(\w+) has inconsistent type tensor\((\w+)\).*",
-        r"\1 is \2, and must have the same element type as the others",
+        r"\1 must have the same element type as the others",
     ),
     (r"(\w+) typestr: \w+, has unsupported type: (.*)", r"\1 cannot be \2"),
     (

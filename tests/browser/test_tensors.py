@@ -32,6 +32,16 @@ def test_the_grid_reaches_any_cell_of_a_long_tensor(show):
     assert max(view.sent) < 2e6
 
 
+def test_the_grid_says_when_it_shows_only_a_part(show):
+    view = show(ox.explore(np.zeros((2, 3000))))
+    expect(view.root.locator(".extent")).to_contain_text("of 3,000 columns")
+    shown = view.root.locator("td").count() // 2
+    expect(view.root.locator(".extent")).to_have_text(f"{shown} of 3,000 columns. Click to scroll.")
+    view.type("Slice", ":, :2")
+    expect(view.root.locator("td")).to_have_count(4)
+    expect(view.root.locator(".extent")).to_have_count(0)
+
+
 def test_axes_sliders_and_the_slice_box(show):
     array = np.arange(2 * 3 * 4 * 5).reshape(2, 3, 4, 5)
     view = show(ox.explore(ox.to_ort_value(array)))

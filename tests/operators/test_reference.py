@@ -30,6 +30,7 @@ def test_a_card_has_the_schemas_facts():
     assert (conv.runs, conv.has_shape_inference, conv.function_body) == (True, True, None)
     assert "axes is an input, not an attribute." in ox.op("Squeeze").changes[13]
     assert "The default of axis is -1, not 1." in ox.op("Softmax").changes[13]
+    assert "given input: Softmax(input, axis) = Exp(input)" in repr(ox.op("Softmax"))
     assert [node.op_type for node in ox.op("HardSwish").function_body.nodes] == ["HardSigmoid", "Mul"]
     assert "Erf" in [node.op_type for node in ox.op("Gelu").function_body.nodes]
     assert "com.microsoft" in card_text(ox.op("FusedMatMul"))

@@ -20,6 +20,7 @@ from onnx_explorer.shapes import sizes
 from onnx_explorer.shapes.contents import contents_of, slice_bounds
 from onnx_explorer.shapes.engines import ConflictError, Inputs, Use, ask_onnx, ask_symbolic, confirmed
 from onnx_explorer.shapes.known import Known
+from onnx_explorer.shapes.misfits import misfit
 from onnx_explorer.shapes.sizes import Size
 from onnx_explorer.shapes.stand_ins import stand_in
 
@@ -77,7 +78,10 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
         return Outcome((Known(outputs[0].element),), conflict)
     if is_standard and len(outputs) == 1:
         outputs[0] = outputs[0]._replace(contents=contents_of(node.op_type, attributes, inputs, outputs[0]))
-    return Outcome(tuple(outputs))
+    return Outcome(
+        tuple(outputs),
+        misfit(node.op_type, attributes, inputs, outputs[0]) if is_standard and outputs else "",
+    )
 
 
 def _hides_an_option(schema: Schema | None, inputs: Inputs) -> bool:

@@ -212,3 +212,23 @@ def test_a_function_that_calls_itself():
         functions=[function],
     )
     assert [each.code for each in ox.check(proto).findings] == ["recursive-function"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "node", "words"),
+    [
+        ("float[1, 3, 8, 8] x, float[4, 1, 3, 3] w", "Conv(x, w)", "3 channels"),
+        ("float[1, 3, 8, 8] x, float[4, 1, 3, 3] w", "ConvTranspose(x, w)", "3 channels"),
+        ("float[1, 1, 8, 8] x, float[4, 1, 3, 3] w, float[3] b", "Conv(x, w, b)", "bias has 3"),
+        ("float[1, 1, 2, 2] x, float[4, 1, 3, 3] w", "Conv(x, w)", "kernel is larger"),
+        ("float[2, 8] x, float[8, 4] w, float[3] c", "Gemm(x, w, c)", "C does not"),
+        ("float[2, 8] x, float[4] w", "LayerNormalization(x, w)", "Scale does not"),
+        ("float[2, 3] x", "Gather(x, places)", "index 5"),
+    ],
+)
+def test_sizes_that_fail_every_run_and_that_onnx_lets_through(inputs, node, words):
+    shape = ", ".join("?" * (4 if "Conv" in node else 2))
+    model = ox.parse(f"g ({inputs}) => (float[{shape}] y) <int64[2] places = {{0, 5}}> {{ [at] y = {node} }}")
+    assert ox.trace(model, engine="onnxruntime").error.node == "at"
+    (found,) = (each for each in ox.check(model).findings if each.code == "shape-conflict")
+    assert (found.node, words in found.message) == ("at", True)

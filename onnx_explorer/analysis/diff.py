@@ -174,6 +174,10 @@ def _ends(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
     for value in a.inputs if is_main else ():
         if (twin := matching.values.get(value)) and twin.name != value.name:
             yield Change("changed", "input", value.id, twin.id, f"it was named {value.name!r}")
+    kept = [twin for value in a.inputs if (twin := matching.values.get(value))] if is_main else []
+    for was, now in zip(kept, filter(set(kept).__contains__, b.inputs), strict=False):
+        if was is not now:
+            yield Change("changed", "input", None, now.id, f"{was.name!r} had its place among the inputs")
     for position in range(max(len(a.outputs), len(b.outputs))):
         x, y = (side.outputs[position] if position < len(side.outputs) else None for side in (a, b))
         if not (x and y):
@@ -213,6 +217,9 @@ def _nodes(a: Node, b: Node, matching: Matching) -> Iterator[Change]:
         yield change(
             "connection", f"{plural(sum(map(bool, a.outputs)), 'output')} → {sum(map(bool, b.outputs))}"
         )
+    for position, (x, y) in enumerate(zip(a.outputs, b.outputs, strict=False)):
+        if x and y and _is_rewired(x, y, matching):
+            yield change("connection", f"output {position}: {x.name!r} → {y.name!r}")
     is_constant = a.op_type == b.op_type == "Constant" and all(
         n.outputs and n.outputs[0] and n.outputs[0]._constant() for n in (a, b)
     )

@@ -121,6 +121,11 @@ class Summary(Shown):
     def _caveats(self) -> list[str]:
         assumed = ", ".join(f"{name} = 1" for name in self.assumed)
         notes = [f"MACs are for {assumed}. Give other sizes with shapes=."] * bool(assumed)
+        # A conflict at sizes that we assumed is no fault of the user's.
+        conflicts = (each for each in self._types.findings if each.code == "shape-conflict" and not assumed)
+        notes += [
+            f"It cannot run at these sizes. At node {each.node!r}, {each.message}" for each in conflicts
+        ][:1]
         return notes + [f"The MACs of {plural(len(self.uncounted), 'node')} could not be counted."] * bool(
             self.uncounted
         )
@@ -131,7 +136,7 @@ class Summary(Shown):
             f"{short_count(self.macs)} MACs"
         )
         ends = [
-            f"{side} {value.name}: {value.type}"
+            f"{side} {value.name}: {self._types.of(value) or value.type}"
             for side, values in (("input", self.model.inputs), ("output", self.model.outputs))
             for value in values[:20]
         ]

@@ -56,6 +56,8 @@ class Builder:
     ) -> None:
         if opset is not None and (not isinstance(opset, int) or not 1 <= opset <= defs.onnx_opset_version()):
             raise Error(f"The installed onnx has opsets 1 to {defs.onnx_opset_version()}, and no {opset!r}.")
+        if not isinstance(metadata, Mapping | None):
+            raise Error('metadata is a dict of text, such as {"licence": "MIT"}.')
         self.metadata = dict(metadata or {})
         self.op = Operators("", self._operator)
         self._name, self._doc = name or "model", doc
@@ -373,7 +375,7 @@ class Builder:
             results: list[Var] = []
             for each in returned if isinstance(returned, tuple | list) else [returned]:
                 # Runtimes want each output of a body to be made by a node of that body, and to be distinct.
-                is_own = isinstance(each, Var) and each._block is block and each not in (*given, *results)
+                is_own = isinstance(each, Var) and each._block is block and each not in {*given, *results}
                 results.append(
                     each if is_own else self.op.Identity(np.array(each) if isinstance(each, bool) else each)
                 )
@@ -384,7 +386,7 @@ class Builder:
                 # A carried value may change its shape from pass to pass; a scalar stays one.
                 known = (
                     value._known
-                    if value._known.shape == () and value in given[:2]
+                    if value._known.shape == () and value in set(given[:2])
                     else without_shapes(value._known)
                 )
                 typed_info(infos, value.name, known.type_proto())

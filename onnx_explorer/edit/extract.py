@@ -31,7 +31,10 @@ def extract(
     if group is not None:
         if inputs is not None or outputs is not None:
             raise Error("Give either group= or inputs and outputs, not both.")
-        inputs, outputs = border_of(model, find_group(groups_of(model), group))
+        if not isinstance(group, str):
+            raise Error('group is the path of one group, such as "encoder/layer.0".')
+        hosts = {node.id: [node] for node in model.nodes if node._bodies or node._callee}
+        inputs, outputs = border_of(model, find_group(hosts | groups_of(model), group))
     given = _values(model, inputs or [])
     wanted = _values(model, model.outputs if outputs is None else outputs)
     if not wanted:
@@ -55,7 +58,10 @@ def border_of(model: Model, nodes: Iterable[Node]) -> tuple[list[Value], list[Va
 
 
 def _values(model: Model, ids: Ids) -> list[Value]:
-    values = [value_of(model, each) for each in ([ids] if isinstance(ids, str | Value) else ids)]
+    values = [
+        value_of(model, each)
+        for each in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])
+    ]
     for value in values:
         if value._graph is not model._index.main:
             advice = (

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from onnx import GraphProto
 
 from onnx_explorer.errors import Error
@@ -24,8 +25,23 @@ class Block:
     captured: "dict[Var, None]" = field(default_factory=dict)
 
 
+def _node(op_type: str) -> Callable[..., Any]:
+    return lambda value, *other: getattr(value._builder.op, op_type)(value, *other)
+
+
+def _both_ways(op_type: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _node(op_type), lambda value, other: getattr(value._builder.op, op_type)(other, value)
+
+
+def _refusal(syntax: str, instead: str) -> Callable[..., Any]:
+    def refuse(*_: object) -> None:
+        raise Error(f"No one ONNX operator does what Python's {syntax} does. Use b.op.{instead}.")
+
+    return refuse
+
+
 class Var:
-    """A value in a model that is being built. `+ - * / @` and unary `-` make the matching nodes."""
+    """A value in a model that is being built. Arithmetic, comparisons and `& | ~` make the matching nodes."""
 
     __array_ufunc__ = None  # So that `array + var` is ours to handle.
 
@@ -51,38 +67,31 @@ class Var:
             f"{self.name!r} has no value until the model runs, so Python cannot branch on it. Use b.op.If."
         )
 
-    def __neg__(self) -> Any:
-        return self._builder.op.Neg(self)
+    __hash__ = object.__hash__
+    __neg__, __abs__, __invert__ = _node("Neg"), _node("Abs"), _node("Not")
+    __add__, __radd__ = _both_ways("Add")
+    __sub__, __rsub__ = _both_ways("Sub")
+    __mul__, __rmul__ = _both_ways("Mul")
+    __truediv__, __rtruediv__ = _both_ways("Div")
+    __matmul__, __rmatmul__ = _both_ways("MatMul")
+    __pow__ = _node("Pow")
+    __and__, __rand__ = _both_ways("And")
+    __or__, __ror__ = _both_ways("Or")
+    __lt__, __le__ = _node("Less"), _node("LessOrEqual")
+    __gt__, __ge__ = _node("Greater"), _node("GreaterOrEqual")
+    __floordiv__ = __rfloordiv__ = _refusal("//", "Div, and b.op.Floor for floats")
+    __mod__ = __rmod__ = _refusal("%", "Mod")
+    __getitem__ = _refusal("indexing", "Gather or b.op.Slice")
 
-    def __add__(self, other: Any) -> Any:
-        return self._builder.op.Add(self, other)
+    def __rpow__(self, base: Any) -> Any:
+        # Pow gives its base's type, so the 2 of `2 ** x` would make the result whole numbers.
+        return self._builder.op.Pow(np.array(base, self.dtype) if type(base) is int else base, self)
 
-    def __radd__(self, other: Any) -> Any:
-        return self._builder.op.Add(other, self)
+    def __eq__(self, other: Any) -> Any:
+        return NotImplemented if other is None else self._builder.op.Equal(self, other)
 
-    def __sub__(self, other: Any) -> Any:
-        return self._builder.op.Sub(self, other)
-
-    def __rsub__(self, other: Any) -> Any:
-        return self._builder.op.Sub(other, self)
-
-    def __mul__(self, other: Any) -> Any:
-        return self._builder.op.Mul(self, other)
-
-    def __rmul__(self, other: Any) -> Any:
-        return self._builder.op.Mul(other, self)
-
-    def __truediv__(self, other: Any) -> Any:
-        return self._builder.op.Div(self, other)
-
-    def __rtruediv__(self, other: Any) -> Any:
-        return self._builder.op.Div(other, self)
-
-    def __matmul__(self, other: Any) -> Any:
-        return self._builder.op.MatMul(self, other)
-
-    def __rmatmul__(self, other: Any) -> Any:
-        return self._builder.op.MatMul(other, self)
+    def __ne__(self, other: Any) -> Any:
+        return NotImplemented if other is None else ~(self == other)
 
 
 class Operators:

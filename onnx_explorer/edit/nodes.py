@@ -29,6 +29,8 @@ def set_attribute(model: ModelSource, node: str | Node, name: str, value: Any) -
     """Set one attribute of a node, or with None remove it."""
     model = load(model)
     target, draft = node_of(model, node), Draft(model)
+    if not isinstance(name, str):
+        raise Error(f"{name!r} is not an attribute's name. Give the node, the name, then the value.")
     schema = target._schema()
     if value is None:
         if name not in target.attributes:

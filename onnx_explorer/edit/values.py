@@ -49,10 +49,15 @@ def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
             by_graph.setdefault(value._graph, {})[value.name] = new
         if node := index.nodes.get(old):
             draft.node(node).name = new
+    merged: Counter[str] = Counter()  # An input and a weight of one name would become one value.
     for graph, changes in by_graph.items():
         rename_values(draft.body(graph), changes)
+        names_after = [
+            changes.get(name, name) for name in {v.name for v in (*graph.inputs, *graph.initializers)}
+        ]
+        merged += Counter(names_after) - Counter(set(names_after))
     result = draft.finish()
-    for name in _clashes(result) - _clashes(model):
+    for name in merged + (_clashes(result) - _clashes(model)):
         raise Error(f"The name {name!r} is already in use there. Choose another, or rename its holder too.")
     return result
 

@@ -49,8 +49,10 @@ class HubFile:
         except errors.RemoteEntryNotFoundError as error:
             raise Error(f"There is no file {self.path} in {repository}. Check its Files tab.") from error
         except Exception as error:  # The HTTP client's errors share no base with the hub's.
+            # The hub's client reports a mirror's 404 as a lost connection.
+            cause = error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error
             raise Error(
-                f"Cannot download {self.path} from {repository}: {str(error).strip().splitlines()[0]} "
+                f"Cannot download {self.path} from {repository}: {str(cause).strip().splitlines()[0].rstrip('.')}. "
                 "Check the address and the connection, or download the file and load it by its path."
             ) from error
 

@@ -11,6 +11,8 @@ from onnx_explorer.wording import listing, suggestion
 
 def snapshot(given: str | os.PathLike[str]) -> tuple[Path, FileSnapshot]:
     """The absolute path, with its links unresolved, and the file as it is now."""
+    if not isinstance(given, str | os.PathLike):
+        raise Error(f"{given!r} is not a path. Give the file's name as text.")
     if isinstance(given, str) and re.match(r"https?://", given):
         raise Error(f"{given} is a web address. Download the file first, or use hf://owner/repo/path.onnx.")
     path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's raises for an unknown user.

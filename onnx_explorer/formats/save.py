@@ -39,6 +39,10 @@ def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool |
     Whatever interrupts it, the path holds the old model or the new one, whole.
     """
     model, path = load(model), target_path(path)
+    if external_data not in (None, True, False):
+        raise Error(
+            f"external_data is True or False, not {external_data!r}. The data file is always {path.name}.data."
+        )
     suffix = path.suffix.lower()
     if suffix == ".ort" and (store := model._source.ort):
         write_pieces(path, [Span(store, 0, store.size)])

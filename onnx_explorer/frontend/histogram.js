@@ -30,7 +30,7 @@ export function statisticsElement(found, jump) {
     const isAlarming = place && name !== "minimum" && name !== "maximum";
     return html(
       "div",
-      { class: isAlarming && "alarming", "data-figure": label },
+      { class: isAlarming ? "alarming" : words.length > 13 && "wide", "data-figure": label },
       html("dt", {}, label),
       html("dd", {}, value),
     );

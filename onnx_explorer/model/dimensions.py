@@ -37,6 +37,8 @@ def dimension_names(shapes: InputShapes) -> list[str]:
 
 
 def checked_size(given: object, where: str) -> Dim:
+    if isinstance(given, str) and re.fullmatch(r"\s*-?[0-9]{1,19}\s*", given):
+        given = int(given)  # As a name, it would look like a fixed size and not be one.
     if given is None or (isinstance(given, str | numbers.Integral) and given in ("?", -1)):
         return None
     if isinstance(given, str) and given:

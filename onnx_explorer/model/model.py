@@ -134,6 +134,8 @@ class Model(Shown):
 
     def find(self, op_type: str | None = None, name: str | re.Pattern[str] | None = None) -> list[Node]:
         """Nodes anywhere in the model, by operator and by a part of the name or a compiled pattern."""
+        if not (isinstance(op_type, str | None) and isinstance(name, str | re.Pattern | None)):
+            raise Error("op_type is one operator's name, and name is text or a compiled pattern.")
         pattern = re.compile(re.escape(name)) if isinstance(name, str) else name
         return [
             node

@@ -70,7 +70,12 @@ def model_text(skeleton: ModelProto, weights: Weights, all_weights: bool | None)
                     text(sparse.values.name), sparse.values.data_type, list(sparse.dims)
                 )
             )
-    return "\n".join([*notes, printed(proto)])
+    words = printed(proto)
+    if re.search(r"= \.\.\.[,>\s]", words):
+        notes.append(
+            "# onnx prints complex and packed values as ..., which it cannot parse. Save as .textproto."
+        )
+    return "\n".join([*notes, words])
 
 
 def _leave_out(tensor: TensorProto) -> None:

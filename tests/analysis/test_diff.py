@@ -97,3 +97,13 @@ def test_quantised_minilm_keeps_its_unquantised_nodes(real_model):
     found = ox.diff(real_model("minilm"), onnx.load(real_model("minilm_quantised")))
     assert sum(each.message == "MatMulInteger" for each in found.added) == 36
     assert not [each for each in found.removed if each.message in ("Softmax", "Erf", "ReduceMean")]
+
+
+def test_swapped_outputs_and_reordered_inputs_are_changes():
+    def model(inputs="float a, float b", nodes="y = Neg(a) z = Abs(b)"):
+        return ox.parse(f"g ({inputs}) => (float y, float z) {{ {nodes} }}")
+
+    assert {each.what for each in ox.diff(model(), model(nodes="z = Neg(a) y = Abs(b)")).changes} == {
+        "connection"
+    }
+    assert {each.what for each in ox.diff(model(), model("float b, float a")).changes} == {"input"}

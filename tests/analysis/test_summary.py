@@ -55,3 +55,9 @@ def test_it_says_what_it_could_not_count():
     text = "g (float[2, 2] x) => (float[] y) { [mine] t = own.Op(x) \n [after] y = MatMul(t, x) }"
     summary = ox.summary(models.parse(text, imports=', "own": 1'))
     assert summary.uncounted == {"mine": "its operator is unknown", "after": "its shapes are unknown"}
+
+
+def test_sizes_that_the_model_cannot_take_are_named():
+    words = repr(ox.summary(ox.sample("digits"), {"image": [1, 1, 16, 16]}))
+    assert "cannot run at these sizes. At node 'classify'" in words
+    assert "image: float32[1, 1, 16, 16]" in words

@@ -107,3 +107,24 @@ def test_a_mistake_raises_at_its_line_and_leaves_nothing_behind(b, mistake, mess
         mistake(b, x)
     b.output(-x, "y")
     assert ox.check(b.build()).findings == ()
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: x == 1,
+        lambda x: x != 1,
+        lambda x: (x > 1) & (x <= 3) | ~(x >= -1),
+        lambda x: np.float32([0, 0, 5, 5]) > x,
+        lambda x: abs(x) ** 2 - 2**x,
+    ],
+)
+def test_pythons_operators_mean_what_they_do_in_numpy(formula):
+    b, data = ox.Builder(), np.float32([-2, 1, 3, 4])
+    b.output(formula(b.input("x", "float32", [4])), "y")
+    np.testing.assert_array_equal(ox.run(b.build(), data)["y"], formula(data), strict=True)
+
+
+def test_indexing_names_the_operators_to_use():
+    with pytest.raises(ox.Error, match="Gather"):
+        ox.Builder().input("x", "float32", [4])[0]

@@ -158,3 +158,14 @@ def test_the_opset_converts_with_the_weights_left_on_disk(digits, tmp_path, exte
     assert_same_results(converted, "digits")
     with pytest.raises(ox.Error, match="cannot convert from opset 21 to 11"):
         ox.edit.convert_opset(ox.sample("transformer"), 11)
+
+
+@pytest.mark.parametrize("names", [{"conv1.bias": "image"}, {"image": "conv1.bias"}])
+def test_an_input_and_a_weight_cannot_get_one_name(names):
+    with pytest.raises(ox.Error, match="already in use"):
+        ox.edit.rename(ox.sample("digits"), names)
+
+
+def test_a_loop_is_a_group_to_extract():
+    part = ox.extract(ox.sample("control_flow"), group="newton")
+    assert "Loop" in {node.op_type for node in part.nodes} <= {"Loop", "Constant"}

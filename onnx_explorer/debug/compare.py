@@ -2,39 +2,41 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
 from onnx_explorer.analysis.matching import Matching
-from onnx_explorer.debug.comparison import Comparison, Row
+from onnx_explorer.debug.arrays import against_arrays
+from onnx_explorer.debug.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.fusion import narrowed
 from onnx_explorer.debug.measuring import (
-    Counterpart,
     Tolerance,
     counterpart,
     real_tensors,
     row_of,
     with_added_errors,
 )
-from onnx_explorer.debug.pairing import named_values, paired_values
+from onnx_explorer.debug.pairing import paired_values, region_of
 from onnx_explorer.debug.run import FailedError, running
 from onnx_explorer.debug.setup import Setup
 from onnx_explorer.debug.trace import UNOPTIMISED, Trace, tracing
 from onnx_explorer.debug.values import tensors_in
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.formats.convert import to_numpy
 from onnx_explorer.formats.load import load
 from onnx_explorer.formats.tensor_files import read_arrays
+from onnx_explorer.model.cutting import constant_values
 from onnx_explorer.model.derive import twin_of
 from onnx_explorer.model.dimensions import Shapes
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.order import run_order
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.feeds import checked_feeds
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.steps import Steps
+from onnx_explorer.tensors.difference import difference
 from onnx_explorer.tensors.dtypes import category
 from onnx_explorer.wording import listing, plural
 
@@ -65,9 +67,13 @@ def compare(
         )
     if not all(isinstance(each, int | float) and each >= 0 for each in (rtol, atol)):
         raise Error(f"rtol={rtol!r} and atol={atol!r} will not do. Give numbers from 0 up.")
+    for name, given in (("a_options", a_options), ("b_options", b_options), ("names", names)):
+        if not isinstance(given, Mapping | None):
+            example = '{"key": "id"}' if name == "names" else '{"optimization": "all"}'
+            raise Error(f"{name} is a dict, such as {example}.")
     sides = [_side(a), _side(a if b is None else b)]
-    if feeds is None and shapes is None:
-        feeds = next((each.feeds for each in (a, b) if isinstance(each, Trace)), None)
+    traces = [each for each in (a, b) if isinstance(each, Trace) and feeds is None and shapes is None]
+    feeds = traces[0].feeds if traces else feeds
     settings = [
         (each._setup.options if isinstance(each, Trace) else UNOPTIMISED).updated({**options, **(own or {})})
         for each, own in ((a, a_options), (b, b_options))
@@ -75,14 +81,15 @@ def compare(
     tolerance = Tolerance(rtol, atol)
     match sides:
         case [Model() as first, Model() as second]:
+            if names:
+                raise Error("names= is for recorded arrays. To match two models' values, use ox.edit.rename.")
             reference = Setup.of(first, feeds, shapes, settings[0])
             second = twin_of(second) if second is first else second
-            work = _two_models(
-                reference, Setup(second, settings[1], _feeds_for(reference, second)), tolerance
-            )
+            other = Setup(second, settings[1], _feeds_for(reference, second))
+            work = _two_models(reference, other, tolerance, traces[1].feeds if traces[1:] else other.feeds)
         case [Model() as model, Mapping() as arrays] | [Mapping() as arrays, Model() as model]:
             is_reference = sides[0] is arrays
-            work = _model_and_arrays(
+            work = against_arrays(
                 model, arrays, feeds, settings[is_reference], names or {}, is_reference, tolerance
             )
         case _:
@@ -143,7 +150,9 @@ def _labelled(side: str, findings: tuple[Finding, ...], keep_places: bool) -> li
     return list(map(one, findings))
 
 
-def _two_models(a: Setup, b: Setup, tolerance: Tolerance) -> Steps[Comparison]:
+def _two_models(a: Setup, b: Setup, tolerance: Tolerance, own_feeds: Mapping[str, Any]) -> Steps[Comparison]:
+    """`b` has the reference's feeds. As a trace, it also has `own_feeds`."""
+    on_shared_feeds, b = _unoptimised(b), dataclasses.replace(b, feeds=own_feeds)
     # On disk, the values need not be copied here to be compared, nor back to be given to the other model.
     left = yield from tracing(_unoptimised(a), memory=0)
     right = yield from tracing(_unoptimised(b), memory=0)
@@ -151,6 +160,12 @@ def _two_models(a: Setup, b: Setup, tolerance: Tolerance) -> Steps[Comparison]:
         *_labelled("a", left.findings, keep_places=False),
         *_labelled("b", right.findings, keep_places=True),
     ]
+    if unequal := [
+        repr(name) for name, data in own_feeds.items() if _differ(data, on_shared_feeds.feeds.get(name))
+    ]:
+        message = f"The two traces were fed different values for {listing(unequal)}."
+        hint = "That counts in the error so far, and not in what a node adds."
+        findings.append(Finding("warning", "different-feeds", message, hint))
     pairs = paired_values(a.model, b.model)
     recorded = {*right._recorded.places, *(value for value in b.model.outputs if value._constant())}
     others = {
@@ -170,9 +185,9 @@ def _two_models(a: Setup, b: Setup, tolerance: Tolerance) -> Steps[Comparison]:
             rows[value] = row
         yield done / len(others)
     rows, notes = yield from with_added_errors(
-        right, others, rows, lambda theirs, own: (theirs, own), tolerance
+        right, others, rows, lambda theirs, own: (theirs, own), tolerance, on_shared_feeds
     )
-    findings += notes
+    findings += [*notes, *_missing_nodes(pairs, rows)]
     ends = [value for value in b.model.outputs if value in rows]
     if ends and not (left.error or right.error) and any(_is_optimised(each.options) for each in (a, b)):
         findings += yield from _optimised((a, left), (b, right), pairs, rows, tolerance)
@@ -193,9 +208,32 @@ def _two_models(a: Setup, b: Setup, tolerance: Tolerance) -> Steps[Comparison]:
         if a.model._proto is not b.model._proto
         else f"{a.model._title}, {_differing(b.options, a.options)}"
     )
-    return _comparison(
+    return comparison_of(
         b.model, is_whole and all(rows[value].close for value in ends or rows), rows, findings, title
     )
+
+
+def _differ(a: Any, b: Any) -> bool:
+    if a is b or isinstance(a, Mapping):
+        return a is not b and a != b
+    left, right = list(tensors_in(a)), list(tensors_in(b))
+    return [each.shape for each in left] != [each.shape for each in right] or any(
+        difference(*pair).changed for pair in zip(left, right, strict=True)
+    )
+
+
+def _missing_nodes(pairs: Mapping[Value, Value], rows: Mapping[Value, Row]) -> Iterator[Finding]:
+    """A node that `b` lacks cannot be ranked, so its error falls on the one after it."""
+    value = max(rows, key=lambda each: rows[each].added or 0, default=None)
+    if value is None or rows[value].close or len(rows[value].region) != 1 or not value.producer:
+        return
+    ours = pairs[value]
+    if not ours.producer or ours.producer.op_type != value.producer.op_type:
+        return
+    cuts = dict.fromkeys([*map(pairs.__getitem__, rows), *constant_values(run_order(ours._graph)[0])])
+    if lacking := [repr(node.id) for node in region_of(ours, cuts) if node is not ours.producer]:
+        message = f"In a, this node comes after {listing(lacking, 3)}, which nothing in b matches."
+        yield Finding("warning", "missing-nodes", message, "ox.diff lists the changes.", rows[value].node)
 
 
 def _differing(b: Options, a: Options) -> str:
@@ -258,73 +296,3 @@ def _optimised(
         if is_shown:
             rows[b[0].model.value(culprit.value)] = culprit
     return findings
-
-
-def _model_and_arrays(
-    model: Model,
-    arrays: Mapping[str, Any],
-    feeds: Any,
-    options: Options,
-    names: Mapping[str, str],
-    is_reference: bool,
-    tolerance: Tolerance,
-) -> Steps[Comparison]:
-    keys = named_values(model, arrays, names)
-    if feeds is None and not (feeds := getattr(arrays, "feeds", None)):
-        if missing := [repr(value.name) for value in model.inputs if value not in keys]:
-            raise Error(
-                "The arrays were recorded from particular inputs, "
-                f"and {listing(missing)} is not among them. Pass the same feeds."
-            )
-        feeds = {value.name: arrays[keys[value]] for value in model.inputs}
-    trace = yield from tracing(Setup.of(model, feeds, None, options))
-
-    def order(theirs: Any, own: Any) -> tuple[Any, Any]:
-        return (theirs, own) if is_reference else (own, theirs)
-
-    stored = {
-        value: to_numpy(arrays[keys[value]])
-        for value in trace._recorded.places
-        if value in keys and value.producer
-    }
-    others = {value: Counterpart(keys[value], data, list(tensors_in(data))) for value, data in stored.items()}
-    rows = {
-        v: row_of(v, other.name, order(other.tensors, real_tensors(trace._recorded, v)), tolerance, trace)
-        for v, other in others.items()
-    }
-    rows, notes = yield from with_added_errors(trace, others, rows, order, tolerance)
-    findings = [*trace.findings, *notes]
-    used = {keys[value] for value in (*rows, *model.inputs) if value in keys}
-    if rest := [repr(key) for key in arrays if key not in used]:
-        findings.append(
-            Finding(
-                "warning",
-                "unmatched-arrays",
-                f"No value that the model computes matches {listing(rest)}.",
-                "Map them to ids with names=.",
-            )
-        )
-    title = (
-        f"{model._title} against recorded arrays"
-        if is_reference
-        else f"Recorded arrays against {model._title}"
-    )
-    return _comparison(
-        model, not trace.error and all(row.close for row in rows.values()), rows, findings, title
-    )
-
-
-def _comparison(
-    model: Model, close: bool, rows: Mapping[Value, Row], findings: list[Finding], title: str
-) -> Comparison:
-    if not rows:
-        findings.insert(
-            0,
-            Finding(
-                "error",
-                "nothing-matched",
-                "No value of one side could be matched with one of the other.",
-                "Give matching values the same names.",
-            ),
-        )
-    return Comparison(model, close and bool(rows), tuple(rows.values()), tuple(findings), title)

@@ -1,15 +1,17 @@
 """The result of `ox.compare`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from onnx_explorer.display import Shown
 from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.tensors.tensor import Tensor
-from onnx_explorer.wording import plural, text_table
+from onnx_explorer.wording import listing, plural, text_table
 
+MASKED = -9000  # The mildest attention mask in use adds -10,000 to a score.
 _NOISE = 1e-6  # Float32 arithmetic in another order adds about this much.
 _MOST_LISTED = 12
 
@@ -33,6 +35,7 @@ class Row:
     added: float | None = None
     region: tuple[str, ...] = ()
     note: str = ""
+    _is_masked: bool = field(default=False, repr=False, compare=False)
     _sides: Callable[[], tuple[Tensor, Tensor] | None] = field(
         default=lambda: None, repr=False, compare=False
     )
@@ -69,7 +72,8 @@ class Comparison(Shown):
         if not self.rows:
             return "Nothing was compared."
         apart = sum(not row.close for row in self.rows)
-        counts = f"{apart:,} of {plural(len(self.rows), 'value')} compared are outside the tolerance"
+        verb = "is" if apart == 1 else "are"
+        counts = f"{apart:,} of {plural(len(self.rows), 'value')} compared {verb} outside the tolerance"
         return f"{'Close' if self.close else 'Not close'}: {counts}."
 
     def __repr__(self) -> str:
@@ -87,4 +91,27 @@ class Comparison(Shown):
         ]
         table = [text_table(("node", "adds", "relative", "absolute", "cosine", "SQNR dB"), rows)] * bool(rows)
         rest = [f"and {len(culprits) - _MOST_LISTED:,} more in .culprits"] * (len(culprits) > _MOST_LISTED)
-        return "\n".join([f"{self._title}. {self._verdict}", *map(str, self.findings), *table, *rest])
+        notes = [f"{row.value}: {row.note}" for row in self.rows if row.note][:3]
+        return "\n".join([f"{self._title}. {self._verdict}", *map(str, self.findings), *table, *rest, *notes])
+
+
+def comparison_of(
+    model: Model, close: bool, rows: Mapping[Value, Row], findings: list[Finding], title: str
+) -> Comparison:
+    if not rows:
+        findings.insert(
+            0,
+            Finding(
+                "error",
+                "nothing-matched",
+                "No value of one side could be matched with one of the other.",
+                "Give matching values the same names.",
+            ),
+        )
+    if masked := [repr(row.value) for row in rows.values() if row._is_masked]:
+        message = (
+            f"Masks differ in {listing(masked, 3)}. "
+            f"Where both sides are below {MASKED:,}, a Softmax gives 0 for either, so they count as equal."
+        )
+        findings.append(Finding("info", "masks-differ", message, ""))
+    return Comparison(model, close and bool(rows), tuple(rows.values()), tuple(findings), title)

@@ -1,5 +1,6 @@
 """Writing a trace, or one node of it, to files."""
 
+import contextlib
 import os
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from onnx_explorer.debug.recorded import Recorded
 from onnx_explorer.edit.common import rename_values
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.atomic import replacing, target_path, write_pieces
+from onnx_explorer.formats.load import load
 from onnx_explorer.formats.save import save
 from onnx_explorer.model.attributes import resolved
 from onnx_explorer.model.derive import Draft
@@ -27,6 +29,8 @@ from onnx_explorer.shapes.infer import with_inferred
 from onnx_explorer.tensors.arrays import encode
 from onnx_explorer.tensors.dtypes import Array, as_real, code_of
 from onnx_explorer.wording import text
+
+_PRODUCER = "onnx_explorer reproduction"
 
 
 def _flattened(name: str, value: Any) -> Iterator[tuple[str, Array]]:
@@ -51,9 +55,20 @@ def save_arrays(values: Mapping[str, Any], given: str | os.PathLike[str]) -> Non
                 np.lib.format.write_array(entry, array, allow_pickle=False)
 
 
+def _check_replaceable(model: Path, data: Path) -> None:
+    """The file names are ONNX's convention, so a user's own files are likely to have them too."""
+    with contextlib.suppress(Error):
+        if load(model)._proto.producer_name == _PRODUCER:
+            return
+    for path in filter(os.path.lexists, (model, data)):
+        raise Error(f"{path} exists, and is not from an earlier reproduction. Choose another folder.")
+
+
 def write_reproduction(
     recorded: Recorded, node: Node, failure: Failure | None, folder: str | os.PathLike[str]
 ) -> Model:
+    model_path, data_folder = (Path(folder).expanduser() / name for name in ("model.onnx", "test_data_set_0"))
+    _check_replaceable(model_path, data_folder)
     model, is_failing = recorded.model, failure is not None and failure.node == node.id
     places = next((recorded.places[value] for value in node.outputs if value in recorded.places), {(): None})
     place = failure.place if failure and is_failing else next(iter(places))
@@ -65,6 +80,7 @@ def write_reproduction(
     ):  # It may have failed in another call than the first.
         given = list(NodeProto.FromString(failure.proto).attribute)
     proto = ModelProto(
+        producer_name=_PRODUCER,
         ir_version=max(4, model.ir_version),
         opset_import=[helper.make_opsetid(*each) for each in node._graph._opsets.items()],
     )
@@ -112,7 +128,9 @@ def write_reproduction(
                     f"{value.id!r} is a map, optional or empty sequence, which cannot be written. Use ox.extract."
                 )
     alone = Draft(model, proto).finish()
-    saved = save(with_inferred(alone, input_shapes(alone)), Path(folder).expanduser() / "model.onnx")
+    saved = save(with_inferred(alone, input_shapes(alone)), model_path)
+    for stale in data_folder.glob("input_*.pb"):
+        stale.unlink()
     for position, content in enumerate(files):
-        write_pieces(Path(folder).expanduser() / "test_data_set_0" / f"input_{position}.pb", [content])
+        write_pieces(data_folder / f"input_{position}.pb", [content])
     return saved

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import ml_dtypes
 import numpy as np
 
-from onnx_explorer.debug.comparison import Row
+from onnx_explorer.debug.comparison import MASKED, Row
 from onnx_explorer.debug.pairing import is_cut, main_node, region_of
 from onnx_explorer.debug.recorded import Recorded
+from onnx_explorer.debug.setup import Setup
 from onnx_explorer.debug.trace import Trace, tracing
 from onnx_explorer.debug.values import tensors_in
 from onnx_explorer.errors import Error
@@ -23,6 +24,8 @@ from onnx_explorer.tensors.difference import Difference, difference
 from onnx_explorer.tensors.dtypes import as_real, category
 from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.tensors.tensor import Tensor
+
+_MASKING = ("Add", "Cast", "Clip", "Expand", "Max", "Reshape", "Slice", "Unsqueeze", "Where")
 
 
 class Tolerance(NamedTuple):
@@ -66,7 +69,18 @@ def counterpart(recorded: Recorded, value: Value) -> Counterpart:
     return Counterpart(value.id, recorded.places.get(value, {}).get(()) if is_plain else None, tensors)
 
 
-def measured(a: list[Tensor], b: list[Tensor], tolerance: Tolerance) -> tuple[Difference, str, int]:
+def _ends_in_softmax(value: Value | None, steps: int = 6) -> bool:
+    users = [each for each in value._consumers if each.op_type != "Shape"] if value and steps else []
+    return bool(users) and all(
+        user.op_type == "Softmax"
+        or (user.op_type in _MASKING and _ends_in_softmax(user.outputs[0], steps - 1))
+        for user in users
+    )
+
+
+def measured(
+    value: Value, a: list[Tensor], b: list[Tensor], tolerance: Tolerance
+) -> tuple[Difference, str, int]:
     """Of the pair that differs most, with a note if they cannot be laid over each other, and its position."""
     if [each.shape for each in a] != [each.shape for each in b]:
         shapes = (list(side[0].shape) if len(side) == 1 else f"{len(side)} tensors" for side in (a, b))
@@ -75,7 +89,10 @@ def measured(a: list[Tensor], b: list[Tensor], tolerance: Tolerance) -> tuple[Di
             "The shapes differ: {} and {}.".format(*shapes),
             0,
         )
-    found = [difference(x, y, *tolerance) for x, y in zip(a, b, strict=True)] or [Difference(0, 0, 0, 0, 1)]
+    floor = MASKED if _ends_in_softmax(value) else None
+    found = [difference(x, y, *tolerance, floor) for x, y in zip(a, b, strict=True)] or [
+        Difference(0, 0, 0, 0, 1)
+    ]
     at = max(
         range(len(found)), key=lambda position: (bool(found[position].outside), found[position].relative)
     )
@@ -86,7 +103,7 @@ def row_of(
     value: Value, name: str, sides: tuple[list[Tensor], list[Tensor]], tolerance: Tolerance, keep: object
 ) -> Row:
     """`keep` owns the files that the tensors are in."""
-    found, note, at = measured(*sides, tolerance)
+    found, note, at = measured(value, *sides, tolerance)
 
     def pair() -> tuple[Tensor, Tensor] | None:
         return (sides[0][at], sides[1][at]) if all(sides) and keep else None
@@ -102,6 +119,7 @@ def row_of(
         found.cosine,
         found.sqnr,
         note=note,
+        _is_masked=bool(found.masked),
         _sides=pair,
     )
 
@@ -138,6 +156,7 @@ def with_added_errors(
     rows: dict[Value, Row],
     order: Callable[[Any, Any], tuple[Any, Any]],
     tolerance: Tolerance,
+    setup: Setup | None = None,
 ) -> Steps[tuple[dict[Value, Row], list[Finding]]]:
     """Run the model once more, with every node given the other side's values in place of its own."""
     recorded, main = trace._recorded, trace.model._index.main
@@ -163,18 +182,16 @@ def with_added_errors(
         if is_identical or not trusted
         else (
             yield from tracing(
-                trace._setup, wanted, memory=0, substitutes={v.id: each for v, each in substitutes.items()}
+                setup or trace._setup,
+                wanted,
+                memory=0,
+                substitutes={v.id: each for v, each in substitutes.items()},
             )
         )
     )
     for value in (each for each in trusted if each in again._recorded.places):
-        added = (
-            measured(*order(others[value].tensors, real_tensors(again._recorded, value)), tolerance)[
-                0
-            ].relative
-            if not is_identical
-            else 0.0
-        )
+        sides = order(others[value].tensors, real_tensors(again._recorded, value))
+        added = 0.0 if is_identical else measured(value, *sides, tolerance)[0].relative
         region = region_of(value, substitutes)
         rows[value] = dataclasses.replace(
             rows[value],

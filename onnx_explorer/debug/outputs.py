@@ -28,7 +28,7 @@ class Outputs(Shown, Mapping[str, Any]):
         if name not in self._values:
             raise NotFoundError(
                 f"There is no output {name!r}.{suggestion(str(name), self._values)} Outputs: "
-                f"{listing(map(repr, self._values))}."
+                f"{listing(map(repr, self._values)) or 'none was kept'}."
             )
         return self._values[name]
 

@@ -1,19 +1,18 @@
 """Which value of one side of a comparison stands for which of the other."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from onnx_explorer.analysis.matching import Matching
-from onnx_explorer.edit.extract import border_of
 from onnx_explorer.model.cutting import constant_values
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.groups import groups_of
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.order import run_order
 
 # What ONNX Runtime's quantiser adds to the name of the value that it quantises.
 _QUANTISED = re.compile(r"(_quantized|_(De)?[Qq]uantizeLinear_(Input|Output))+$")
 _REQUANTISING = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+_BLOCKED = "com.microsoft.nchwc"
 _HEAVY = re.compile("Conv|MatMul|Gemm|LSTM|GRU|Attention|Einsum|Gather")
 
 
@@ -28,7 +27,34 @@ def computed_values(model: Model) -> list[Value]:
 
 
 def paired_values(a: Model, b: Model) -> dict[Value, Value]:
-    """From `b`'s values to `a`'s: by name, unless structure shows that numbered names have shifted, then by structure."""
+    """From `b`'s values to `a`'s."""
+    if _is_quantised(a) and not _is_quantised(b):
+        # Several values of a quantised model stand for one real one. Its users take the last.
+        backwards = _pairs(b, a)
+        ranked = sorted(backwards, key=lambda ours: (ours in a.inputs or ours in a.outputs, is_cut(ours)))
+        pairs = {backwards[ours]: ours for ours in ranked}
+        pairs = {theirs: pairs[theirs] for theirs in (*b.inputs, *computed_values(b)) if theirs in pairs}
+    else:
+        pairs = _pairs(a, b)
+    blocked = _in_blocked_layout(a) | _in_blocked_layout(b)
+    return {theirs: ours for theirs, ours in pairs.items() if not blocked & {theirs, ours}}
+
+
+def _is_quantised(model: Model) -> bool:
+    return any(node.op_type in _REQUANTISING for node in model.nodes)
+
+
+def _in_blocked_layout(model: Model) -> set[Value]:
+    """ONNX Runtime's optimiser reorders channels between its NCHWc operators, and the shapes do not show it."""
+    found: set[Value] = set()
+    for node in run_order(model._index.main)[0] if _BLOCKED in model.opsets else ():
+        if node.op_type != "ReorderOutput" and (node.domain == _BLOCKED or found.intersection(node.inputs)):
+            found.update(filter(None, node.outputs))
+    return found
+
+
+def _pairs(a: Model, b: Model) -> dict[Value, Value]:
+    """By name, unless structure shows that numbered names have shifted, then by structure."""
     by_structure = {theirs: ours for ours, theirs in Matching(a, b).values.items()}
     has_shifted = any(
         theirs.id != ours.id
@@ -86,32 +112,6 @@ def is_cut(value: Value) -> bool:
         user.op_type == "DequantizeLinear" for user in value._consumers
     )
     return node is not None and node.op_type != "DynamicQuantizeLinear" and not is_passing
-
-
-def named_values(model: Model, keys: Iterable[str], names: Mapping[str, str]) -> dict[Value, str]:
-    """The value that each key means: by `names`, as an id, or as a module path such as `encoder.layer.0`."""
-    index, found = model._index, {}
-    groups = None
-    for key in keys:
-        name = names.get(key, key)
-        value = index.values.get(name) or (
-            next(iter(node.outputs), None) if (node := index.nodes.get(name)) else None
-        )
-        if value is None:
-            groups = groups or {_dotted(path): nodes for path, nodes in groups_of(model).items()}
-            leaving = border_of(model, groups[_dotted(name)])[1] if _dotted(name) in groups else []
-            value = leaving[-1] if leaving else None
-        if value:
-            found[value] = key
-    return found
-
-
-def _dotted(path: str) -> str:
-    """PyTorch's exporter writes the module `layer1.0` as `layer1/layer1.0`."""
-    parts = path.strip("/").split("/")
-    return ".".join(
-        part for part, after in zip(parts, [*parts[1:], ""], strict=True) if not after.startswith(f"{part}.")
-    )
 
 
 def region_of(value: Value, cuts: Mapping[Value, object]) -> list[Node]:

@@ -21,6 +21,7 @@ class Recorded:
     places: dict[Value, dict[Place, Any]]
     constants: dict[Value, None]
     folder: Folder  # It holds the values that are on disk.
+    is_limited: bool
 
     @classmethod
     def of(
@@ -32,10 +33,8 @@ class Recorded:
         folder: Folder,
     ) -> "Recorded":
         index = model._index
-        # Copies, so that the trace still tells the truth after the user's arrays change.
         places: dict[Value, dict[Place, Any]] = {
-            index.main._names[name]: {(): data.copy() if hasattr(data, "copy") else data}
-            for name, data in feeds.items()
+            index.main._names[name]: {(): data} for name, data in feeds.items()
         }
         places = {value: each for value, each in places.items() if wanted is None or value.id in wanted}
         places |= {index.values[name]: each for name, each in recording.values.items()}
@@ -50,7 +49,7 @@ class Recorded:
         constants = {
             v: None for v in made if v._constant() is not None and (wanted is None or v.id in wanted)
         }
-        return cls(model, places, constants, folder)
+        return cls(model, places, constants, folder, wanted is not None)
 
     def at(self, value: Value, place: Place) -> Any:
         """What a node that runs at `place` sees of a value. Raises KeyError if that was not recorded."""

@@ -117,6 +117,13 @@ class Trace(Shown, Mapping[str, Any]):
 
 
 def _omissions(recorded: Recorded, recording: Recording) -> Iterator[Finding]:
+    if recorded.is_limited:
+        yield Finding(
+            "info",
+            "values-left-out",
+            "Only the chosen values were kept, so outputs and nonfinite() cover no others.",
+            "Leave out values= to keep all.",
+        )
     if recording.is_cut_short:
         yield Finding(
             "warning",
@@ -147,7 +154,13 @@ def trace(
     model = load(model)
     if not isinstance(memory, int | float) or not memory >= 0:
         raise Error(f"memory={memory!r} will not do. Give a number of bytes.")
-    wanted = None if values is None else _chosen(model, [values] if isinstance(values, str) else values)
+    wanted = (
+        None
+        if values is None
+        else _chosen(
+            model, values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        )
+    )
     return with_progress(
         tracing(
             Setup.of(model, feeds, shapes, UNOPTIMISED.updated(options)), wanted, int(min(memory, 2**62))
@@ -160,6 +173,8 @@ def _chosen(model: Model, names: Iterable[str | Value]) -> frozenset[str]:
     index, chosen = model._index, set()
     groups = None
     for name in (each.id if isinstance(each, Value | Node) else each for each in names):
+        if not isinstance(name, str):
+            raise Error(f"values= takes the ids of values, nodes or groups, not {name!r}.")
         if name in index.values:
             chosen.add(name)
             continue

@@ -53,7 +53,6 @@ def checked_feeds(model: Model, feeds: Any) -> dict[str, Any]:
         name: _conformed(each, declared_type(main._names[name]), f"Input {name!r}")
         for name, each in given.items()
     }
-    _check_shared_sizes(model, checked)
     return checked
 
 
@@ -162,7 +161,8 @@ def _fits(actual: tuple[int, ...], declared: tuple[Any, ...]) -> bool:
     )
 
 
-def _check_shared_sizes(model: Model, feeds: Mapping[str, Any]) -> None:
+def unequal_sizes(model: Model, feeds: Mapping[str, Any]) -> tuple[str, str] | None:
+    """A dimension that two inputs share and their feeds disagree on, and that in words."""
     seen: dict[str, tuple[str, int]] = {}
     for value in model.inputs:
         shape = value.shape or ()
@@ -170,7 +170,6 @@ def _check_shared_sizes(model: Model, feeds: Mapping[str, Any]) -> None:
             if isinstance(name, str) and shape.count(name) == 1 and not _MEANINGLESS.fullmatch(name):
                 other, first = seen.setdefault(name, (value.name, size))
                 if first != size:
-                    raise Error(
-                        f"Dimension {name!r} is {first} in the feed for {other!r} and {size} in that for {value.name!r}. "
-                        "Make them equal; if they may differ, the model should give them different names."
-                    )
+                    sizes = f"{first} in the feed for {other!r} and {size} in that for {value.name!r}"
+                    return name, f"Dimension {name!r} is {sizes}."
+    return None

@@ -1,7 +1,7 @@
 """How to run a model."""
 
 import dataclasses
-import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,13 +50,20 @@ class Options:
 
 
 def _several(given: Any) -> tuple[Any, ...]:
-    return (given,) if isinstance(given, str | os.PathLike) else tuple(given)
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 def _checked_providers(providers: tuple[Any, ...]) -> tuple[Any, ...]:
     """ONNX Runtime itself only warns of one that is missing, and runs on the CPU."""
     available = ort_info.onnxruntime().get_available_providers()
-    for name in (each if isinstance(each, str) else each[0] for each in providers):
+    for provider in providers:
+        match provider:
+            case str(name) | [str(name), dict()]:
+                pass
+            case _:
+                raise Error(
+                    f"{provider!r} is not a provider. Give its name, or its name and a dict of its options."
+                )
         if name not in available:
             advice = (
                 " For a GPU, install onnxruntime-gpu in place of onnxruntime."

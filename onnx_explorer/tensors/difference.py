@@ -20,6 +20,7 @@ class Difference(NamedTuple):
     absolute: float  # the largest
     relative: float  # ‖b − a‖ / ‖a‖
     cosine: float
+    masked: int = 0  # elements that are far apart below the floor
 
     @property
     def sqnr(self) -> float:
@@ -43,8 +44,11 @@ def _pieces(a: Tensor, b: Tensor) -> Iterator[tuple[Array, Array]]:
 
 
 @np.errstate(all="ignore")
-def difference(a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0) -> Difference:
-    changed = outside = 0
+def difference(
+    a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0, floor: float | None = None
+) -> Difference:
+    """Elements that are below `floor` on both sides count as equal."""
+    changed = outside = masked = 0
     largest = signal = other = noise = product = 0.0
     is_text = "string" in (category(a.dtype), category(b.dtype))
     a.check_scannable(a.size)
@@ -55,6 +59,9 @@ def difference(a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0) -> Differ
             changed, outside = changed + wrong, outside + wrong
             continue
         x, y = _wide(left), _wide(right)
+        if floor is not None and (is_low := (x < floor) & (y < floor)).any():
+            masked += int(np.count_nonzero(np.abs(y[is_low] - x[is_low]) > -floor / 10))
+            x, y = np.where(is_low, 0, x), np.where(is_low, 0, y)
         gap = np.abs(y - x)
         if left.dtype == right.dtype and left.dtype.kind in "iu" and left.itemsize == 8:
             gap = (np.maximum(left, right).view(np.uint64) - np.minimum(left, right).view(np.uint64)).astype(
@@ -72,12 +79,12 @@ def difference(a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0) -> Differ
             for total, pair in ((signal, (x, x)), (other, (y, y)), (noise, (gap, gap)), (product, (x, y)))
         )
     if not changed:
-        return Difference(0, 0, 0.0, 0.0, 1.0)
+        return Difference(0, 0, 0.0, 0.0, 1.0, masked)
     if is_text or math.isinf(largest):
         return Difference(changed, outside, math.inf, math.inf, math.nan)
     cosine = product / math.sqrt(signal) / math.sqrt(other) if signal and other else math.nan
     return Difference(
-        changed, outside, largest, math.sqrt(noise / signal) if signal else math.inf, min(cosine, 1.0)
+        changed, outside, largest, math.sqrt(noise / signal) if signal else math.inf, min(cosine, 1.0), masked
     )
 
 

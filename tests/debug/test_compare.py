@@ -1,4 +1,5 @@
 import numpy as np
+import onnxruntime
 import pytest
 from onnxruntime import quantization
 
@@ -84,7 +85,11 @@ def test_static_quantisation_blames_the_damaged_layer(tmp_path, form):
     }
     quantization.quantize_static(DIGITS._source.path, tmp_path / "q.onnx", Reader(), **options)
     quantised = ox.load(tmp_path / "q.onnx")
-    assert max(row.added for row in ox.compare(DIGITS, quantised, FEEDS).culprits) < 0.05
+    for sides in ((DIGITS, quantised), (quantised, DIGITS)):
+        assert max(row.added for row in ox.compare(*sides, FEEDS).culprits) < 0.05
+    inferred = ox.infer_shapes(quantised, {"batch": 10})
+    for name, array in oracles.capture(quantised.to_proto(), FEEDS).items():
+        assert (inferred.value(name).dtype, inferred.value(name).shape) == (array.dtype, array.shape)
     weight = quantised.value("conv2.weight_quantized").numpy()
     worst = ox.compare(
         DIGITS, ox.edit.replace_weight(quantised, "conv2.weight_quantized", weight // 2), FEEDS
@@ -131,3 +136,95 @@ def test_an_optimisers_fault_is_narrowed_to_the_fused_nodes():
         model, feeds={"x": [1e-39, 1], "z": [1e-39, 1]}, b_options={"optimization": "all"}
     )
     assert (comparison.close, [row.region for row in comparison.culprits]) == (False, [("invert", "scale")])
+
+
+def test_two_traces_are_compared_on_their_own_feeds():
+    dark = {"image": FEEDS["image"] / 2}
+    comparison = ox.compare(ox.trace(DIGITS, FEEDS), ox.trace(DIGITS, dark))
+    a, b = (oracles.capture(DIGITS.to_proto(), each)["logits"] for each in (FEEDS, dark))
+    assert next(row.absolute for row in comparison.rows if row.value == "logits") == pytest.approx(
+        abs(a - b).max()
+    )
+    assert (comparison.close, comparison.culprits, comparison.findings[0].code) == (
+        False,
+        [],
+        "different-feeds",
+    )
+    assert ox.compare(ox.trace(DIGITS, FEEDS), ox.trace(DIGITS, FEEDS)).findings == ()
+
+
+def test_a_result_keeps_its_feeds_when_the_callers_array_changes():
+    image = FEEDS["image"].copy()
+    outputs = ox.run(DIGITS, image)
+    image[:] = 0
+    assert ox.compare(outputs, DIGITS).close
+
+
+def test_a_milder_mask_does_not_outrank_a_real_fault():
+    model, feeds = ox.sample("transformer"), ox.sample_feeds("transformer")
+    mild = ox.edit.replace_weight(model, model.node("/mask/Mul").inputs[1], np.float32(-10000))
+    comparison = ox.compare(
+        model, perturbed(mild, [mild.value("head.weight")], np.random.default_rng(0)), feeds
+    )
+    assert [row.node for row in comparison.culprits] == ["/head/MatMul"]
+    assert [each.code for each in comparison.findings] == ["masks-differ"]
+    useless = ox.edit.replace_weight(model, model.node("/mask/Mul").inputs[1], np.float32(-1))
+    assert ox.compare(model, useless, feeds).culprits[0].node == "/mask/Mul"
+
+
+def test_a_node_that_is_missing_is_named():
+    model = ox.sample("transformer")
+    comparison = ox.compare(
+        model, ox.edit.bypass_node(model, "/layers.0/attention/Add"), ox.sample_feeds("transformer")
+    )
+    assert [each.code for each in comparison.findings] == ["missing-nodes"]
+    assert "'/layers.0/attention/Add'" in comparison.findings[0].message
+
+
+def test_the_runtimes_own_layout_is_not_taken_for_a_fault(tmp_path):
+    settings = onnxruntime.SessionOptions()
+    settings.optimized_model_filepath, settings.log_severity_level = str(tmp_path / "fast.onnx"), 4
+    onnxruntime.InferenceSession(DIGITS._source.path, settings)
+    for sides in ((DIGITS, tmp_path / "fast.onnx"), (tmp_path / "fast.onnx", DIGITS)):
+        comparison = ox.compare(*sides, FEEDS)
+        assert comparison.close
+        assert all(row.close for row in comparison.rows)
+
+
+@pytest.mark.parametrize("gain", [1, 1.2, 5])
+def test_hooks_on_a_folded_normalisation_and_on_a_module_that_is_called_twice(gain):
+    random = np.random.default_rng(0)
+    shapes = (6, 4), (4, 4), (4,), (4, 4), (4,)
+    x, w1, scale1, w2, scale2 = (random.normal(size=each).astype(np.float32) for each in shapes)
+    hooks = {"block.fc1": x @ w1, "block.bn1": x @ w1 * scale1}
+    hooks["block.fc2"] = np.maximum(hooks["block.bn1"], 0) @ w2
+    hooks["block.bn2"] = hooks["block.fc2"] * scale2
+    hooks["block.relu"] = hooks["block"] = np.maximum(hooks["block.bn2"], 0)
+    exported = models.parse(
+        """g (float[6, 4] x) => (float[6, 4] y) {
+        ["/block/fc1/Gemm"] a = Gemm(x, w1) \n ["/block/relu/Relu"] b = Relu(a)
+        ["/block/fc2/Gemm"] c = Gemm(b, w2) \n ["/block/relu_1/Relu"] y = Relu(c) }""",
+        weights={"w1": w1 * scale1 * np.float32(gain), "w2": w2 * scale2},
+    )
+    comparison = ox.compare(hooks, exported, x)
+    assert [row.node for row in comparison.culprits] == ["/block/fc1/Gemm"] * (gain != 1)
+    assert (comparison.close, [each.code for each in comparison.findings]) == (gain == 1, ["folded-modules"])
+    like_dynamo = ox.edit.rename(exported, {f"/block/fc{n}/Gemm": f"/block/bn{n}/Gemm" for n in (1, 2)})
+    assert [row.reference for row in ox.compare(hooks, like_dynamo, x).culprits] == ["block.bn1"] * (
+        gain != 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"b_options": "all"}, "b_options is a dict"),
+        ({"names": {"logits": "logits"}}, "names= is for recorded arrays"),
+        ({"providers": [("CPUExecutionProvider", None)]}, "is not a provider"),
+        ({"providers": 5}, "is not a provider"),
+        ({"libraries": 5}, "is not a path"),
+    ],
+)
+def test_a_wrong_argument_is_named(arguments, words):
+    with pytest.raises(ox.Error, match=words):
+        ox.compare(DIGITS, DIGITS, FEEDS, **arguments)

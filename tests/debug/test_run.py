@@ -169,3 +169,17 @@ def test_a_real_model_runs_from_the_hub_cache(real_model):
     np.testing.assert_allclose(
         ox.run(real_model("minilm"), feeds, threads=1)["last_hidden_state"], expected, atol=1e-4
     )
+
+
+def test_sizes_that_only_share_a_name_may_differ():
+    feeds = {"x": [1], "z": [2, 3, 4]}
+    outputs = ox.run(
+        models.parse("g (float[n] x, float[n] z) => (float[?] y) { y = Concat<axis = 0>(x, z) }"), feeds
+    )
+    assert (outputs["y"].tolist(), outputs.findings[0].code) == ([1, 2, 3, 4], "unequal-sizes")
+    with pytest.raises(ox.Error, match="Dimension 'n' is 1 in the feed for 'x' and 3"):
+        ox.trace(models.parse("g (float[n] x, float[n] z) => (float[n] y) { y = Add(x, z) }"), feeds)
+
+
+def test_a_size_that_is_typed_as_text_is_that_number():
+    assert ox.run(ox.sample("digits"), shapes={"batch": "32"})["probabilities"].shape == (32, 10)

@@ -183,3 +183,19 @@ def test_minilm_cast_naively_to_float16_is_traced_to_its_mask_constant(real_mode
     cause = ox.trace(model, hub.feeds("minilm", 6)).nonfinite()[0]
     assert (model.value(cause.value).numpy(), cause.severity) == (-np.inf, "error")
     assert cause.value in [each.value for each in ox.trace(real_model("minilm")).float16_overflows()]
+
+
+def test_a_reproduction_replaces_only_an_earlier_one(tmp_path):
+    model, feeds = ox.sample("transformer"), ox.sample_feeds("transformer")
+    trace = ox.trace(ox.save(model, tmp_path / "model.onnx"), feeds)
+    with pytest.raises(ox.Error, match="not from an earlier reproduction"):
+        trace.reproduce(tmp_path, "/head/MatMul")
+    assert ox.diff(model, tmp_path / "model.onnx").same
+    for node in ("/layers.0/attention/Add", "/head/MatMul"):
+        trace.reproduce(tmp_path / "bug", node)
+    assert [each.name for each in (tmp_path / "bug" / "test_data_set_0").iterdir()] == ["input_0.pb"]
+
+
+def test_a_limited_trace_says_so():
+    trace = ox.trace(ox.sample("digits"), ox.sample_feeds("digits"), values="conv1")
+    assert [each.code for each in trace.findings] == ["values-left-out"]

@@ -22,6 +22,15 @@ def test_every_public_name_exists_and_is_documented():
         assert f"ox.{name}" in manual
 
 
+def test_a_result_cannot_pass_for_its_verdict():
+    model = ox.sample("digits")
+    results = {"valid": ox.check(model), "same": ox.diff(model, model), "close": ox.compare(model, model)}
+    for verdict, result in results.items():
+        assert getattr(result, verdict) is True
+        with pytest.raises(ox.Error, match=rf"Test its \.{verdict}"):
+            bool(result)
+
+
 def test_importing_leaves_the_slow_libraries_alone():
     slow = {"onnxruntime", "matplotlib", "ipywidgets", "huggingface_hub", "netron", "sympy", "onnx_ir"}
     code = "import sys, onnx_explorer; print(*sys.modules)"

@@ -47,6 +47,9 @@ class Report(Shown):
     loads: bool
     findings: tuple[Finding, ...]
 
+    def __bool__(self) -> bool:
+        raise Error("A report is neither true nor false. Test its .valid, .loads or .findings.")
+
     @property
     def _verdict(self) -> str:
         standard = "meets the ONNX standard" if self.valid else "does not meet the ONNX standard"

@@ -56,6 +56,9 @@ class Diff(Shown):
     renamed: Mapping[str, str]
     _matching: Matching
 
+    def __bool__(self) -> bool:
+        raise Error("A diff is neither true nor false. Test its .same or .changes.")
+
     @property
     def same(self) -> bool:
         return not self.changes

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from onnx_explorer.display import Shown
+from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
@@ -60,6 +61,9 @@ class Comparison(Shown):
     rows: tuple[Row, ...]
     findings: tuple[Finding, ...]
     _title: str
+
+    def __bool__(self) -> bool:
+        raise Error("A comparison is neither true nor false. Test its .close.")
 
     @property
     def culprits(self) -> list[Row]:

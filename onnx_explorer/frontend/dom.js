@@ -94,3 +94,16 @@ export function clamp(value, low, high) {
 export function grouped(count) {
   return count.toLocaleString("en-US");
 }
+
+/** @type {WeakMap<Element, number[]>} */
+const lastSizes = new WeakMap();
+
+/**
+ * Height and width, or while the element is hidden those that it had. JupyterLab's change of theme hides
+ * the page so briefly that no resize follows.
+ * @param {Element} element
+ */
+export function innerSize(element) {
+  if (element.clientWidth) lastSizes.set(element, [element.clientHeight, element.clientWidth]);
+  return lastSizes.get(element) ?? [0, 0];
+}

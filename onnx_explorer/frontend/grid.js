@@ -4,7 +4,7 @@
  * @import { Ask } from "./tensor.js"
  */
 import { Latest } from "./channel.js";
-import { clamp, grouped, hasFocus, html } from "./dom.js";
+import { clamp, grouped, hasFocus, html, innerSize } from "./dom.js";
 import { ARROWS } from "./keys.js";
 
 const ROW = 20;
@@ -57,8 +57,8 @@ export class Grid {
 
   /** How many whole rows and columns fit. */
   get room() {
-    const { clientHeight, clientWidth } = this.scroller;
-    const fitting = [clientHeight / ROW - 1, (clientWidth - this.headWidth) / this.columnWidth];
+    const [height, width] = innerSize(this.scroller);
+    const fitting = [height / ROW - 1, (width - this.headWidth) / this.columnWidth];
     return fitting.map((count, side) => clamp(Math.floor(count), 1, MOST[side] - 1));
   }
 

@@ -4,7 +4,7 @@
  * @import { Ask } from "./tensor.js"
  */
 import { Latest } from "./channel.js";
-import { clamp, html, iconButton, press } from "./dom.js";
+import { clamp, html, iconButton, innerSize, press } from "./dom.js";
 import { follow, pointIn } from "./gestures.js";
 import { ARROWS } from "./keys.js";
 import { colourBar } from "./legend.js";
@@ -148,9 +148,7 @@ export class Heatmap {
 
   async load() {
     const { area, cut, frame } = this;
-    const pixels = [frame.clientHeight, frame.clientWidth].map((size) =>
-      Math.max(16, Math.floor(size / PIXEL)),
-    );
+    const pixels = innerSize(frame).map((size) => Math.max(16, Math.floor(size / PIXEL)));
     const progress = (/** @type {number | null} */ share) => {
       this.isSlow = true;
       this.extent.textContent = `Reading… ${Math.round((share ?? 0) * 100)}%`;

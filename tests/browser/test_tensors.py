@@ -110,3 +110,18 @@ def test_choosing_a_runtime_optimisation_highlights_its_nodes(show, tmp_path):
     view = show(ox.explore(save_as_ort(models.parse(RUNTIME_OPTIMIZATIONS), tmp_path, True))).shapes()
     view.press("ConvActivationFusion").press("Fit")
     assert sorted(view.root.locator(".box:not(.dim) > title").all_text_contents()) == ["c", "r"]
+
+
+def test_a_grid_that_loads_while_it_is_hidden_keeps_its_rows(show):
+    """JupyterLab hides its page for less than a frame when the theme changes."""
+    view = show(ox.explore(np.zeros((100, 2))))
+    rows = view.root.locator("tr").count()
+    view.root.locator(".grid").evaluate(
+        """grid => {
+            grid.style.display = "none";
+            grid.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowDown"}));
+            grid.style.display = "";
+        }"""
+    )
+    expect(view.root.locator(".readout")).to_have_text("[1, 0] = 0.0")
+    assert view.root.locator("tr").count() == rows > 2

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from onnx_explorer.arguments import one_or_several
 from onnx_explorer.debug import causes, keeping, nonfinite
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.recorded import Recorded
@@ -154,13 +155,7 @@ def trace(
     model = load(model)
     if not isinstance(memory, int | float) or not memory >= 0:
         raise Error(f"memory={memory!r} will not do. Give a number of bytes.")
-    wanted = (
-        None
-        if values is None
-        else _chosen(
-            model, values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        )
-    )
+    wanted = None if values is None else _chosen(model, one_or_several(values))
     return with_progress(
         tracing(
             Setup.of(model, feeds, shapes, UNOPTIMISED.updated(options)), wanted, int(min(memory, 2**62))

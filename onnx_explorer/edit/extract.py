@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from onnx_explorer.arguments import one_or_several
 from onnx_explorer.edit.common import typed_info, unused_name, value_of
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
@@ -58,10 +59,7 @@ def border_of(model: Model, nodes: Iterable[Node]) -> tuple[list[Value], list[Va
 
 
 def _values(model: Model, ids: Ids) -> list[Value]:
-    values = [
-        value_of(model, each)
-        for each in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])
-    ]
+    values = [value_of(model, each) for each in one_or_several(ids)]
     for value in values:
         if value._graph is not model._index.main:
             advice = (

@@ -1,11 +1,11 @@
 """How to run a model."""
 
 import dataclasses
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from onnx_explorer import ort_info
+from onnx_explorer.arguments import one_or_several
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.paths import snapshot
 from onnx_explorer.wording import listing, suggestion
@@ -43,14 +43,10 @@ class Options:
             if not isinstance(number := given.get(name, least), int) or not least <= number < 2**31:
                 raise Error(f"{name}={number!r} will not do. Give a whole number from {least} up.")
         if "providers" in given:
-            given["providers"] = _checked_providers(_several(given["providers"]))
+            given["providers"] = _checked_providers(one_or_several(given["providers"]))
         if "libraries" in given:
-            given["libraries"] = tuple(str(snapshot(each)[0]) for each in _several(given["libraries"]))
+            given["libraries"] = tuple(str(snapshot(each)[0]) for each in one_or_several(given["libraries"]))
         return dataclasses.replace(self, **given)
-
-
-def _several(given: Any) -> tuple[Any, ...]:
-    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
 
 
 def _checked_providers(providers: tuple[Any, ...]) -> tuple[Any, ...]:

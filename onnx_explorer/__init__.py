@@ -19,12 +19,12 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.analysis.check import Report, check
     from onnx_explorer.analysis.diff import diff
     from onnx_explorer.analysis.summary import summary
-    from onnx_explorer.debug.compare import compare
-    from onnx_explorer.debug.comparison import Comparison
-    from onnx_explorer.debug.profile import profile
+    from onnx_explorer.builder.builder import Builder
+    from onnx_explorer.debug.compare.comparing import compare
+    from onnx_explorer.debug.compare.comparison import Comparison
+    from onnx_explorer.debug.profile.profiling import profile
     from onnx_explorer.debug.run import run
-    from onnx_explorer.debug.trace import Trace, trace
-    from onnx_explorer.edit.builder import Builder
+    from onnx_explorer.debug.trace.tracing import Trace, trace
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
     from onnx_explorer.operators.reference import op
@@ -74,12 +74,12 @@ __all__ = [
 
 # Imported on first use, which keeps `import onnx_explorer` as quick as `import onnx`.
 _LAZY = {
-    "Builder": "edit.builder",
+    "Builder": "builder.builder",
     "Report": "analysis.check",
-    "Comparison": "debug.comparison",
-    "Trace": "debug.trace",
+    "Comparison": "debug.compare.comparison",
+    "Trace": "debug.trace.tracing",
     "check": "analysis.check",
-    "compare": "debug.compare",
+    "compare": "debug.compare.comparing",
     "diff": "analysis.diff",
     "draw": "render.picture",
     "explore": "widgets.explore",
@@ -89,11 +89,11 @@ _LAZY = {
     "netron": "widgets.netron",
     "op": "operators.reference",
     "plot": "render.plots",
-    "profile": "debug.profile",
+    "profile": "debug.profile.profiling",
     "run": "debug.run",
     "save": "formats.save",
     "summary": "analysis.summary",
-    "trace": "debug.trace",
+    "trace": "debug.trace.tracing",
 }
 
 

@@ -65,7 +65,7 @@ def view(model: str, folder: Path, jupyter_options: tuple[str, ...]) -> None:
 
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
     """
-    path = ox.load(model)._source.path
+    path = ox.load(model).source.path
     notebook = jupyter.write_viewer(model if model.startswith("hf://") else str(path), folder.expanduser())
     sys.exit(jupyter.open_lab(notebook, jupyter_options))
 

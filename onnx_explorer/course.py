@@ -45,8 +45,8 @@ def _is_bfloat16(tensor: TensorProto) -> bool:
 def _is_saved_apart(path: Any) -> bool:
     model, feeds = load(path), sample_feeds("digits")
     return (
-        model._source.path is not None
-        and model._source.path.stat().st_size < 4000
+        model.source.path is not None
+        and model.source.path.stat().st_size < 4000
         and _computes(model, feeds, run(sample("digits"), feeds)["probabilities"])
     )
 

@@ -29,3 +29,7 @@ class NotFoundError(Error, KeyError):
     def __str__(self) -> str:
         # KeyError would put the message in quotes.
         return str(self.args[0])
+
+
+class ReadOnlyError(Error, AttributeError):
+    """An assignment to a part of a model."""

@@ -1,4 +1,5 @@
 import os
+import signal
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -8,6 +9,12 @@ import pytest
 from tests.support import chromium, hub
 from tests.support.harness import Harness
 from tests.support.jupyter import Notebook, lab_server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

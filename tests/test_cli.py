@@ -10,7 +10,7 @@ import onnx_explorer as ox
 from onnx_explorer import cli, lab
 from tests.support import models
 
-DIGITS = ox.sample("digits")._source.path
+DIGITS = ox.sample("digits").source.path
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_json(command):
 def test_view_writes_the_path_as_text_and_keeps_edits(command, monkeypatch, tmp_path):
     opened = []
     monkeypatch.setattr(lab, "open_lab", lambda notebook, options: opened.append((notebook, options)) or 0)
-    path = ox.save(DIGITS, tmp_path / "it's ');boom(' 模型.onnx")._source.path
+    path = ox.save(DIGITS, tmp_path / "it's ');boom(' 模型.onnx").source.path
     command("view", path.name, "--no-browser")
     notebook = nbformat.read(opened[0][0], 4)
     nbformat.validate(notebook)

@@ -66,7 +66,7 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
         wheel.extractall(tmp_path / "site")
     code = (
         "import pathlib, onnx_explorer as ox, onnx_explorer.lab as lab\n"
-        "print(ox.__file__, ox.explore(ox.sample('digits')).model._source.path, lab.copy_notebooks(pathlib.Path('w')))"
+        "print(ox.__file__, ox.explore(ox.sample('digits')).model.source.path, lab.copy_notebooks(pathlib.Path('w')))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True)

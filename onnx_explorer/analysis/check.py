@@ -15,13 +15,13 @@ from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, worker
-from onnx_explorer.model.derive import for_onnx
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.portable import for_onnx
 from onnx_explorer.model.protos import all_bodies, spell_default_domain
 from onnx_explorer.progress import with_progress
-from onnx_explorer.runtime.blame import node_named_in
+from onnx_explorer.runtime.messages import node_named_in
 from onnx_explorer.runtime.narrowing import first_failing, first_nodes
 from onnx_explorer.runtime.package import packaged
 from onnx_explorer.runtime.sessions import refusal
@@ -51,13 +51,13 @@ class Report(Shown):
         raise Error("A report is neither true nor false. Test its .valid, .loads or .findings.")
 
     @property
-    def _verdict(self) -> str:
+    def verdict(self) -> str:
         standard = "meets the ONNX standard" if self.valid else "does not meet the ONNX standard"
         runtime = f"ONNX Runtime {ort_info.version()} {'loads' if self.loads else 'does not load'} it"
         return f"It {standard}, {'and' if self.valid == self.loads else 'but'} {runtime}."
 
     @property
-    def _tally(self) -> str:
+    def tally(self) -> str:
         counts = {name: sum(each.severity == name for each in self.findings) for name in _SEVERITIES}
         return (
             ", ".join(plural(n, "note" if name == "info" else name) for name, n in counts.items() if n)
@@ -68,7 +68,7 @@ class Report(Shown):
         rest = [f"and {len(self.findings) - _MOST_LISTED:,} more"] * (len(self.findings) > _MOST_LISTED)
         return "\n".join(
             [
-                f"{self.model._title}: {self._tally}. {self._verdict}",
+                f"{self.model.title}: {self.tally}. {self.verdict}",
                 *map(str, self.findings[:_MOST_LISTED]),
                 *rest,
             ]

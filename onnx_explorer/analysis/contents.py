@@ -8,9 +8,9 @@ from onnx import AttributeProto, TensorProto
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.attributes import items_of, kind_of
-from onnx_explorer.model.cutting import needed_for
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.traversal import upstream
 from onnx_explorer.model.weights import is_external
 from onnx_explorer.steps import Steps, finish
 from onnx_explorer.tensors.dtypes import as_real, category
@@ -32,12 +32,12 @@ def _damaged(error: Error, node: Node | None, value: Value | None) -> Finding:
 
 def tensor_faults(model: Model) -> Steps[list[Finding]]:
     """Reads every stored float, a block at a time."""
-    weights = [value for value in model._index.values.values() if value._constant() is not None]
+    weights = [value for value in model.values_by_id.values() if value.is_constant]
     findings = []
     for done, value in enumerate(weights):
-        user = value.producer or next(iter(value._consumers), None)
+        user = value.producer or next(iter(value.consumers), None)
         try:
-            tensor = value._tensor()
+            tensor = value.tensor()
         except Error as error:
             if not _is_unreadable_file(model, value):
                 findings.append(_damaged(error, user, value))
@@ -49,13 +49,13 @@ def tensor_faults(model: Model) -> Steps[list[Finding]]:
                 raise
             findings.append(_damaged(error, user, value))
         yield done / len(weights)
-    for node in model._index.nodes.values():
-        for attribute in node._proto.attribute if node.op_type != "Constant" else ():
+    for node in model.nodes_by_id.values():
+        for attribute in node.proto.attribute if node.op_type != "Constant" else ():
             for item in (
                 items_of(attribute) if attribute.type in _TENSOR_KINDS and not attribute.ref_attr_name else ()
             ):
                 try:
-                    _read_a_little(model._weights.tensor(item, f"{attribute.name} ({kind_of(attribute)})"))
+                    _read_a_little(model.weights.tensor(item, f"{attribute.name} ({kind_of(attribute)})"))
                 except Error as error:
                     findings.append(_damaged(error, node, None))
     return findings
@@ -63,10 +63,10 @@ def tensor_faults(model: Model) -> Steps[list[Finding]]:
 
 def _is_unreadable_file(model: Model, value: Value) -> bool:
     """Loading has reported that, once for each file."""
-    stored = value._constant()
+    stored = value.constant
     try:
         if isinstance(stored, TensorProto) and is_external(stored):
-            model._weights.payload(stored)
+            model.weights.payload(stored)
     except Error:
         return True
     return False
@@ -94,8 +94,8 @@ def _nonfinite(tensor: Tensor, user: Node | None, value: Value) -> Iterator[Find
 
 
 def unused_parts(model: Model) -> Iterator[Finding]:
-    for graph in model._index.graphs:
-        nodes, values = needed_for(graph, graph.outputs)
+    for graph in model.graphs:
+        nodes, values = upstream(graph.outputs, within=graph)
         for node in graph.nodes:
             if node not in nodes:
                 yield Finding(
@@ -106,7 +106,7 @@ def unused_parts(model: Model) -> Iterator[Finding]:
                     node.id,
                 )
         for value in graph.initializers:
-            if value not in values and not value._consumers and graph._names[value.name] is value:
+            if value not in values and not value.consumers and graph.values_by_name[value.name] is value:
                 yield Finding(
                     "warning",
                     "unused-weight",
@@ -116,9 +116,9 @@ def unused_parts(model: Model) -> Iterator[Finding]:
                 )
     for value in model.inputs:
         if (
-            not value._consumers
+            not value.consumers
             and value not in model.outputs
-            and model._index.main._names[value.name] is value
+            and model.graph.values_by_name[value.name] is value
         ):
             yield Finding(
                 "info",

@@ -11,11 +11,10 @@ from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.attributes import items_of, kind_of
-from onnx_explorer.model.derive import twin_of
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.types import shape_text
+from onnx_explorer.model.value_types import shape_text
 from onnx_explorer.progress import with_progress
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.difference import difference
@@ -54,7 +53,7 @@ class Diff(Shown):
     b: Model
     changes: tuple[Change, ...]
     renamed: Mapping[str, str]
-    _matching: Matching
+    matching: Matching
 
     def __bool__(self) -> bool:
         raise Error("A diff is neither true nor false. Test its .same or .changes.")
@@ -76,7 +75,7 @@ class Diff(Shown):
         return tuple(each for each in self.changes if each.kind == "changed")
 
     @property
-    def _tally(self) -> str:
+    def tally(self) -> str:
         counts = [
             f"{len(found):,} {kind}"
             for kind in ("added", "removed", "changed")
@@ -93,7 +92,7 @@ class Diff(Shown):
         rest = [f"and {len(self.changes) - _MOST_LISTED:,} more"] * (len(self.changes) > _MOST_LISTED)
         return "\n".join(
             [
-                f"{self.a._title} → {self.b._title}: {self._tally}",
+                f"{self.a.title} → {self.b.title}: {self.tally}",
                 *map(str, self.changes[:_MOST_LISTED]),
                 *rest,
             ]
@@ -103,7 +102,7 @@ class Diff(Shown):
 def diff(a: ModelSource, b: ModelSource) -> Diff:
     """The nodes, attributes, stored shapes and weights that `b` adds, removes or changes."""
     a, b = load(a), load(b)
-    b = twin_of(b) if a is b else b
+    b = b.twin() if a is b else b
     with collector_paused():
         matching = Matching(a, b)
         changes = [
@@ -113,7 +112,7 @@ def diff(a: ModelSource, b: ModelSource) -> Diff:
     changes += with_progress(_weights(matching), "Comparing weights")
     pairs: list[tuple[Node | Value, Node | Value]] = [
         *matching.nodes.items(),
-        *((x, y) for x, y in matching.values.items() if x._origin == "initializer"),
+        *((x, y) for x, y in matching.values.items() if x.origin == "initializer"),
     ]
     return Diff(a, b, tuple(changes), {x.id: y.id for x, y in pairs if x.name != y.name}, matching)
 
@@ -141,7 +140,7 @@ def _header(a: Model, b: Model) -> Iterator[Change]:
 def _graphs(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
     matched = {
         *(matching.nodes.get(node) for node in a.nodes),
-        *(matching.values.get(value) for value in a._values),
+        *(matching.values.get(value) for value in a.values),
     }
     yield from (
         Change("removed", "node", node.id, None, node.op_type)
@@ -161,11 +160,11 @@ def _graphs(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
         if other := matching.nodes.get(node):
             yield from _nodes(node, other, matching)
     ends = {*a.inputs, *a.outputs}
-    for value in a._values if a._proto.value_info else ends:
+    for value in a.values if a.proto.value_info else ends:
         twin = matching.values.get(value)
         if (
             twin
-            and value._constant() is None
+            and not value.is_constant
             and (before := value.type) != (after := twin.type)
             and ((before and after) or value in ends)
         ):
@@ -173,7 +172,7 @@ def _graphs(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
 
 
 def _ends(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
-    is_main = isinstance(a._proto, GraphProto) and not a._owner
+    is_main = isinstance(a.proto, GraphProto) and not a.owner
     for value in a.inputs if is_main else ():
         if (twin := matching.values.get(value)) and twin.name != value.name:
             yield Change("changed", "input", value.id, twin.id, f"it was named {value.name!r}")
@@ -201,7 +200,7 @@ def _is_rewired(x: Value | None, y: Value | None, matching: Matching) -> bool:
     """A connection to a node that was added or removed is part of that change."""
     if x is None or y is None:
         return x is not y
-    if matching.values.get(x) is y or (x._origin == y._origin == "undefined" and x.name == y.name):
+    if matching.values.get(x) is y or (x.origin == y.origin == "undefined" and x.name == y.name):
         return False
     return x in matching.values and matching.has(y)
 
@@ -224,16 +223,16 @@ def _nodes(a: Node, b: Node, matching: Matching) -> Iterator[Change]:
         if x and y and _is_rewired(x, y, matching):
             yield change("connection", f"output {position}: {x.name!r} → {y.name!r}")
     is_constant = a.op_type == b.op_type == "Constant" and all(
-        n.outputs and n.outputs[0] and n.outputs[0]._constant() for n in (a, b)
+        n.outputs and n.outputs[0] and n.outputs[0].constant for n in (a, b)
     )
-    if is_constant or not (a._proto.attribute or b._proto.attribute):
+    if is_constant or not (a.proto.attribute or b.proto.attribute):
         return
-    if a._proto.attribute == b._proto.attribute and not any(
-        each.HasField("t") or each.tensors for each in a._proto.attribute
+    if a.proto.attribute == b.proto.attribute and not any(
+        each.HasField("t") or each.tensors for each in a.proto.attribute
     ):
         return
-    left, right = (each._defaults() | each._written() for each in (a, b))
-    for name in a._written() | b._written():
+    left, right = (each.default_attributes() | each.written_attributes() for each in (a, b))
+    for name in a.written_attributes() | b.written_attributes():
         if (before := _content(a, left.get(name))) != (after := _content(b, right.get(name))):
             yield change("attribute", f"{name}: {_brief(before)} → {_brief(after)}")
 
@@ -247,7 +246,7 @@ def _content(node: Node, attribute: AttributeProto | None) -> list[str] | str | 
 
     def one(item: Any) -> str:
         if isinstance(item, TensorProto | SparseTensorProto):
-            array = node._graph._weights.tensor(item).numpy()
+            array = node.graph.weights.tensor(item).numpy()
             return f"{dtype_name(array.dtype)}{list(array.shape)} {' '.join(exact_list(array))}"
         return (
             "a graph"
@@ -266,9 +265,7 @@ def _brief(content: list[str] | str | None) -> str:
 
 
 def _weights(matching: Matching) -> Steps[list[Change]]:
-    pairs = [
-        (x, y) for x, y in matching.values.items() if x._constant() is not None and y._constant() is not None
-    ]
+    pairs = [(x, y) for x, y in matching.values.items() if x.is_constant and y.is_constant]
     changes = []
     for done, (x, y) in enumerate(pairs):
         try:
@@ -282,16 +279,16 @@ def _weights(matching: Matching) -> Steps[list[Change]]:
 
 
 def _weight_change(x: Value, y: Value) -> tuple[str, float | None] | None:
-    stored, other = x._constant(), y._constant()
+    stored, other = x.constant, y.constant
     if (
         isinstance(stored, TensorProto)
         and isinstance(other, TensorProto)
         and (stored.data_type, stored.dims) == (other.data_type, other.dims)
     ):
-        payloads = x._graph._weights.payload(stored), y._graph._weights.payload(other)
+        payloads = x.graph.weights.payload(stored), y.graph.weights.payload(other)
         if payloads[0] == payloads[1] and (payloads[0] or stored == other):
             return None
-    a, b = x._tensor(), y._tensor()
+    a, b = x.tensor(), y.tensor()
     types = " → ".join(dtype_name(each.dtype) + shape_text(each.shape) for each in (a, b))
     if a.shape != b.shape:
         return types, None

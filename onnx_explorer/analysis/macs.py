@@ -61,7 +61,7 @@ class _Sizes:
         return self._of(self._node.outputs[0])
 
     def setting(self, name: str, default: Any = 0) -> Any:
-        given = self._node._written().get(name)
+        given = self._node.written_attributes().get(name)
         if given and given.ref_attr_name:
             given = self._frame.attributes.get(given.ref_attr_name)
         return helper.get_attribute_value(given) if given else default
@@ -149,7 +149,7 @@ def count_macs(frame: Frame) -> Counts:
 
 
 def _count_one(frame: Frame, node: Node, counts: Counts) -> None:
-    schema = node._schema()
+    schema = node.schema
     formula = schema and (_FORMULAS.get(f"{node.domain}.{node.op_type}") or _FORMULAS.get(node.op_type))
     if formula:
         try:

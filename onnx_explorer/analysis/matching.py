@@ -29,7 +29,7 @@ class Matching:
         self._queue: deque[tuple[Value, Value]] = deque()
         self._unsure: deque[tuple[Value, Value]] = deque()
         self._stuck: deque[tuple[Value, Value]] = deque()
-        self._pending = deque([(a._index.main, b._index.main)])
+        self._pending = deque([(a.graph, b.graph)])
         self._pending += _paired(
             a.functions, b.functions, lambda each: (each.domain, each.name, each.overload)
         )
@@ -43,13 +43,13 @@ class Matching:
     def _match_graphs(self, a: Graph, b: Graph) -> None:
         self._by_name(a, b)
         for left, right in ((a.inputs, b.inputs), (a.outputs, b.outputs)):
-            by_name = [] if a._owner else _paired(left, right, lambda value: value.name)
+            by_name = [] if a.owner else _paired(left, right, lambda value: value.name)
             for pair in by_name:
                 self._link(*pair)
             rest = self._free(left), self._free(right)
             for pair in zip(*rest, strict=False) if len(rest[0]) == len(rest[1]) else ():
                 self._link(*pair)
-        self._queue += [(value, self.values[value]) for value in a._captured if value in self.values]
+        self._queue += [(value, self.values[value]) for value in a.captured if value in self.values]
         self._spread()
         # What is left has no path to a match: dead ends, or a graph that changed beyond recognition.
         for key in (lambda node: node.name or id(node), _signature):
@@ -104,17 +104,17 @@ class Matching:
             if x and y:
                 self._link(x, y)
         for x, y in zip(a.inputs, b.inputs, strict=False):
-            if x and y and x._origin == y._origin == "initializer":
+            if x and y and x.origin == y.origin == "initializer":
                 self._link(x, y)
             elif x and y:
                 self._queue.append((x, y))
-        self._pending += _paired(a._bodies, b._bodies, lambda body: body._role)
+        self._pending += _paired(a.bodies, b.bodies, lambda body: body.role)
 
     def _link(self, a: Value, b: Value) -> None:
         if a not in self.values and b not in self._taken:
             self.values[a] = b
             self._taken.add(b)
-        if a._origin != "initializer":
+        if a.origin != "initializer":
             self._queue.append((a, b))
 
     def _spread(self) -> None:
@@ -150,8 +150,8 @@ class Matching:
             unfinished.append((a, b))
 
     def _users(self, value: Value) -> list[Node]:
-        nodes = value._consumers if len(value._consumers) <= _BUS else []
-        return self._free(node for node in nodes if node._graph in self._current)
+        nodes = value.consumers if len(value.consumers) <= _BUS else []
+        return self._free(node for node in nodes if node.graph in self._current)
 
     def _bridge(self, a: Value, b: Value) -> None:
         """Step over nodes that were added, removed or replaced, to the nearest two that are alike."""
@@ -194,7 +194,7 @@ def _operator(node: Node) -> object:
 def _signature(node: Node) -> object:
     """Its operator, and the shapes of its weights."""
     return node.op_type, tuple(
-        tuple(stored.dims) if value and (stored := value._constant()) else None for value in node.inputs
+        tuple(stored.dims) if value and (stored := value.constant) else None for value in node.inputs
     )
 
 
@@ -204,7 +204,7 @@ def _outlook(node: Node, depth: int = 4) -> object:
         (user, user.inputs.index(value))
         for value in node.outputs[:2]
         if value
-        for user in value._consumers[:3]
+        for user in value.consumers[:3]
     ]
     return _signature(node), depth and tuple(
         sorted((at, hash(_outlook(user, depth - 1))) for user, at in users)

@@ -10,9 +10,9 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model import usage
 from onnx_explorer.model.graph import Function, Graph, Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.order import run_order
 from onnx_explorer.model.protos import domain_of
 from onnx_explorer.model.schemas import operator_names, runtime_schema, standard_schema
+from onnx_explorer.model.traversal import cycles
 from onnx_explorer.wording import listing, plural, suggestion, text
 
 _MOST_SUGGESTIONS = 50  # Each one searches every name.
@@ -26,35 +26,35 @@ def _error(
 
 def structural_faults(model: Model) -> Iterator[Finding]:
     yield from _versions(model)
-    yield from _ends(model._index.main)
+    yield from _ends(model.graph)
     yield from _functions(model)
     judged: dict[object, list[Finding]] = {}
-    for graph in model._index.graphs:
+    for graph in model.graphs:
         yield from _names(graph)
         yield from _order(graph)
         for node in graph.nodes:
-            proto = node._proto
+            proto = node.proto
             key = (
                 node.op_type,
                 node.domain,
-                id(graph._opsets),
+                id(graph.opsets),
                 tuple(map(bool, node.inputs)),
                 tuple(map(bool, node.outputs)),
-                node._callee,
+                node.callee,
             )
             form = (
                 key,
                 tuple([each.SerializeToString() for each in proto.attribute if not each.HasField("t")]),
                 len(proto.attribute),
             )
-            if node._bodies or form not in judged:
-                judged[form] = list(_operator(node)) if graph._opsets else []
+            if node.bodies or form not in judged:
+                judged[form] = list(_operator(node)) if graph.opsets else []
             for each in judged[form]:
                 yield Finding(each.severity, each.code, each.message, each.hint, node.id)
 
 
 def _versions(model: Model) -> Iterator[Finding]:
-    proto = model._proto
+    proto = model.skeleton
     if not proto.ir_version:
         yield _error(
             "ir-version",
@@ -97,12 +97,12 @@ def _versions(model: Model) -> Iterator[Finding]:
 
 
 def _ends(graph: Graph) -> Iterator[Finding]:
-    proto = graph._proto
+    proto = graph.proto
     assert isinstance(proto, GraphProto)
     for side, infos in (("Input", proto.input), ("Output", proto.output)):
         for info in infos:
             name, kind = text(info.name), info.type.WhichOneof("value")
-            value = graph._names.get(name)
+            value = graph.values_by_name.get(name)
             tensor = info.type.tensor_type
             if kind is None or (
                 kind == "tensor_type" and not (tensor.HasField("elem_type") and tensor.HasField("shape"))
@@ -138,7 +138,7 @@ def _functions(model: Model) -> Iterator[Finding]:
                 "repeated-function", f"The function {domain}.{name} is defined {count} times.", "Keep one."
             )
     calls = {
-        each: {top for call in each._calls if isinstance(top := list(call._graph._enclosing())[-1], Function)}
+        each: {top for call in each.calls if isinstance(top := list(call.graph.enclosing())[-1], Function)}
         for each in model.functions
     }
     for function in model.functions:
@@ -152,7 +152,7 @@ def _functions(model: Model) -> Iterator[Finding]:
                 "recursive-function",
                 f"The function {function.name} calls itself, and ONNX has no recursion.",
                 "Use a Loop.",
-                function._calls[-1],
+                function.calls[-1],
             )
             return
 
@@ -163,22 +163,23 @@ def _names(graph: Graph) -> Iterator[Finding]:
             "unnamed-graph",
             "The graph has no name, and every graph needs one.",
             "Set graph.name.",
-            graph._owner,
+            graph.owner,
         )
     first: dict[str, Value] = {}
     suggestions = 0
-    for value in graph._values:
-        if value._origin == "undefined":
-            user = value._consumers[0] if value._consumers else graph._owner
+    for value in graph.values:
+        if value.origin == "undefined":
+            user = value.consumers[0] if value.consumers else graph.owner
             near = (
                 suggestion(
-                    value.name, (name for g in graph._enclosing() for name in g._names if name != value.name)
+                    value.name,
+                    (name for g in graph.enclosing() for name in g.values_by_name if name != value.name),
                 )
                 if suggestions < _MOST_SUGGESTIONS
                 else ""
             )
             suggestions += 1
-            role = f"{user.op_type} takes" if value._consumers and user else "The graph's output is"
+            role = f"{user.op_type} takes" if value.consumers and user else "The graph's output is"
             yield _error(
                 "undefined-name",
                 f"{role} {value.name!r}, which no input, weight or node defines.",
@@ -187,7 +188,7 @@ def _names(graph: Graph) -> Iterator[Finding]:
                 value,
             )
         elif (earlier := first.setdefault(value.name, value)) is not value or (earlier := _shadowed(value)):  # type: ignore[assignment]
-            by = f"node {earlier.producer.id!r}" if earlier.producer else f"an {earlier._origin}"
+            by = f"node {earlier.producer.id!r}" if earlier.producer else f"an {earlier.origin}"
             yield _error(
                 "repeated-name",
                 f"{value.name!r} is already defined by {by}, and a name can be defined only once.",
@@ -206,14 +207,14 @@ def _names(graph: Graph) -> Iterator[Finding]:
 
 def _shadowed(value: Value) -> Value | None:
     """The value of an outer graph that is already defined where a body's node defines the name again."""
-    graph = value._graph
-    while value.producer and (owner := graph._owner):
-        graph = owner._graph
-        outer = graph._names.get(value.name)
+    graph = value.graph
+    while value.producer and (owner := graph.owner):
+        graph = owner.graph
+        outer = graph.values_by_name.get(value.name)
         if (
             outer
-            and outer._origin != "undefined"
-            and (not outer.producer or outer.producer._position < owner._position)
+            and outer.origin != "undefined"
+            and (not outer.producer or outer.producer.position < owner.position)
         ):
             return outer
     return None
@@ -223,20 +224,20 @@ def _order(graph: Graph) -> Iterator[Finding]:
     late = [
         (node, value)
         for node in graph.nodes
-        for value in node._needs()
-        if value._graph is graph and value.producer and value.producer._position >= node._position
+        for value in node.needs
+        if value.graph is graph and value.producer and value.producer.position >= node.position
     ]
     if not late:
         return
     in_cycles: set[Node] = set()
-    for cycle in run_order(graph)[1]:
+    for cycle in cycles(graph):
         if in_cycles.isdisjoint(cycle):
             path = listing((repr(node.id) for node in cycle), 6)
             yield _error(
                 "cycle",
                 f"A value depends on itself, through {path}.",
                 "Break the cycle; to repeat a step, use a Loop.",
-                min(cycle, key=lambda node: node._position),
+                min(cycle, key=lambda node: node.position),
             )
         in_cycles.update(cycle)
     late = [(node, value) for node, value in late if not (node in in_cycles and value.producer in in_cycles)]
@@ -247,14 +248,14 @@ def _order(graph: Graph) -> Iterator[Finding]:
 
 
 def _operator(node: Node) -> Iterator[Finding]:
-    domain, opset = node.domain, node._graph._opsets.get(node.domain)
+    domain, opset = node.domain, node.graph.opsets.get(node.domain)
     if opset is None:
         yield _error(
             "opset-missing",
             f"{node.op_type} is in domain {domain or 'ai.onnx'!r}, which is not imported.",
             "Add the domain to opset_import.",
         )
-    elif callee := node._callee:
+    elif callee := node.callee:
         for side, found, most in (
             ("input", node.inputs, callee.inputs),
             ("output", node.outputs, callee.outputs),
@@ -266,7 +267,7 @@ def _operator(node: Node) -> Iterator[Finding]:
                     "Remove the rest.",
                 )
     elif schema := standard_schema(node.op_type, domain, opset):
-        yield from (_error(*each) for each in usage.misuses(node._proto, schema))
+        yield from (_error(*each) for each in usage.misuses(node.proto, schema))
     elif schema := runtime_schema(node.op_type, domain, opset):
         message = f"{node.op_type} is ONNX Runtime's own operator, and other runtimes may lack it."
         if domain:
@@ -277,7 +278,7 @@ def _operator(node: Node) -> Iterator[Finding]:
                 f"{message} The standard allows no such operator in the default domain.",
                 "For other runtimes, export without ONNX Runtime's optimisations.",
             )
-        yield from (Finding("warning", *each) for each in usage.misuses(node._proto, schema))
+        yield from (Finding("warning", *each) for each in usage.misuses(node.proto, schema))
     elif domain in defs.C.schema_version_map():
         yield _error(*usage.unknown_operator(node.op_type, domain, opset))
     elif domain in operator_names():

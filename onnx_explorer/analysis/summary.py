@@ -8,14 +8,12 @@ from typing import NamedTuple
 from onnx_explorer.analysis.macs import Counts, count_macs
 from onnx_explorer.display import Shown
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.cutting import constant_values
 from onnx_explorer.model.dimensions import Shapes, dimension_names, resized
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.groups import groups_of
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.order import run_order
 from onnx_explorer.model.parameters import parameter_count, stored_bytes
-from onnx_explorer.model.within import graphs_within
+from onnx_explorer.model.traversal import fixed_values, graphs_within
+from onnx_explorer.patterns.groups import groups_of
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import finish
 from onnx_explorer.wording import byte_size, plural, short_count, text_table
@@ -38,17 +36,16 @@ class Summary(Shown):
     model: Model
     assumed: Mapping[str, int]
     _counts: Counts
-    _types: Types
+    types: Types
 
     @cached_property
     def _weights(self) -> dict[Node | None, list[Value]]:
-        index = self.model._index
-        preparing = set().union(*(constant_values(run_order(graph)[0]) for graph in index.graphs))
+        preparing = set().union(*(fixed_values(graph) for graph in self.model.graphs))
         owners: dict[Node | None, list[Value]] = {}
-        for weight in (value for value in index.values.values() if value._constant() is not None):
+        for weight in (value for value in self.model.values_by_id.values() if value.is_constant):
             owner, value, seen = weight.producer, weight, set()
             # Past a Transpose, Cast or DequantizeLinear of the weight, to the node that it is for.
-            while value._consumers and (user := value._consumers[0]) not in seen:
+            while value.consumers and (user := value.consumers[0]) not in seen:
                 seen.add(owner := user)
                 if not (user.outputs and (result := user.outputs[0]) and result in preparing):
                     break
@@ -56,13 +53,13 @@ class Summary(Shown):
             owners.setdefault(owner, []).append(weight)
         return owners
 
-    def _cost(self, nodes: Iterable[Node | None], with_inner: bool = True) -> Cost:
+    def cost(self, nodes: Iterable[Node | None], with_inner: bool = True) -> Cost:
         outer = list(nodes)
         graphs = {
             g
             for node in outer
-            if node and with_inner and (node._bodies or node._callee)
-            for g in graphs_within(node)
+            if node and with_inner and (node.bodies or node.callee)
+            for g in graphs_within([node])
         }
         every = [*outer, *(node for graph in graphs for node in graph.nodes)]
         weights = [weight for node in every for weight in self._weights.get(node, ())]
@@ -76,7 +73,7 @@ class Summary(Shown):
 
     @cached_property
     def _total(self) -> Cost:
-        return self._cost([None, *self.model.walk()], with_inner=False)
+        return self.cost([None, *self.model.walk()], with_inner=False)
 
     @property
     def parameters(self) -> int:
@@ -105,7 +102,7 @@ class Summary(Shown):
         )
         for node in self.model.walk():
             by_operator.setdefault(node.op_type, []).append(node)
-        costs = {name: self._cost(nodes, with_inner=False) for name, nodes in by_operator.items()}
+        costs = {name: self.cost(nodes, with_inner=False) for name, nodes in by_operator.items()}
         return dict(
             sorted(
                 costs.items(), key=lambda row: (row[1].macs, row[1].parameters, row[1].nodes), reverse=True
@@ -115,14 +112,14 @@ class Summary(Shown):
     @cached_property
     def groups(self) -> Mapping[str, Cost]:
         """By path, such as `encoder/layer.0`. A group includes those inside it."""
-        return {path: self._cost(nodes) for path, nodes in groups_of(self.model).items()}
+        return {path: self.cost(nodes) for path, nodes in groups_of(self.model).items()}
 
     @property
-    def _caveats(self) -> list[str]:
+    def caveats(self) -> list[str]:
         assumed = ", ".join(f"{name} = 1" for name in self.assumed)
         notes = [f"MACs are for {assumed}. Give other sizes with shapes=."] * bool(assumed)
         # A conflict at sizes that we assumed is no fault of the user's.
-        conflicts = (each for each in self._types.findings if each.code == "shape-conflict" and not assumed)
+        conflicts = (each for each in self.types.findings if each.code == "shape-conflict" and not assumed)
         notes += [
             f"It cannot run at these sizes. At node {each.node!r}, {each.message}" for each in conflicts
         ][:1]
@@ -136,7 +133,7 @@ class Summary(Shown):
             f"{short_count(self.macs)} MACs"
         )
         ends = [
-            f"{side} {value.name}: {self._types.of(value) or value.type}"
+            f"{side} {value.name}: {self.types.of(value) or value.type}"
             for side, values in (("input", self.model.inputs), ("output", self.model.outputs))
             for value in values[:20]
         ]
@@ -146,7 +143,7 @@ class Summary(Shown):
         rows = [(name, *(f"{number:,}" for number in cost)) for name, cost in self.operators.items()]
         table = text_table(("operator", "nodes", "parameters", "bytes", "MACs"), rows)
         return "\n".join(
-            [f"{self.model._title}: {totals}", *self._caveats, f"opsets: {opsets}", *ends, "", table]
+            [f"{self.model.title}: {totals}", *self.caveats, f"opsets: {opsets}", *ends, "", table]
         )
 
 

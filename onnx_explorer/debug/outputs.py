@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from onnx_explorer.debug.setup import Setup
+from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.display import Shown
 from onnx_explorer.errors import NotFoundError
 from onnx_explorer.findings import Finding
@@ -18,7 +18,7 @@ class Outputs(Shown, Mapping[str, Any]):
     """
 
     def __init__(
-        self, values: dict[str, Any], setup: Setup, engine: str, findings: tuple[Finding, ...]
+        self, values: dict[str, Any], setup: RunRequest, engine: str, findings: tuple[Finding, ...]
     ) -> None:
         self.engine, self.findings = engine, findings
         self.feeds, self.generated = setup.feeds, setup.is_generated

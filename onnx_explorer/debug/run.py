@@ -4,8 +4,8 @@ import dataclasses
 from typing import Any
 
 from onnx_explorer.debug.outputs import Outputs
-from onnx_explorer.debug.setup import Setup
-from onnx_explorer.debug.trace import tracing
+from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
@@ -37,12 +37,16 @@ def run(model: ModelSource, feeds: Any = None, *, shapes: Shapes | None = None, 
     "reference"), `providers`, `optimization` ("none", "basic", "extended" or "all"), `threads`, `seed`, and
     `libraries` of custom operators. A failure raises an `ox.Error` whose `finding` names the node.
     """
-    return with_progress(running(Setup.of(load(model), feeds, shapes, Options().updated(options))), "Running")
+    return with_progress(
+        running(RunRequest.of(load(model), feeds, shapes, Options().updated(options))), "Running"
+    )
 
 
-def running(setup: Setup) -> Steps[Outputs]:
+def running(setup: RunRequest) -> Steps[Outputs]:
     model, folder = setup.model, Folder()
-    package = packaged(model, folder, copy_of(model._proto) if setup.options.engine == "reference" else None)
+    package = packaged(
+        model, folder, copy_of(model.skeleton) if setup.options.engine == "reference" else None
+    )
     try:
         values, why = yield from worker.steps(run_whole, package, setup.options, setup.feeds)
     except (CrashError, RefusedError, RunError) as error:
@@ -54,7 +58,7 @@ def running(setup: Setup) -> Steps[Outputs]:
     )
 
 
-def diagnosed(setup: Setup, error: Error) -> Steps[Finding]:
+def diagnosed(setup: RunRequest, error: Error) -> Steps[Finding]:
     """Run it again, node by node if need be, to find what failed."""
     plain = dataclasses.replace(setup, options=dataclasses.replace(setup.options, optimization="none"))
     if found := (

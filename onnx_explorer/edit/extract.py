@@ -1,19 +1,19 @@
 """`ox.extract`: a part of a model as a model of its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from onnx_explorer.arguments import one_or_several
-from onnx_explorer.edit.common import typed_info, unused_name, value_of
+from onnx_explorer.edit.common import keep_only
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.cutting import constant_values, keep, keep_only, needed_for
-from onnx_explorer.model.derive import Draft
-from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.groups import find_group, groups_of
+from onnx_explorer.model.draft import Draft
+from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.order import run_order
-from onnx_explorer.model.within import graphs_within
+from onnx_explorer.model.protos import keep, typed_info
+from onnx_explorer.model.renaming import unused_name
+from onnx_explorer.model.traversal import border, graphs_within, upstream
+from onnx_explorer.patterns.groups import find_group, groups_of
 from onnx_explorer.shapes.infer import Types, infer_types
 from onnx_explorer.shapes.known import Known
 from onnx_explorer.wording import text
@@ -34,8 +34,8 @@ def extract(
             raise Error("Give either group= or inputs and outputs, not both.")
         if not isinstance(group, str):
             raise Error('group is the path of one group, such as "encoder/layer.0".')
-        hosts = {node.id: [node] for node in model.nodes if node._bodies or node._callee}
-        inputs, outputs = border_of(model, find_group(hosts | groups_of(model), group))
+        hosts = {node.id: [node] for node in model.nodes if node.bodies or node.callee}
+        inputs, outputs = border(find_group(hosts | groups_of(model), group), model.graph)
     given = _values(model, inputs or [])
     wanted = _values(model, model.outputs if outputs is None else outputs)
     if not wanted:
@@ -43,27 +43,12 @@ def extract(
     return cut(model, given, wanted, infer_types(model))
 
 
-def border_of(model: Model, nodes: Iterable[Node]) -> tuple[list[Value], list[Value]]:
-    """What enters some top-level nodes and what leaves them, leaving out constants."""
-    order, inside, main = run_order(model._index.main)[0], set(nodes), model._index.main
-    constants = constant_values(order) | set(main.initializers)
-    needed_outside = {value for node in order if node not in inside for value in node._needs()} | set(
-        main.outputs
-    )
-    members = [node for node in order if node in inside]
-    entering = (
-        v for node in members for v in node._needs() if v.producer not in inside and v not in constants
-    )
-    leaving = [v for node in members for v in node.outputs if v and v in needed_outside]
-    return list(dict.fromkeys(entering)), [v for v in leaving if v not in constants] or leaving
-
-
 def _values(model: Model, ids: Ids) -> list[Value]:
-    values = [value_of(model, each) for each in one_or_several(ids)]
+    values = [model.value(each) for each in one_or_several(ids)]
     for value in values:
-        if value._graph is not model._index.main:
+        if value.graph is not model.graph:
             advice = (
-                "Cut at the node around it." if value._graph._owner else "Use ox.edit.inline_functions first."
+                "Cut at the node around it." if value.graph.owner else "Use ox.edit.inline_functions first."
             )
             raise Error(
                 f"{value.id!r} is inside a body or function, where a model cannot begin or end. {advice}"
@@ -74,40 +59,40 @@ def _values(model: Model, ids: Ids) -> list[Value]:
 def declare(infos: Any, value: Value, types: Types) -> None:
     known = types.known(value)
     if not known.is_typed:
-        known = Known.of_type(value._graph._declared_type(value.name))
+        known = Known.of_type(value.graph.declared_type(value.name))
     if not known.is_typed:
         raise Error(
             f"The type of {value.id!r} cannot be inferred, so the model cannot be cut there. "
             "ox.infer_shapes(model).findings say why."
         )
-    typed_info(infos, value.name, known.type_proto())
+    infos.append(typed_info(value.name, known.type_proto()))
 
 
 def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> Model:
-    main, draft = model._index.main, Draft(model)
+    main, draft = model.graph, Draft(model)
     graph = draft.proto.graph
-    nodes, values = needed_for(main, wanted, set(given))
+    nodes, values = upstream(wanted, until=set(given))
     fed = [*given, *(value for value in main.inputs if value in values and value not in given)]
     # A node can stay for one of its outputs while another is cut off and fed.
     for value in (each for each in given if each.producer in nodes):
         assert value.producer
         draft.node(value.producer).output[value.producer.outputs.index(value)] = unused_name(
-            f"{value.name}_unused", main._names
+            f"{value.name}_unused", main.values_by_name
         )
     keep_only(graph, main, nodes, values - set(given))
-    original = {text(info.name): info for info in (*model._proto.graph.output, *model._proto.graph.input)}
-    defaults = [info for info in graph.input if main._names[text(info.name)]._origin == "initializer"]
+    original = {text(info.name): info for info in (*model.skeleton.graph.output, *model.skeleton.graph.input)}
+    defaults = [info for info in graph.input if main.values_by_name[text(info.name)].origin == "initializer"]
     del graph.input[:], graph.output[:]
     for infos, ends in ((graph.input, fed), (graph.output, wanted)):
         for value in ends:
-            if value._origin == "input" or (value in main.outputs and not types.known(value).is_typed):
+            if value.origin == "input" or (value in main.outputs and not types.known(value).is_typed):
                 infos.append(original[value.name])
             else:
                 declare(infos, value, types)
     graph.input.extend(defaults)
     stated = {value.name for value in (*fed, *wanted)}
     keep(graph.value_info, (text(info.name) not in stated for info in graph.value_info))
-    called = {each for node in nodes if node._bodies or node._callee for each in graphs_within(node)}
+    called = {each for node in nodes if node.bodies or node.callee for each in graphs_within([node])}
     keep(draft.proto.functions, (function in called for function in model.functions))
     del draft.proto.training_info[:]
     return draft.finish()

@@ -11,11 +11,11 @@ from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, worker
-from onnx_explorer.model.cutting import keep
-from onnx_explorer.model.derive import Draft, for_onnx, from_onnx
+from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.protos import all_bodies, domain_of, spell_default_domain
+from onnx_explorer.model.portable import for_onnx, from_onnx
+from onnx_explorer.model.protos import all_bodies, domain_of, keep, spell_default_domain
 from onnx_explorer.model.schemas import standard_body, standard_schema
 from onnx_explorer.shapes.infer import Types, infer_types
 from onnx_explorer.wording import suggestion
@@ -47,9 +47,9 @@ def _through(
 def with_defaults_given(model: Model) -> Model:
     """onnx's inliner ignores a function's default attributes."""
     draft = Draft(model)
-    for node in (each for each in model.walk() if each._callee):
+    for node in (each for each in model.walk() if each.callee):
         draft.node(node).attribute.extend(
-            each for name, each in node._defaults().items() if each and name not in node.attributes
+            each for name, each in node.default_attributes().items() if each and name not in node.attributes
         )
     return draft.finish()
 
@@ -61,7 +61,7 @@ def _finish_inlining(draft: Draft, domains: set[str]) -> Model:
     imported = {domain_of(each.domain) for each in proto.opset_import}
     missing = {
         e.domain: e
-        for f in draft.original._proto.functions
+        for f in draft.original.skeleton.functions
         for e in f.opset_import
         if domain_of(e.domain) in used - imported
     }
@@ -92,15 +92,15 @@ def expand_operator(model: ModelSource, operator: str | Node) -> Model:
     """Replace a node, or every node of one operator, with the simpler nodes by which onnx defines it."""
     model = load(model)
     name = operator.id if isinstance(operator, Node) else operator
-    nodes = model.find(op_type=name) or list(filter(None, [model._index.nodes.get(name)]))
+    nodes = model.find(op_type=name) or list(filter(None, [model.nodes_by_id.get(name)]))
     if not nodes:
-        known = {node.op_type for node in model.walk()} | model._index.nodes.keys()
+        known = {node.op_type for node in model.walk()} | model.nodes_by_id.keys()
         raise Error(f"The model has no operator or node {name!r}.{suggestion(name, known)}")
     types, draft, chosen = infer_types(model), Draft(model), []
     for number, node in enumerate(nodes):
         call = draft.node(node)
         call.attribute.extend(
-            each for key, each in node._defaults().items() if each and key not in node.attributes
+            each for key, each in node.default_attributes().items() if each and key not in node.attributes
         )
         function = _definition(node, call, types)
         call.domain = function.domain = _EXPANDED
@@ -118,7 +118,7 @@ def expand_operator(model: ModelSource, operator: str | Node) -> Model:
 
 
 def _definition(node: Node, call: onnx.NodeProto, types: Types) -> FunctionProto:
-    opset = node._graph._opsets.get(node.domain)
+    opset = node.graph.opsets.get(node.domain)
     schema: Any = standard_schema(node.op_type, node.domain, opset)
     kinds = [types.known(value).type_proto() if value else TypeProto() for value in node.inputs]
     if not (schema and schema.all_function_opset_versions):
@@ -147,7 +147,7 @@ def _definition(node: Node, call: onnx.NodeProto, types: Types) -> FunctionProto
     if not function.node:
         raise Error(f"onnx has no body for {node.op_type} with the types and attributes of node {node.id!r}.")
     for entry in function.opset_import:
-        entry.version = node._graph._opsets.get(domain_of(entry.domain), entry.version)
+        entry.version = node.graph.opsets.get(domain_of(entry.domain), entry.version)
     return function
 
 
@@ -160,7 +160,7 @@ def convert_opset(model: ModelSource, version: int) -> Model:
     if model.opsets.get("") == version:
         return model
     model = inline_functions(model)
-    if any(graph._proto.sparse_initializer for graph in model._index.graphs):  # type: ignore[union-attr]
+    if any(graph.proto.sparse_initializer for graph in model.graphs):  # type: ignore[union-attr]
         raise Error(
             "onnx's converter would lose the sparse initializers. Make them dense with ox.edit.replace_weight."
         )
@@ -173,12 +173,12 @@ def convert_opset(model: ModelSource, version: int) -> Model:
         version,
     )
     # The converter drops what it does not know of.
-    before = {tuple(node._proto.output): node._proto for node in model.walk() if node._proto.metadata_props}
+    before = {tuple(node.proto.output): node.proto for node in model.walk() if node.proto.metadata_props}
     for node in (
         each for body in all_bodies(draft.proto) for each in body.node if before and not each.metadata_props
     ):
         node.metadata_props.extend(before.get(tuple(node.output), node).metadata_props)
-    if not model._proto.graph.value_info:
+    if not model.skeleton.graph.value_info:
         del draft.proto.graph.value_info[:]
     needed = onnx.helper.find_min_ir_version_for(list(draft.proto.opset_import), ignore_unknown=True)
     ir_version = max(model.ir_version, needed)

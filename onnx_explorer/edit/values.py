@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from onnx import GraphProto, helper
 
-from onnx_explorer.edit.common import rename_values, value_of, with_fresh_shapes
+from onnx_explorer.edit.common import with_fresh_shapes
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.formats.convert import to_tensor_proto
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.cutting import keep
-from onnx_explorer.model.derive import Draft
 from onnx_explorer.model.dimensions import Shapes, input_shapes, resized
+from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Graph, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.protos import all_bodies
+from onnx_explorer.model.protos import all_bodies, keep
+from onnx_explorer.model.renaming import rename_values
 from onnx_explorer.shapes.known import shapes_in
 from onnx_explorer.tensors.dtypes import element_name
 from onnx_explorer.wording import suggestion, text
@@ -25,7 +25,7 @@ from onnx_explorer.wording import suggestion, text
 def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
     """Rename nodes and values, given by id, and dimensions, given by name. Names can be swapped."""
     model = load(model)
-    index, draft = model._index, Draft(model)
+    draft = Draft(model)
     if not isinstance(names, Mapping) or not all(isinstance(new, str) and new for new in names.values()):
         raise Error('names maps each id to a new name that is not empty, such as {"input.1": "image"}.')
     infos = [
@@ -37,17 +37,19 @@ def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
     dims = [
         dim for info in infos for shape in shapes_in(info.type) for dim in shape.dim if dim.dim_param in names
     ]
-    for old in names.keys() - index.nodes.keys() - index.values.keys() - {dim.dim_param for dim in dims}:
+    for old in (
+        names.keys() - model.nodes_by_id.keys() - model.values_by_id.keys() - {dim.dim_param for dim in dims}
+    ):
         raise NotFoundError(
-            f"The model has no node, value or dimension {old!r}.{suggestion(old, [*index.values, *index.nodes])}"
+            f"The model has no node, value or dimension {old!r}.{suggestion(old, [*model.values_by_id, *model.nodes_by_id])}"
         )
     for dim in dims:
         dim.dim_param = names[dim.dim_param]
     by_graph: dict[Graph, dict[str, str]] = {}
     for old, new in names.items():
-        if value := index.values.get(old):
-            by_graph.setdefault(value._graph, {})[value.name] = new
-        if node := index.nodes.get(old):
+        if value := model.values_by_id.get(old):
+            by_graph.setdefault(value.graph, {})[value.name] = new
+        if node := model.nodes_by_id.get(old):
             draft.node(node).name = new
     merged: Counter[str] = Counter()  # An input and a weight of one name would become one value.
     for graph, changes in by_graph.items():
@@ -65,15 +67,15 @@ def rename(model: ModelSource, names: Mapping[str, str]) -> Model:
 def _clashes(model: Model) -> Counter[str]:
     """The names that two nodes of a graph share, or two values of which one can see the other."""
     found: Counter[str] = Counter()
-    for graph in model._index.graphs:
-        outer = list(graph._enclosing())[1:]
+    for graph in model.graphs:
+        outer = list(graph.enclosing())[1:]
         found += Counter(node.name for node in graph.nodes if node.name) - Counter(
             {node.name for node in graph.nodes}
         )
         found.update(
             v.name
-            for v in graph._values
-            if graph._names[v.name] is not v or any(v.name in g._names for g in outer)
+            for v in graph.values
+            if graph.values_by_name[v.name] is not v or any(v.name in g.values_by_name for g in outer)
         )
     return found
 
@@ -95,9 +97,9 @@ def set_input_shapes(model: ModelSource, shapes: Shapes) -> Model:
 def replace_weight(model: ModelSource, weight: str | Value, values: Any) -> Model:
     """Give an initializer or a Constant's output new values of the same element type. The shape may change."""
     model = load(model)
-    old, draft = value_of(model, weight), Draft(model)
-    before = old._type()
-    if old._constant() is None or before is None:
+    old, draft = model.value(weight), Draft(model)
+    before = old.stated_type
+    if not old.is_constant or before is None:
         raise Error(
             f"{old.id!r} is not a weight or constant. Choose one of model.initializers, or a Constant's output."
         )
@@ -115,7 +117,7 @@ def replace_weight(model: ModelSource, weight: str | Value, values: Any) -> Mode
             f"Convert them with .astype({wanted!r})."
         )
     draft.lift(tensor)
-    body = draft.body(old._graph)
+    body = draft.body(old.graph)
     if old.producer:
         node = draft.node(old.producer)
         del node.attribute[:]

@@ -28,7 +28,7 @@ def _stored(thing: object) -> Tensor | None:
     if isinstance(thing, Tensor):
         return thing
     if isinstance(thing, Value):
-        return thing._tensor()
+        return thing.tensor()
     if isinstance(thing, os.PathLike) or type(thing) is str:
         return read_tensor(thing)
     if isinstance(thing, TensorProto | SparseTensorProto):

@@ -15,11 +15,10 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.formats import external, hub, ort, text, wire
 from onnx_explorer.formats.diagnose import not_a_model
 from onnx_explorer.formats.paths import snapshot
-from onnx_explorer.model.derive import lift
 from onnx_explorer.model.index import MOST_NODES, too_many_nodes
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import all_tensors, copy_of
-from onnx_explorer.model.weights import Weights, unreadable
+from onnx_explorer.model.weights import Weights, lift, unreadable
 from onnx_explorer.tensors.decode import Payload
 from onnx_explorer.tensors.storage import Memory, Store
 
@@ -67,12 +66,11 @@ def parse(source: str) -> Model:
 def _from_hub(file: hub.HubFile) -> Model:
     path = file.download()
     model = _from_path(path)
-    missing = [location for location, found in model._weights.files.items() if isinstance(found, str)]
+    missing = [location for location, found in model.weights.files.items() if isinstance(found, str)]
     for location in missing:
         file.download_beside(path, location)
     model = _from_path(path) if missing else model
-    model._source = replace(model._source, name=f"{file.repository}/{file.path}")
-    return model
+    return model.twin(replace(model.source, name=f"{file.repository}/{file.path}"))
 
 
 def _from_path(given: str | os.PathLike[str]) -> Model:
@@ -144,7 +142,7 @@ def _from_store(store: Store, source: Source, folders: list[Path]) -> Model:
         model = _assemble(*wire.read_skeleton(store), source, folders)
     except (wire.WireError, DecodeError) as fault:
         raise not_a_model(name, store, fault) from None
-    if not model._proto.HasField("graph"):
+    if not model.skeleton.HasField("graph"):
         raise not_a_model(name, store, None)
     return model
 

@@ -11,9 +11,8 @@ import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
 
 from onnx_explorer.errors import Error
-from onnx_explorer.model.derive import attach
 from onnx_explorer.model.optimizations import RuntimeOptimization, SavedOptimization
-from onnx_explorer.model.weights import INLINE_BYTES
+from onnx_explorer.model.weights import INLINE_BYTES, attach
 from onnx_explorer.ort_info import onnxruntime
 from onnx_explorer.tensors.decode import Payload
 from onnx_explorer.tensors.storage import Memory, Span, Store

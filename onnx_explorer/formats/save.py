@@ -19,8 +19,9 @@ from onnx_explorer.formats import text
 from onnx_explorer.formats.atomic import PARTIAL, target_path, write_pieces
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.formats.stream import Piece, pieces_of, size_of
-from onnx_explorer.model.derive import Draft, is_argument
+from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.portable import is_argument
 from onnx_explorer.model.protos import all_tensors, nested
 from onnx_explorer.model.weights import Weights, forget_payload, is_external
 from onnx_explorer.tensors.arrays import encode
@@ -44,7 +45,7 @@ def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool |
             f"external_data is True or False, not {external_data!r}. The data file is always {path.name}.data."
         )
     suffix = path.suffix.lower()
-    if suffix == ".ort" and (store := model._source.ort):
+    if suffix == ".ort" and (store := model.source.ort):
         write_pieces(path, [Span(store, 0, store.size)])
         return load(path)
     if suffix not in (*_BINARY, *text.FORMS):
@@ -53,7 +54,7 @@ def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool |
         )
         raise Error(f"{problem}. End the name in .onnx, .onnxtxt, .textproto or .json.")
     whole = _self_contained(model)
-    pieces = pieces_of(whole._proto, whole._weights.payload)
+    pieces = pieces_of(whole.skeleton, whole.weights.payload)
     size = size_of(pieces)
     if suffix in text.FORMS:
         if external_data or size > text.MOST_TEXT_BYTES // 8:
@@ -76,11 +77,11 @@ def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool |
 
 def _self_contained(model: Model) -> Model:
     """With external tensors treated like any other whose data is elsewhere. Raises if one cannot be read."""
-    if not model._weights.files:
+    if not model.weights.files:
         return model
     draft = Draft(model)
     for tensor in filter(is_external, all_tensors(draft.proto)):
-        payload = model._weights.payload(tensor)
+        payload = model.weights.payload(tensor)
         assert payload
         draft.attach(tensor, payload)
     return draft.finish()
@@ -118,9 +119,9 @@ def point_at(tensor: TensorProto, location: str, offset: int, length: int) -> No
 
 
 def _save_with_data(model: Model, path: Path) -> None:
-    draft, weights = Draft(model), model._weights
+    draft, weights = Draft(model), model.weights
     moved, end = [], 0
-    for original, tensor in zip(movable_weights(model._proto), movable_weights(draft.proto), strict=True):
+    for original, tensor in zip(movable_weights(model.skeleton), movable_weights(draft.proto), strict=True):
         if (piece := raw_bytes(original, weights)) is not None:
             start, length = end + -end % _ALIGNMENT, size_of([piece])
             moved.append((original, tensor, start, length))
@@ -168,7 +169,7 @@ def _plain_name(path: Path) -> Path:
 def _files_read_by(path: Path) -> set[Path]:
     """Where its external data is, or would be if it were not missing."""
     try:
-        return {(path.parent / location).resolve() for location in load(path)._weights.files}
+        return {(path.parent / location).resolve() for location in load(path).weights.files}
     except (Error, OSError, ValueError):
         return set()
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from onnx import AttributeProto, NodeProto
+from onnx import AttributeProto, NodeProto, numpy_helper
 
+from onnx_explorer.errors import Error
+from onnx_explorer.model.protos import AnyTensorProto
 from onnx_explorer.tensors.decode import decode_string
 from onnx_explorer.wording import text
 
@@ -28,6 +30,10 @@ FIELDS = {
     "TYPE_PROTOS": "type_protos",
 }
 _KINDS = {field: kind for kind, field in FIELDS.items()}
+_CONSTANT_ELEMENTS = {"FLOAT": "float32", "INT": "int64", "STRING": "object"}
+
+# Inside a function: what its call gives for each of the function's attributes.
+CallAttributes: TypeAlias = Mapping[str, AttributeProto | None]
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,7 @@ def python_value(attribute: AttributeProto, convert: Callable[[Any, int], Any]) 
     return items if kind.endswith("S") else next(iter(items), None)
 
 
-def resolved(
-    node: NodeProto, call: Mapping[str, AttributeProto | None], with_bodies: bool = True
-) -> Iterator[AttributeProto]:
+def resolved(node: NodeProto, call: CallAttributes, with_bodies: bool = True) -> Iterator[AttributeProto]:
     """A node's attributes, with each reference replaced by what the function's call gives for it."""
     for attribute in node.attribute:
         if not attribute.ref_attr_name:
@@ -82,6 +86,23 @@ def resolved(
             renamed.CopyFrom(given)
             renamed.name = text(attribute.name)
             yield renamed
+
+
+def constant_tensor(node: NodeProto) -> AnyTensorProto | None:
+    """What a Constant node gives, whichever attribute holds it. None if it is malformed, or a reference."""
+    if len(node.attribute) != 1 or node.attribute[0].ref_attr_name:
+        return None
+    attribute = node.attribute[0]
+    kind = kind_of(attribute)
+    if kind == "TENSOR":
+        return attribute.t
+    if kind == "SPARSE_TENSOR":
+        return attribute.sparse_tensor
+    element = _CONSTANT_ELEMENTS.get(kind.removesuffix("S"))
+    if element is None:
+        return None
+    array = np.array(list(items_of(attribute)), element)
+    return numpy_helper.from_array(array if kind.endswith("S") else array.reshape(()))
 
 
 def _saturated(numbers: list[int]) -> list[np.int32]:
@@ -97,19 +118,60 @@ def _as_bytes(value: str | bytes) -> bytes:
     return value.encode() if isinstance(value, str) else value
 
 
-# For each type that can be asked for: its name, the kinds that can give it, and the conversion.
-GETTERS: dict[object, tuple[str, tuple[str, ...], Callable[[Any], Any]]] = {
-    int: ("int", ("INT",), int),
-    float: ("float", ("FLOAT",), float),
-    str: ("str", ("STRING",), _only_text),
-    bytes: ("bytes", ("STRING",), _as_bytes),
-    list[int]: ("list[int]", ("INTS",), list),
-    list[np.int32]: ("list[numpy.int32]", ("INTS",), _saturated),
-    list[float]: ("list[float]", ("FLOATS",), list),
-    list[str]: ("list[str]", ("STRINGS",), lambda values: [_only_text(each) for each in values]),
-    list[bytes]: ("list[bytes]", ("STRINGS",), lambda values: [_as_bytes(each) for each in values]),
-    np.ndarray: ("numpy.ndarray", ("TENSOR", "SPARSE_TENSOR"), np.asarray),
+class Getter(NamedTuple):
+    """Reads an attribute as one Python type, which attributes of these `kinds` can give."""
+
+    type_name: str
+    kinds: tuple[str, ...]
+    convert: Callable[[Any], Any]
+
+    def read(
+        self, proto: AttributeProto | None, decode: Callable[[AttributeProto], Any], subject: str
+    ) -> Any:
+        if proto is None:
+            raise Error(
+                f"{subject} is not set and has no fixed default. Test `name in node.attributes` first."
+            )
+        if proto.ref_attr_name:
+            raise Error(
+                f"{subject} is a reference to the function's attribute {text(proto.ref_attr_name)!r}, "
+                f"not {self.type_name}. Read that attribute from a node that calls the function."
+            )
+        actual = kind_of(proto)
+        if actual not in self.kinds:
+            fitting = [getter.type_name for getter in _GETTERS.values() if actual in getter.kinds]
+            advice = f"Ask for {fitting[0]}." if fitting else "Leave the kind out."
+            raise Error(
+                f"{subject} is {actual}, but {self.type_name} ({self.kinds[0]}) was asked for. {advice}"
+            )
+        try:
+            return self.convert(decode(proto))
+        except UnicodeDecodeError:
+            raise Error(
+                f"{subject} holds bytes that are not UTF-8, so not {self.type_name}. Ask for bytes."
+            ) from None
+
+
+_GETTERS: dict[object, Getter] = {
+    int: Getter("int", ("INT",), int),
+    float: Getter("float", ("FLOAT",), float),
+    str: Getter("str", ("STRING",), _only_text),
+    bytes: Getter("bytes", ("STRING",), _as_bytes),
+    list[int]: Getter("list[int]", ("INTS",), list),
+    list[np.int32]: Getter("list[numpy.int32]", ("INTS",), _saturated),
+    list[float]: Getter("list[float]", ("FLOATS",), list),
+    list[str]: Getter("list[str]", ("STRINGS",), lambda values: [_only_text(each) for each in values]),
+    list[bytes]: Getter("list[bytes]", ("STRINGS",), lambda values: [_as_bytes(each) for each in values]),
+    np.ndarray: Getter("numpy.ndarray", ("TENSOR", "SPARSE_TENSOR"), np.asarray),
 }
+
+
+def checked_getter(kind: object) -> Getter:
+    for known, getter in _GETTERS.items():  # No look-up: what a user passes may not be hashable.
+        if kind == known:
+            return getter
+    names = ", ".join(getter.type_name for getter in _GETTERS.values())
+    raise Error(f"{kind!r} is not a kind that an attribute can have. Use one of: {names}.")
 
 
 class Attributes(Mapping[str, Any]):

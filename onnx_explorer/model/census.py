@@ -1,10 +1,10 @@
-"""Totals of a whole model, worked out once: the overview shows them each time that nothing is selected."""
+"""Totals of a whole model. The overview shows them each time that nothing is selected."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.parameters import total_parameters
 
 
@@ -16,21 +16,15 @@ class Census(NamedTuple):
     parameters: int
 
 
+@once_per_model
 def census_of(model: Model) -> Census:
-    if model._census is None:
-        nodes = model._index.nodes.values()
-        stored = [value for graph in model._index.graphs for value in graph.initializers]
-        constants = [value for node in nodes if node.op_type == "Constant" for value in node.outputs if value]
-        operators, examples = (
-            Counter([node.op_type for node in nodes]),
-            {node.op_type: node for node in nodes},
-        )
-        model._census = Census(
-            operators,
-            examples,
-            {node.domain for node in nodes},
-            stored,
-            total_parameters([*stored, *constants]),
-        )
-    found: Census = model._census
-    return found
+    nodes = model.nodes_by_id.values()
+    initializers = [value for graph in model.graphs for value in graph.initializers]
+    constants = [value for node in nodes if node.op_type == "Constant" for value in node.makes]
+    return Census(
+        operators=Counter([node.op_type for node in nodes]),
+        examples={node.op_type: node for node in nodes},
+        domains={node.domain for node in nodes},
+        initializers=initializers,
+        parameters=total_parameters([*initializers, *constants]),
+    )

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.types import Dim, Shape, shape_text
+from onnx_explorer.model.value_types import Dim, Shape, shape_text
 from onnx_explorer.wording import listing, suggestion
 
 Shapes: TypeAlias = Mapping[str, int | Sequence[Dim]]

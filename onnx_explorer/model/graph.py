@@ -1,30 +1,25 @@
-"""Graphs, nodes and values: linked, read-only views of a skeleton.
-
-Names with one leading underscore are for this package's own layers.
-"""
+"""Graphs, nodes and values: linked, read-only views of a skeleton. `index.py` makes and links them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, NoReturn
 
-import numpy as np
-from onnx import (
-    AttributeProto,
-    GraphProto,
-    NodeProto,
-    SparseTensorProto,
-    TensorProto,
-    TypeProto,
-    numpy_helper,
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, SparseTensorProto, TypeProto
+
+from onnx_explorer.display import Public, Shown
+from onnx_explorer.errors import Error, NotFoundError, ReadOnlyError
+from onnx_explorer.model.attributes import (
+    Attributes,
+    CallAttributes,
+    checked_getter,
+    constant_tensor,
+    python_value,
+    resolved,
 )
-
-from onnx_explorer.display import Shown
-from onnx_explorer.errors import Error, NotFoundError
-from onnx_explorer.model.attributes import GETTERS, Attributes, items_of, kind_of, python_value
-from onnx_explorer.model.protos import Body
+from onnx_explorer.model.protos import AnyTensorProto, Body, domain_of
 from onnx_explorer.model.schemas import Schema, find_schema
-from onnx_explorer.model.types import Shape, ValueType, read_type
+from onnx_explorer.model.value_types import Shape, ValueType, read_type
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.tensors.dtypes import Array, DType, dtype_of
 from onnx_explorer.tensors.tensor import Tensor
@@ -32,42 +27,73 @@ from onnx_explorer.wording import listing, suggestion, text
 
 Origin = Literal["input", "initializer", "node", "undefined"]
 
-_CONSTANT_ELEMENTS = {"FLOAT": "float32", "INT": "int64", "STRING": "object"}
 
-
-class Graph:
+class Graph(Public):
     """The main graph, the body of a node, or a local function."""
 
-    def __init__(self, proto: Body, weights: Weights, opsets: Mapping[str, int]) -> None:
+    INTERFACE: ClassVar[tuple[str, ...]] = ("name", "nodes", "inputs", "outputs", "initializers")
+
+    def __init__(
+        self,
+        proto: Body,
+        weights: Weights,
+        opsets: Mapping[str, int],
+        owner: Node | None = None,
+        role: str = "",
+    ) -> None:
         self.name = text(proto.name)
+        self.proto = proto
+        self.weights = weights
+        self.opsets = opsets
+        self.owner = owner  # the node whose body this is
+        self.role = role  # the owner's attribute that holds it, such as "then_branch"
         self.nodes: tuple[Node, ...] = ()
         self.inputs: tuple[Value, ...] = ()
         self.outputs: tuple[Value, ...] = ()
         self.initializers: tuple[Value, ...] = ()
-        self._proto = proto
-        self._weights = weights
-        self._opsets = opsets
-        self._owner: Node | None = None
-        self._role = ""  # the owner's attribute that holds this graph
-        self._names: dict[str, Value] = {}
-        self._values: list[Value] = []
-        self._captured: dict[Value, None] = {}  # outer values used here or deeper
+        self.values: list[Value] = []  # all that it defines, and the names that nothing defines
+        self.values_by_name: dict[str, Value] = {}
+        self.captured: dict[Value, None] = {}  # the outer values that are used here or deeper
         self._declared: dict[str, TypeProto] | None = None
+        self._ordering: tuple[tuple[Node, ...], list[list[Node]]] | None = None  # See traversal.py.
 
-    def _declared_type(self, name: str) -> TypeProto | None:
-        if self._declared is None:
-            proto = self._proto
-            ends = [*proto.output, *proto.input] if isinstance(proto, GraphProto) else []
-            infos = (info for info in (*proto.value_info, *ends) if info.type.WhichOneof("value"))
-            self._declared = {text(info.name): info.type for info in infos}
-        return self._declared.get(name)
+    @property
+    def is_main(self) -> bool:
+        return self.owner is None and isinstance(self.proto, GraphProto)
 
-    def _enclosing(self) -> Iterator[Graph]:
+    @property
+    def hosts(self) -> list[Node]:
+        """The nodes that run it: a body's owner, or a function's calls."""
+        return [self.owner] if self.owner else []
+
+    def enclosing(self) -> Iterator[Graph]:
         """This graph, then each one around it."""
-        graph: Graph | None = self
-        while graph:
+        graph = self
+        yield graph
+        while graph.owner:
+            graph = graph.owner.graph
             yield graph
-            graph = graph._owner._graph if graph._owner else None
+
+    @property
+    def outermost(self) -> Graph:
+        """The main graph or the function that this graph is, or is in."""
+        return list(self.enclosing())[-1]
+
+    def visible_value(self, name: str) -> Value | None:
+        """The value that a name means here, which may be an outer graph's."""
+        for graph in self.enclosing():
+            if name in graph.values_by_name:
+                return graph.values_by_name[name]
+        return None
+
+    def declared_type(self, name: str) -> TypeProto | None:
+        """The type that this graph states for a name, in its inputs, outputs or `value_info`."""
+        if self._declared is None:
+            infos = list(self.proto.value_info)
+            if isinstance(self.proto, GraphProto):
+                infos += [*self.proto.output, *self.proto.input]
+            self._declared = {text(info.name): info.type for info in infos if info.type.WhichOneof("value")}
+        return self._declared.get(name)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}: {len(self.nodes)} nodes>"
@@ -76,128 +102,145 @@ class Graph:
 class Function(Graph):
     """A function that the model defines."""
 
-    domain = ""
-    overload = ""
-    _calls: list[Node]
+    INTERFACE = (*Graph.INTERFACE, "domain", "overload")
 
+    proto: FunctionProto
 
-class Value(Shown):
-    """A graph input, a weight, or the output of a node."""
-
-    __slots__ = ("_consumers", "_graph", "_origin", "_stored", "id", "name", "producer")
-
-    def __init__(self, name: str, graph: Graph, origin: Origin, producer: Node | None = None) -> None:
-        self.id = self.name = name
-        self.producer = producer
-        self._graph = graph
-        self._origin = origin
-        self._consumers: list[Node] = []
-        self._stored: TensorProto | SparseTensorProto | None = None
+    def __init__(self, proto: FunctionProto, weights: Weights, opsets: Mapping[str, int]) -> None:
+        super().__init__(proto, weights, opsets)
+        self.domain = domain_of(proto.domain)
+        self.overload = text(proto.overload)
+        self.calls: list[Node] = []
 
     @property
-    def consumers(self) -> tuple[Node, ...]:
-        """The nodes that take this value, those inside bodies too."""
-        return tuple(self._consumers)
+    def hosts(self) -> list[Node]:
+        return self.calls
+
+
+class _ReadOnly(Shown):
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        kind = type(self).__name__
+        raise ReadOnlyError(f"A {kind} is read-only, so {name} cannot be set. Change a model with ox.edit.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        self.__setattr__(name, None)
+
+
+class Value(_ReadOnly):
+    """A graph input, a weight, or the output of a node."""
+
+    INTERFACE = ("id", "name", "type", "dtype", "shape", "producer", "consumers", "numpy")
+
+    __slots__ = ("_constant", "consumers", "graph", "id", "name", "origin", "producer")
+
+    id: str
+    name: str
+    producer: Node | None
+    consumers: tuple[Node, ...]  # the nodes that take it, those inside bodies too
+    graph: Graph  # the one that defines it
+    origin: Origin
+    _constant: AnyTensorProto | None
 
     @property
     def type(self) -> str | None:
         """The type as text, such as `float32[batch, 3]` or `sequence<int64[?]>`; None if unknown."""
-        known = self._type()
+        known = self.stated_type
         return str(known) if known else None
 
     @property
     def dtype(self) -> DType | None:
-        known = self._type()
+        known = self.stated_type
         return dtype_of(known.element) if known else None
 
     @property
     def shape(self) -> Shape | None:
         """Sizes, names, and None for an unknown size. None as a whole if the rank is unknown."""
-        known = self._type()
+        known = self.stated_type
         return known.shape if known else None
 
     def numpy(self) -> Array:
         """The values of a weight or constant."""
-        return self._tensor().numpy()
+        return self.tensor().numpy()
 
-    def _constant(self) -> TensorProto | SparseTensorProto | None:
-        if (
-            self._stored is None
-            and (node := self.producer)
-            and node.op_type == "Constant"
-            and not node.domain
-        ):
-            self._stored = _constant_of(node._proto)
-        return self._stored
+    @property
+    def constant(self) -> AnyTensorProto | None:
+        """What the file stores for an initializer, or for the output of a Constant node."""
+        node = self.producer
+        if self._constant is None and node and node.op_type == "Constant" and not node.domain:
+            object.__setattr__(self, "_constant", constant_tensor(node.proto))
+        return self._constant
 
-    def _tensor(self) -> Tensor:
-        stored = self._constant()
-        if stored is None:
+    @property
+    def is_constant(self) -> bool:
+        return self.constant is not None
+
+    def tensor(self) -> Tensor:
+        """A weight or constant, with nothing read yet."""
+        if self.constant is None:
             raise Error(
                 f"{self.id!r} is not a weight or constant, so the file holds no values for it. "
                 "It gets them only when the model runs."
             )
-        return self._graph._weights.tensor(stored, self.name)
+        return self.graph.weights.tensor(self.constant, self.name)
 
-    def _type(self) -> ValueType | None:
-        stored = self._constant()
+    @property
+    def declared_type(self) -> TypeProto:
+        """From its graph's inputs, outputs or `value_info`. Empty if they say nothing."""
+        declared = self.graph.declared_type(self.name)
+        return TypeProto() if declared is None else declared
+
+    @property
+    def stated_type(self) -> ValueType | None:
+        """The type according to the file, with no inference: a constant's own, or else the declared one."""
+        stored = self.constant
         if isinstance(stored, SparseTensorProto):
             return ValueType(stored.values.data_type, tuple(stored.dims), sparse=True)
         if stored is not None:
             return ValueType(stored.data_type, tuple(stored.dims))
-        declared = self._graph._declared_type(self.name)
+        declared = self.graph.declared_type(self.name)
         return None if declared is None else read_type(declared)
 
     def __repr__(self) -> str:
         return f"<Value {self.id!r}: {self.type or 'unknown type'}>"
 
 
-def _constant_of(node: NodeProto) -> TensorProto | SparseTensorProto | None:
-    if len(node.attribute) != 1 or node.attribute[0].ref_attr_name:
-        return None
-    attribute = node.attribute[0]
-    kind = kind_of(attribute)
-    if kind in ("TENSOR", "SPARSE_TENSOR"):
-        return attribute.t if kind == "TENSOR" else attribute.sparse_tensor
-    if kind.removesuffix("S") not in _CONSTANT_ELEMENTS:
-        return None
-    array = np.array(list(items_of(attribute)), _CONSTANT_ELEMENTS[kind.removesuffix("S")])
-    return numpy_helper.from_array(array if kind.endswith("S") else array.reshape(()))
-
-
-class Node(Shown):
+class Node(_ReadOnly):
     """One use of an operator. An omitted optional input or output is None."""
 
+    INTERFACE = ("id", "name", "op_type", "domain", "inputs", "outputs", "attributes", "attribute")
+
     __slots__ = (
-        "_bodies",
-        "_callee",
-        "_graph",
-        "_position",
-        "_proto",
+        "bodies",
+        "callee",
         "domain",
+        "graph",
         "id",
         "inputs",
         "name",
         "op_type",
         "outputs",
+        "position",
+        "proto",
     )
 
-    def __init__(self, proto: NodeProto, graph: Graph, position: int) -> None:
-        self.id = self.name = text(proto.name)
-        self.op_type = text(proto.op_type)
-        self.domain = "" if (domain := proto.domain) in ("", "ai.onnx") else text(domain)
-        self.inputs: tuple[Value | None, ...] = ()
-        self.outputs: tuple[Value | None, ...] = ()
-        self._proto = proto
-        self._graph = graph
-        self._position = position
-        self._bodies: tuple[Graph, ...] = ()
-        self._callee: Function | None = None
+    id: str
+    name: str
+    op_type: str
+    domain: str
+    inputs: tuple[Value | None, ...]
+    outputs: tuple[Value | None, ...]
+    proto: NodeProto
+    graph: Graph
+    position: int  # in its graph, as the file has it
+    bodies: tuple[Graph, ...]  # the graphs in its attributes
+    callee: Function | None  # the model's own function that it calls
 
     @property
     def attributes(self) -> Mapping[str, Any]:
         """The attributes written in the file, without defaults."""
-        return Attributes(self._written(), self._decode)
+        return Attributes(self.written_attributes(), self._decode)
 
     def attribute(self, name: str, kind: Any = None) -> Any:
         """One attribute, or its default at the model's opset; None if it is optional and has none.
@@ -205,82 +248,112 @@ class Node(Shown):
         `kind` insists on a type: `int`, `float`, `str`, `bytes`, a `list` of one of them,
         `numpy.ndarray`, or `list[numpy.int32]`, which saturates at the int32 limits.
         """
-        if kind is not None and not any(kind == each for each in GETTERS):
-            names = ", ".join(getter[0] for getter in GETTERS.values())
-            raise Error(f"{kind!r} is not a kind that an attribute can have. Use one of: {names}.")
-        known = self._defaults() | self._written()
-        subject = f"Attribute {name!r} of node {self.id!r} ({self.op_type})"
+        getter = None if kind is None else checked_getter(kind)
+        known = self.attributes_in_force()
         if name not in known:
             raise NotFoundError(
                 f"Node {self.id!r} ({self.op_type}) has no attribute {name!r}.{suggestion(name, known)} "
                 f"Its attributes: {listing(known, 20) or 'none'}."
             )
         proto = known[name]
-        if proto is None:
-            if kind is None:
-                return None
-            raise Error(
-                f"{subject} is not set and has no fixed default. Test `name in node.attributes` first."
+        if getter:
+            return getter.read(
+                proto, self._decode, f"Attribute {name!r} of node {self.id!r} ({self.op_type})"
             )
-        if kind is None:
-            return self._decode(proto)
-        wanted, kinds, convert = GETTERS[kind]
-        if proto.ref_attr_name:
-            raise Error(
-                f"{subject} is a reference to the function's attribute {text(proto.ref_attr_name)!r}, "
-                f"not {wanted}. Read that attribute from a node that calls the function."
-            )
-        if (actual := kind_of(proto)) not in kinds:
-            fitting = next((getter[0] for getter in GETTERS.values() if actual in getter[1]), None)
-            advice = f"Ask for {fitting}." if fitting else "Leave the kind out."
-            raise Error(f"{subject} is {actual}, but {wanted} ({kinds[0]}) was asked for. {advice}")
-        try:
-            return convert(self._decode(proto))
-        except UnicodeDecodeError:
-            raise Error(
-                f"{subject} holds bytes that are not UTF-8, so not {wanted}. Ask for bytes."
-            ) from None
+        return None if proto is None else self._decode(proto)
 
-    def _schema(self) -> Schema | None:
-        if self._callee:
+    def input_at(self, position: int) -> Value | None:
+        """None for one that is omitted, or past the last."""
+        return self.inputs[position] if position < len(self.inputs) else None
+
+    @property
+    def first_output(self) -> Value | None:
+        return self.outputs[0] if self.outputs else None
+
+    @property
+    def needs(self) -> list[Value]:
+        """What must exist before it runs: its inputs, and the outer values that its bodies use."""
+        needs = [value for value in self.inputs if value]
+        for body in self.bodies:
+            needs += body.captured
+        return needs
+
+    @property
+    def makes(self) -> list[Value]:
+        """Its outputs, without the omitted ones."""
+        return [value for value in self.outputs if value]
+
+    @property
+    def inner_graphs(self) -> tuple[Graph, ...]:
+        """The graphs that it runs: its bodies and its function."""
+        return (*self.bodies, self.callee) if self.callee else self.bodies
+
+    @property
+    def opset(self) -> int | None:
+        """The version at which its domain is imported."""
+        return self.graph.opsets.get(self.domain)
+
+    @property
+    def schema(self) -> Schema | None:
+        """From onnx or ONNX Runtime. None for a call, and for an operator that neither knows."""
+        if self.callee:
             return None
-        return find_schema(self.op_type, self.domain, self._graph._opsets.get(self.domain))
+        return find_schema(self.op_type, self.domain, self.opset)
 
-    def _written(self) -> dict[str, AttributeProto]:
-        return {text(attribute.name): attribute for attribute in self._proto.attribute}
+    def written_attributes(self) -> dict[str, AttributeProto]:
+        return {text(attribute.name): attribute for attribute in self.proto.attribute}
 
-    def _defaults(self) -> dict[str, AttributeProto | None]:
-        """Every attribute that the operator takes, with its default if it has one."""
-        if self._callee and not isinstance(function := self._callee._proto, GraphProto):
-            without = dict.fromkeys(map(text, function.attribute))
-            return without | {text(each.name): each for each in function.attribute_proto}
-        schema = self._schema()
-        declared = schema.attributes.items() if schema else ()
-        return {name: each.default_value if each.default_value.type else None for name, each in declared}
+    def default_attributes(self) -> dict[str, AttributeProto | None]:
+        """Every attribute that its operator or function takes, with the default if there is one."""
+        defaults: dict[str, AttributeProto | None] = {}
+        if self.callee:
+            defaults.update(dict.fromkeys(map(text, self.callee.proto.attribute)))
+            defaults.update({text(each.name): each for each in self.callee.proto.attribute_proto})
+        elif schema := self.schema:
+            for name, declared in schema.attributes.items():
+                defaults[name] = declared.default_value if declared.default_value.type else None
+        return defaults
+
+    def attributes_in_force(self, call: CallAttributes | None = None) -> dict[str, AttributeProto | None]:
+        """The written attributes over the defaults. In a function, `call` has what references stand for."""
+        if call is None:
+            return self.default_attributes() | self.written_attributes()
+        return self.default_attributes() | {text(each.name): each for each in resolved(self.proto, call)}
+
+    def int_attribute(self, name: str, default: int) -> int:
+        """For code that must not fail on a malformed node: anything but a written integer gives `default`."""
+        for attribute in self.proto.attribute:
+            if attribute.name == name and attribute.HasField("i"):
+                return attribute.i
+        return default
+
+    def ints_attribute(self, name: str) -> list[int]:
+        """Like `int_attribute`, with an empty list as the default."""
+        for attribute in self.proto.attribute:
+            if attribute.name == name:
+                return list(attribute.ints)
+        return []
+
+    def body_in(self, attribute: str, position: int = 0) -> Graph | None:
+        """The graph that an attribute holds. `position` chooses among a list of them."""
+        roles = attribute, f"{attribute}[{position}]"
+        return next((body for body in self.bodies if body.role in roles), None)
 
     def _decode(self, attribute: AttributeProto) -> Any:
         name = text(attribute.name)
 
         def convert(item: Any, position: int) -> Any:
             if isinstance(item, GraphProto):
-                return next(
-                    (body for body in self._bodies if body._role in (name, f"{name}[{position}]")), None
-                )
+                return self.body_in(name, position)
             if isinstance(item, TypeProto):
                 return str(read_type(item) or "?")
-            return self._graph._weights.tensor(item, f"{self.id}.{name}").numpy()
+            return self.graph.weights.tensor(item, f"{self.id}.{name}").numpy()
 
         return python_value(attribute, convert)
 
-    def _needs(self) -> list[Value]:
-        """Its inputs, and the outer values that its bodies use."""
-        needs = [value for value in self.inputs if value]
-        for body in self._bodies:
-            needs += body._captured
-        return needs
-
     def __repr__(self) -> str:
-        inputs, outputs = (
-            listing(v.name if v else "–" for v in side) for side in (self.inputs, self.outputs)
-        )
-        return f"<Node {self.id!r}: {outputs} = {self.op_type}({inputs})>"
+        return f"<Node {self.id!r}: {_names(self.outputs)} = {self.op_type}({_names(self.inputs)})>"
+
+
+def _names(values: tuple[Value | None, ...]) -> str:
+    return listing(value.name if value else "–" for value in values)

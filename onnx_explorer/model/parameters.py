@@ -20,15 +20,15 @@ def _is_quantisation_setting(value: Value) -> bool:
         if value.name.endswith(("scale", "point"))
         else ("", 0)
     )
-    user = value._consumers[0] if value._consumers else None
-    return bool(found and stem in value._graph._names) or bool(
+    user = value.consumers[0] if value.consumers else None
+    return bool(found and stem in value.graph.values_by_name) or bool(
         user and user.op_type.endswith("uantizeLinear") and user.inputs[0] is not value
     )
 
 
 def parameter_count(value: Value) -> int:
     """Elements of a weight, whether an initializer or a Constant. A lone number is a setting and counts 0."""
-    stored = value._constant()
+    stored = value.constant
     if stored is None or math.prod(stored.dims) <= 1:
         return 0
     element = stored.values.data_type if isinstance(stored, SparseTensorProto) else stored.data_type
@@ -36,7 +36,7 @@ def parameter_count(value: Value) -> int:
 
 
 def stored_bytes(value: Value) -> int:
-    stored = value._constant()
+    stored = value.constant
     parts = (
         [stored.values, stored.indices] if isinstance(stored, SparseTensorProto) else filter(None, [stored])
     )

@@ -1,6 +1,6 @@
-"""Walks over the parts of a `ModelProto`."""
+"""Reaching the parts of a `ModelProto`, and small changes to them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from onnx import (
@@ -10,12 +10,17 @@ from onnx import (
     ModelProto,
     NodeProto,
     OperatorSetIdProto,
+    SparseTensorProto,
     TensorProto,
+    TypeProto,
+    ValueInfoProto,
+    helper,
 )
 
 from onnx_explorer.wording import text
 
 Body: TypeAlias = GraphProto | FunctionProto
+AnyTensorProto: TypeAlias = TensorProto | SparseTensorProto
 
 
 def domain_of(domain: str) -> str:
@@ -25,6 +30,10 @@ def domain_of(domain: str) -> str:
 
 def opsets_of(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
     return {domain_of(entry.domain): entry.version for entry in imports}
+
+
+def opset_imports(opsets: Mapping[str, int]) -> list[OperatorSetIdProto]:
+    return [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
 
 
 def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
@@ -77,9 +86,12 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
 
 def spell_default_domain(model: ModelProto) -> bool:
     """Replace "ai.onnx" with "", which is all that some tools know. Returns whether there was any."""
-    imports = [*model.opset_import, *(each for function in model.functions for each in function.opset_import)]
-    nodes = [node for body in all_bodies(model) for node in body.node]
-    spelled: list[Any] = [each for each in (*imports, *nodes) if each.domain == "ai.onnx"]  # type: ignore[attr-defined]
+    holders: list[NodeProto | OperatorSetIdProto] = list(model.opset_import)
+    for function in model.functions:
+        holders += function.opset_import
+    for body in all_bodies(model):
+        holders += body.node
+    spelled = [each for each in holders if each.domain == "ai.onnx"]
     for each in spelled:
         each.domain = ""
     return bool(spelled)
@@ -89,3 +101,25 @@ def copy_of(model: ModelProto) -> ModelProto:
     copy = ModelProto()
     copy.CopyFrom(model)
     return copy
+
+
+def value_infos(body: Body) -> list[ValueInfoProto]:
+    """Every place where a graph or function states a type."""
+    if isinstance(body, GraphProto):
+        return [*body.value_info, *body.input, *body.output]
+    return list(body.value_info)
+
+
+def typed_info(name: str, kind: TypeProto) -> ValueInfoProto:
+    info = ValueInfoProto(name=name)
+    info.type.CopyFrom(kind)
+    return info
+
+
+def keep(items: Any, wanted: Iterable[bool]) -> None:
+    """Filter a repeated protobuf field in place, in linear time. What stays is copied."""
+    flags = list(wanted)
+    if not all(flags):
+        kept = [item for item, flag in zip(items, flags, strict=True) if flag]
+        del items[:]
+        items.extend(kept)

@@ -16,7 +16,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.protos import all_tensors
 from onnx_explorer.tensors.decode import Payload, checked_dtype, checked_shape, damaged
 from onnx_explorer.tensors.dtypes import packed_size
-from onnx_explorer.tensors.storage import FileSnapshot, Span
+from onnx_explorer.tensors.storage import FileSnapshot, Memory, Span
 from onnx_explorer.tensors.tensor import SparseTensor, StoredTensor, Tensor
 from onnx_explorer.wording import text
 
@@ -43,6 +43,11 @@ class Weights:
 
     lifted: tuple[Payload, ...] = ()
     files: Mapping[str, FileSnapshot | str] = field(default_factory=dict)
+
+    @property
+    def are_outside(self) -> bool:
+        """Whether any tensor has its data outside the skeleton."""
+        return bool(self.lifted or self.files)
 
     def payload(self, tensor: TensorProto) -> Payload | None:
         """None if the tensor holds its own data."""
@@ -86,6 +91,20 @@ class Weights:
         return Span(file, offset, length)
 
 
+def attach(tensor: TensorProto, payload: Payload, lifted: list[Payload]) -> None:
+    """Add the payload to `lifted`, and make the tensor refer to it."""
+    tensor.external_data.add(key=LIFTED, value=str(len(lifted)))
+    lifted.append(payload)
+
+
+def lift(tensor: TensorProto, lifted: list[Payload]) -> None:
+    """Move large raw data out of a tensor, so that its skeleton stays small."""
+    data = tensor.raw_data
+    if len(data) > INLINE_BYTES:
+        tensor.ClearField("raw_data")
+        attach(tensor, Payload(Span(Memory(data), 0, len(data))), lifted)
+
+
 def forget_payload(tensor: TensorProto) -> None:
     """Remove the reference to data outside the tensor."""
     if is_lifted(tensor):
@@ -97,8 +116,10 @@ def forget_payload(tensor: TensorProto) -> None:
 
 def unreadable(skeleton: ModelProto, weights: Weights) -> tuple[Finding, ...]:
     """One finding for each data file that is missing, refused or too short."""
+    if not weights.files:
+        return ()
     found: dict[str, Finding] = {}
-    for tensor in all_tensors(skeleton) if weights.files else ():
+    for tensor in all_tensors(skeleton):
         if is_external(tensor) and location_of(tensor) not in found:
             try:
                 weights.payload(tensor)

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, ModelProto
 
-from onnx_explorer.edit.common import make_attribute
+from onnx_explorer.builder.attribute_protos import make_attribute
 from onnx_explorer.formats.convert import to_numpy
 from onnx_explorer.isolation import worker
 from onnx_explorer.model.protos import opsets_of

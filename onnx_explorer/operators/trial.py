@@ -130,7 +130,7 @@ def try_out(operator: Operator, example: Example, with_sources: bool = True) -> 
         with_sources
         and len(tensors) == len(feeds) + len(outputs)
         and all(each.size <= MOST_CELLS for each in tensors)
-        and not model.nodes[0]._bodies
+        and not model.nodes[0].bodies
     ):
         formals = operator._schema
         kinds = {each.type_str for each in formals.outputs}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto
 
-from onnx_explorer.edit.common import make_attribute
+from onnx_explorer.builder.attribute_protos import make_attribute
 from onnx_explorer.errors import Error
 from onnx_explorer.model.attributes import items_of, kind_of
 from onnx_explorer.model.schemas import Schema, kind_wanted

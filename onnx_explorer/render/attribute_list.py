@@ -10,7 +10,7 @@ from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto, Typ
 from onnx_explorer.model.attributes import items_of, kind_of
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.schemas import first_sentence
-from onnx_explorer.model.types import ValueType, read_type
+from onnx_explorer.model.value_types import ValueType, read_type
 from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.tensor_source import TensorSource
@@ -36,9 +36,11 @@ _MOST_CALLS = 5
 
 
 def attribute_list(node: Node, page: Page) -> Markup:
-    written = [(text(each.name), each, False) for each in node._proto.attribute]
+    written = [(text(each.name), each, False) for each in node.proto.attribute]
     unset = [
-        (name, each, True) for name, each in sorted(node._defaults().items()) if name not in node.attributes
+        (name, each, True)
+        for name, each in sorted(node.default_attributes().items())
+        if name not in node.attributes
     ]
     if node.op_type == "Constant":
         unset = []  # Its other attributes are alternatives, not defaults.
@@ -47,7 +49,7 @@ def attribute_list(node: Node, page: Page) -> Markup:
 
 
 def _entry(node: Node, page: Page, name: str, proto: AttributeProto | None, is_default: bool) -> Markup:
-    schema = node._schema()
+    schema = node.schema
     declared = schema.attributes.get(name) if schema else None
     if proto is None:
         value = (
@@ -108,13 +110,13 @@ def _item(node: Node, page: Page, name: str, item: Any, position: int) -> Markup
     if isinstance(item, TypeProto):
         return tag("code", str(read_type(item) or "?"))
     if isinstance(item, GraphProto):
-        body = next((each for each in node._bodies if each._role in (name, f"{name}[{position}]")), None)
+        body = next((each for each in node.bodies if each.role in (name, f"{name}[{position}]")), None)
         words = f"graph {text(item.name)!r}, {plural(len(item.node), 'node')}"
         parts: list[Node | Value] = [*body.nodes[:1], *body.outputs] if body else []
         return page.link(parts[0], words) if parts else tag("span", words)
     sparse = isinstance(item, SparseTensorProto)
     kind = ValueType((item.values if sparse else item).data_type, tuple(item.dims), sparse=sparse)
-    weights = node._graph._weights
+    weights = node.graph.weights
     return page.later(
         str(kind), lambda: page.tensor(lambda: TensorSource.of(weights.tensor(item, f"{node.id}.{name}")))
     )
@@ -129,11 +131,11 @@ def _string(page: Page, words: str, size: int) -> Markup:
 
 def _reference(node: Node, page: Page, target: str) -> Markup:
     """The function's attribute that it stands for, and what the calls set that to."""
-    function = list(node._graph._enclosing())[-1]
+    function = list(node.graph.enclosing())[-1]
     lines = [join([tag("code", f"@{target}"), tag("span.badge", "reference")], " ")]
-    calls = function._calls if isinstance(function, Function) else []
+    calls = function.calls if isinstance(function, Function) else []
     for call in calls[:_MOST_CALLS]:
-        given = (call._defaults() | call._written()).get(target)
+        given = (call.default_attributes() | call.written_attributes()).get(target)
         if given is None or given.ref_attr_name:
             value = muted("not set") if given is None else tag("code", f"@{text(given.ref_attr_name)}")
         else:

@@ -53,7 +53,7 @@ def _describe(result: object) -> Markup:
     if subject := subject_of(result):
         page.types = subject.types_to_draw()
         scene = Diagram(subject.model).scene(page.types, subject.overlay)
-        return with_picture(subject.overview(page), scene, subject.model._title)
+        return with_picture(subject.overview(page), scene, subject.model.title)
     match result:
         case Node():
             return describe_node(result, page)

@@ -6,11 +6,11 @@ from markupsafe import Markup
 
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.titles import group_title
 from onnx_explorer.render.markup import join, table, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.overlay import heat, own_nodes
-from onnx_explorer.scene.titles import group_title
 from onnx_explorer.wording import shorten
 
 # A label, the share of the whole that its bar shows, and the other cells.

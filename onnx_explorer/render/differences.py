@@ -7,18 +7,18 @@ from markupsafe import Markup
 from onnx import NodeProto, TensorProto
 
 from onnx_explorer.analysis.diff import Change, Diff, Kind
-from onnx_explorer.edit.common import unused_name
 from onnx_explorer.errors import Error
-from onnx_explorer.model.derive import Draft
+from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import attribute_tensors
+from onnx_explorer.model.renaming import unused_name
 from onnx_explorer.model.weights import forget_payload
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.markup import heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.subject import Subject
 from onnx_explorer.render.tensor_source import TensorSource
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, GREEN, RED, Mark, Overlay, all_nodes
 
 _LOOKS: dict[Kind, tuple[str, str]] = {"added": (GREEN, "+"), "removed": (RED, "−"), "changed": (AMBER, "~")}
@@ -26,8 +26,8 @@ _LOOKS: dict[Kind, tuple[str, str]] = {"added": (GREEN, "+"), "removed": (RED, "
 
 def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
     """Also the name that each removed node, input and weight has in it, by its id in the first model."""
-    draft, matching = Draft(diff.b), diff._matching
-    taken = {*diff.b._index.nodes, *diff.b._index.values}
+    draft, matching = Draft(diff.b), diff.matching
+    taken = {*diff.b.nodes_by_id, *diff.b.values_by_id}
     names: dict[Node | Value, str] = {}
 
     def name(part: Node | Value) -> str:
@@ -40,7 +40,7 @@ def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
 
     def adopt(tensor: TensorProto) -> None:
         try:
-            if payload := diff.a._weights.payload(tensor):
+            if payload := diff.a.weights.payload(tensor):
                 draft.attach(tensor, payload)
         except Error:
             forget_payload(tensor)
@@ -52,9 +52,9 @@ def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
                 name=name(node),
                 op_type=node.op_type,
                 domain=node.domain,
-                metadata_props=node._proto.metadata_props,
+                metadata_props=node.proto.metadata_props,
             )
-            copy.attribute.extend(each for each in node._proto.attribute if not each.HasField("g"))
+            copy.attribute.extend(each for each in node.proto.attribute if not each.HasField("g"))
             copy.input.extend(name(value) if value else "" for value in node.inputs)
             copy.output.extend(
                 unused_name(f"{v.id} (removed)", taken) if v in matching.values else name(v)
@@ -69,7 +69,7 @@ def _union(diff: Diff) -> tuple[Model, dict[str, str]]:
             for each in (*graph.inputs, *graph.initializers)
             if each not in matching.values and hasattr(body, "initializer")
         ):
-            stored = value._constant()
+            stored = value.constant
             if not isinstance(stored, TensorProto):
                 draft.proto.graph.input.add(name=name(value))
             else:
@@ -89,7 +89,7 @@ class DiffSubject(Subject):
         for change in diff.changes:
             is_node = change.what in ("node", "operator", "connection", "attribute")
             shown = change.b or removed.get(change.a or "", change.a or "")
-            part = model._index.nodes.get(shown) if is_node else model._index.values.get(shown)
+            part = model.nodes_by_id.get(shown) if is_node else model.values_by_id.get(shown)
             if part is None:
                 continue
             self._places[change] = part
@@ -98,10 +98,10 @@ class DiffSubject(Subject):
                 if isinstance(part, Node) or change.what in ("input", "output")
                 else [part.producer]
                 if part.producer
-                else part._consumers[:1]
+                else part.consumers[:1]
             )
             is_own_change = change.kind == "changed" and not (
-                isinstance(part, Value) and part._origin == "input"
+                isinstance(part, Value) and part.origin == "input"
             )
             for each in (part, *(near if is_own_change else ())):
                 self._changes.setdefault(each, []).append(change)
@@ -135,7 +135,7 @@ class DiffSubject(Subject):
             section(join([title, muted(f" {len(found):,}")]), self._list(found, page))
             for title, found in lists.items()
         )
-        return join([heading(f"{diff.a._title} → {diff.b._title}", "diff"), tag("p", diff._tally), *sections])
+        return join([heading(f"{diff.a.title} → {diff.b.title}", "diff"), tag("p", diff.tally), *sections])
 
     def about(self, part: Node | Value, page: Page) -> Markup:
         changes = self._changes.get(part, [])
@@ -147,7 +147,7 @@ class DiffSubject(Subject):
         if not pairs:
             return self._list(changes, page)
         before, after = pairs[0]
-        both = page.tensor(lambda: TensorSource.of_pair(before._tensor(), after._tensor(), "Before", "After"))
+        both = page.tensor(lambda: TensorSource.of_pair(before.tensor(), after.tensor(), "Before", "After"))
         return join([self._list(changes, page), both])
 
     def _changes_in(self, item: Item) -> list[Change]:

@@ -14,6 +14,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats.atomic import target_path, write_pieces
 from onnx_explorer.formats.load import load
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.progress import with_progress
 from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import LinkedPage, name_of
@@ -23,7 +24,6 @@ from onnx_explorer.render.subject import Subject
 from onnx_explorer.render.subjects import subject_of
 from onnx_explorer.render.tensor_source import TensorSource
 from onnx_explorer.scene.diagram import Diagram
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import byte_size
@@ -84,18 +84,18 @@ def export(thing: Any, path: str | os.PathLike[str], *, previews: bool = True) -
         else "Previews of weights and values are left out of this file."
     )
     page = Markup(frontend.source("page.html")).format(
-        title=subject.model._title, notice=notice, contents=packed, script=Markup(frontend.source("page.js"))
+        title=subject.model.title, notice=notice, contents=packed, script=Markup(frontend.source("page.js"))
     )
     write_pieces(path, [page.encode(errors="replace")])
 
 
 def _contents(subject: Subject, previews: bool) -> Steps[dict[str, Any]]:
     """frontend/offline.js describes them."""
-    model, index = subject.model, subject.model._index
+    model = subject.model
     too_many = Error(
         f"An export holds up to {MOST_NODES:,} nodes. Use ox.extract to export a part, or ox.explore."
     )
-    if len(index.nodes) > MOST_NODES:
+    if len(model.nodes_by_id) > MOST_NODES:
         raise too_many
     subject.types = types = subject.types_to_draw()
     diagram, page, overlay = Diagram(model), _ExportedPage(types, previews), subject.overlay
@@ -110,7 +110,7 @@ def _contents(subject: Subject, previews: bool) -> Steps[dict[str, Any]]:
             raise too_many
     panels = {"": describe_selection(subject, None, None, page)}
     homes: dict[str, int] = {}
-    parts: list[Node | Value] = [*model.inputs, *model.outputs, *model.walk(), *index.values.values()]
+    parts: list[Node | Value] = [*model.inputs, *model.outputs, *model.walk(), *model.values_by_id.values()]
     for done, part in enumerate(dict.fromkeys(parts)):
         item = outline.item_of(part) if isinstance(part, Node) else outline.item_for(part)
         panels[_address(part)] = describe_selection(subject, item, part, page)

@@ -2,10 +2,11 @@
 
 from markupsafe import Markup
 
-from onnx_explorer.debug.comparison import Comparison, Row, percent
+from onnx_explorer.debug.compare.comparison import Comparison, Row, percent
 from onnx_explorer.debug.outputs import Outputs
-from onnx_explorer.debug.profile import Fusion, Profile
+from onnx_explorer.debug.profile.profiling import Fusion, Profile
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.charts import bar_table, first_view_rows
 from onnx_explorer.render.data import describe_data
 from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
@@ -13,7 +14,6 @@ from onnx_explorer.render.page import Page
 from onnx_explorer.render.parts import finding_list
 from onnx_explorer.render.subject import Subject
 from onnx_explorer.render.tensor_source import TensorSource
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import GREY, HEAT, Mark, Overlay, all_nodes, heat, heat_legend, own_nodes
 from onnx_explorer.wording import duration, plural
 
@@ -80,8 +80,8 @@ class ComparisonSubject(Subject):
         ends = [row for value in model.outputs if (row := self._by_value.get(value.id))]
         return join(
             [
-                heading(comparison._title),
-                tag("p", comparison._verdict),
+                heading(comparison.title),
+                tag("p", comparison.verdict),
                 finding_list(comparison.findings, page, model),
                 page.choice("measure", [_ADDED, _TOTAL], self._measure),
                 section("Culprits", bar_table(["Node", "Adds", "So far"], culprits, page, 8, colour=HEAT[3])),
@@ -136,10 +136,10 @@ class ComparisonSubject(Subject):
             return join(
                 [
                     super().about(part, page),
-                    None if isinstance(part, Value) and part._constant() else tag("p.muted", "Not compared."),
+                    None if isinstance(part, Value) and part.constant else tag("p.muted", "Not compared."),
                 ]
             )
-        sides = rows[0]._sides()
+        sides = rows[0].sides()
         both = page.tensor(lambda: TensorSource.of_pair(*sides, "Reference", "Compared")) if sides else None
         return join([super().about(part, page), section("Comparison", self._figures(rows[0]), both)])
 
@@ -158,7 +158,7 @@ class ProfileSubject(Subject):
         def mark(item: Item) -> Mark | None:
             nodes = own_nodes(item)
             if seconds := self._seconds(nodes):
-                return Mark(heat(seconds / self._profile._total), duration(seconds))
+                return Mark(heat(seconds / self._profile.total), duration(seconds))
             return Mark(GREY, "fused") if nodes and nodes[0].id in self._fusions else None
 
         return Overlay("Share of time", mark, heat_legend())
@@ -170,7 +170,7 @@ class ProfileSubject(Subject):
             return bar_table(
                 [title, "Time", "Share"],
                 [
-                    (label, s / profile._total, [duration(s), f"{s / profile._total:.0%}"])
+                    (label, s / profile.total, [duration(s), f"{s / profile.total:.0%}"])
                     for label, s in rows
                     if s
                 ],
@@ -187,8 +187,8 @@ class ProfileSubject(Subject):
         lost = duration(sum(profile.unattributed.values()))
         return join(
             [
-                heading(model._title, "profile"),
-                tag("p", profile._headline),
+                heading(model.title, "profile"),
+                tag("p", profile.headline),
                 finding_list(profile.findings, page, model),
                 section("By operator", chart("Kernel", list(profile.operators.items()))),
                 section(
@@ -222,7 +222,7 @@ class ProfileSubject(Subject):
         seconds = self._seconds(nodes)
         return tag(
             "p",
-            f"{duration(seconds)}, {seconds / self._profile._total:.1%} of the run."
+            f"{duration(seconds)}, {seconds / self._profile.total:.1%} of the run."
             if seconds
             else "No kernel's time was put down to it.",
         )

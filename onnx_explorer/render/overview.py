@@ -17,8 +17,8 @@ from onnx_explorer.wording import byte_size, listing, plural, short_count, text
 
 
 def _size(model: Model) -> str:
-    files = [file for file in model._weights.files.values() if isinstance(file, FileSnapshot)]
-    sizes = [byte_size(model._source.size)] if model._source.size else []
+    files = [file for file in model.weights.files.values() if isinstance(file, FileSnapshot)]
+    sizes = [byte_size(model.source.size)] if model.source.size else []
     if files:
         sizes.append(f"{byte_size(sum(file.size for file in files))} in {plural(len(files), 'data file')}")
     return " + ".join(sizes)
@@ -53,11 +53,11 @@ def _optimizations(model: Model, page: Page) -> Markup:
 def describe_model(
     model: Model, findings: Sequence[Finding], page: Page, controls: Markup | None = None
 ) -> Markup:
-    proto, index = model._proto, model._index
+    proto = model.skeleton
     census = census_of(model)
     stored, parameters = census.initializers, census.parameters
     rows = [
-        ("Nodes", f"{len(index.nodes):,}"),
+        ("Nodes", f"{len(model.nodes_by_id):,}"),
         (
             "Parameters",
             join([f"{parameters:,}", muted(f" ({short_count(parameters)})") if parameters > 9999 else None]),
@@ -79,7 +79,7 @@ def describe_model(
                 tag(
                     "div.entry",
                     page.link(f.nodes[0], f.name),
-                    muted(f" {f.domain} · {plural(len(f._calls), 'call')}"),
+                    muted(f" {f.domain} · {plural(len(f.calls), 'call')}"),
                 )
                 for f in some
             ),
@@ -87,7 +87,7 @@ def describe_model(
 
     return join(
         [
-            heading(model._title, "model"),
+            heading(model.title, "model"),
             prose("\n\n".join(filter(None, map(text, (proto.doc_string, proto.graph.doc_string))))),
             facts(rows),
             controls,

@@ -12,6 +12,10 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.model.parameters import parameter_count
 from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.model.schemas import Schema, documentation, first_sentence, parameter_name
+from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.outline import Item
+from onnx_explorer.patterns.settings import small_constant
+from onnx_explorer.patterns.titles import group_title
 from onnx_explorer.render.attribute_list import attribute_list
 from onnx_explorer.render.markup import (
     facts,
@@ -27,10 +31,7 @@ from onnx_explorer.render.markup import (
 )
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.tensor_source import TensorSource
-from onnx_explorer.scene.families import COLOURS, family_of
-from onnx_explorer.scene.notes import small_constant
-from onnx_explorer.scene.outline import Item
-from onnx_explorer.scene.titles import group_title
+from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.wording import plural, text
 
@@ -42,8 +43,9 @@ def finding_list(findings: Sequence[Finding], page: Page, model: Model | None = 
     """With a `model`, each says where it is."""
 
     def place(finding: Finding) -> Markup | None:
-        index = model._index if model else None
-        part = index and (index.nodes.get(finding.node or "") or index.values.get(finding.value or ""))
+        part = model and (
+            model.nodes_by_id.get(finding.node or "") or model.values_by_id.get(finding.value or "")
+        )
         return page.link(part) if part else None
 
     def show(some: Sequence[Finding], _start: int) -> Markup:
@@ -106,20 +108,18 @@ def metadata_list(entries: Sequence[tuple[str, str]], page: Page) -> Markup:
 
 def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Markup:
     """`remarks` are what a result has to say about it."""
-    schema, callee = node._schema(), node._callee
-    opset = node._graph._opsets.get(node.domain)
+    schema, callee = node.schema, node.callee
+    opset = node.graph.opsets.get(node.domain)
     origin = "function" if callee else f"opset {opset}" if opset else ""
     written = documentation(schema) if schema else ""
     meaning = first_sentence(written) if schema else None
     if callee:
         meaning = (
-            text(callee._proto.doc_string)
+            text(callee.proto.doc_string)
             or f"Calls the model's own function of {plural(len(callee.nodes), 'node')}."
         )
-    weights = [
-        v for v in (node.outputs if node.op_type == "Constant" else node.inputs) if v and v._constant()
-    ]
-    largest = max(weights, key=lambda value: math.prod(value._constant().dims), default=None)  # type: ignore[union-attr]
+    weights = [v for v in (node.outputs if node.op_type == "Constant" else node.inputs) if v and v.constant]
+    largest = max(weights, key=lambda value: math.prod(value.constant.dims), default=None)  # type: ignore[union-attr]
     shown = (
         largest
         if page.is_live and largest and small_constant(largest, 4) is None and largest.dtype != "int64"
@@ -134,7 +134,7 @@ def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Mark
                 "p",
                 meaning if meaning is not None else "Neither onnx nor ONNX Runtime defines this operator.",
             ),
-            prose(text(node._proto.doc_string)),
+            prose(text(node.proto.doc_string)),
             section("Inputs", _ports(node, page, schema.inputs if schema else [], inputs=True)),
             section("Attributes", attribute_list(node, page)),
             section("Outputs", _ports(node, page, schema.outputs if schema else [], inputs=False)),
@@ -142,16 +142,16 @@ def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Mark
             written and page.later("Documentation", lambda: markdown(written)),
             section(
                 "Metadata",
-                metadata_list([(text(e.key), text(e.value)) for e in node._proto.metadata_props], page),
+                metadata_list([(text(e.key), text(e.value)) for e in node.proto.metadata_props], page),
                 is_open=False,
             ),
-            page.later("Protobuf", lambda: source(protobuf_text(node._proto))) if page.shows_values else None,
+            page.later("Protobuf", lambda: source(protobuf_text(node.proto))) if page.shows_values else None,
         ]
     )
 
 
 def _ports(node: Node, page: Page, formals: Sequence[Schema.FormalParameter], inputs: bool) -> Markup:
-    callee = node._callee
+    callee = node.callee
     names = [value.name for value in (callee.inputs if inputs else callee.outputs)] if callee else []
 
     def port(position: int, value: Value | None) -> tuple[Markup, Markup]:
@@ -161,11 +161,11 @@ def _ports(node: Node, page: Page, formals: Sequence[Schema.FormalParameter], in
         about = formals[min(position, len(formals) - 1)].description if formals else None
         if value is None:
             return tag("span", label, title=about), muted("omitted")
-        others = ([value.producer] if value.producer else []) if inputs else value._consumers
+        others = ([value.producer] if value.producer else []) if inputs else value.consumers
         links = [page.link(other, other.op_type) for other in others[:_MOST_USERS]]
         rest = f" and {len(others) - _MOST_USERS:,} more" if len(others) > _MOST_USERS else ""
         flow = muted(" · from " if inputs else " · to ", join(links, ", "), rest) if others else None
-        if value._origin == "undefined":
+        if value.origin == "undefined":
             flow = tag("span.problem", " not defined")
         return tag("span", label, title=about), join(
             [page.link(value), tag("div", type_of(value, page), flow)]
@@ -176,9 +176,9 @@ def _ports(node: Node, page: Page, formals: Sequence[Schema.FormalParameter], in
 
 
 def describe_value(value: Value, page: Page, remarks: Markup | None = None) -> Markup:
-    is_stored = value._constant() is not None
-    role = "weight" if parameter_count(value) else "constant" if is_stored else _ORIGINS[value._origin]
-    if value in value._graph.outputs:
+    is_stored = value.is_constant
+    role = "weight" if parameter_count(value) else "constant" if is_stored else _ORIGINS[value.origin]
+    if value in value.graph.outputs:
         role = "output" if role == "value" else f"{role} and output"
     return join(
         [
@@ -188,27 +188,25 @@ def describe_value(value: Value, page: Page, remarks: Markup | None = None) -> M
             if is_stored
             else tag("p", type_of(value, page)),
             tag("p.problem", "No input, weight or node defines this name.")
-            if value._origin == "undefined"
+            if value.origin == "undefined"
             else None,
             prose(_doc_string(value)),
             section("Made by", node_list([value.producer] if value.producer else [], page)),
-            section("Used by", node_list(value._consumers, page)),
+            section("Used by", node_list(value.consumers, page)),
         ]
     )
 
 
 def _extraction(item: Item) -> Markup:
     """The call that makes a model of a group in the main graph."""
-    if not item.gives or any(
-        value._graph._owner or isinstance(value._graph, Function) for value in item.gives
-    ):
+    if not item.gives or any(value.graph.owner or isinstance(value.graph, Function) for value in item.gives):
         return muted("Only a group of the main graph that gives something can be a model.")
     inputs, outputs = ([value.id for value in side] for side in (item.takes, item.gives))
     return source(f"ox.extract(\n    model,\n    inputs={inputs!r},\n    outputs={outputs!r},\n)")
 
 
 def _doc_string(value: Value) -> str:
-    proto = value._graph._proto
+    proto = value.graph.proto
     described = [*getattr(proto, "initializer", ()), *proto.input, *proto.output, *proto.value_info]
     return next(
         (text(each.doc_string) for each in described if getattr(each, "name", None) == value.name), ""

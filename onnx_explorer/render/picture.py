@@ -89,4 +89,4 @@ def draw(
         diagram.expand(diagram.focus)
     elif expand is not None:
         diagram.opened.clear()
-    return Picture(diagram.scene(subject.types_to_draw(), subject.overlay), subject.model._title, theme)
+    return Picture(diagram.scene(subject.types_to_draw(), subject.overlay), subject.model.title, theme)

@@ -7,13 +7,13 @@ from markupsafe import Markup
 from onnx_explorer.analysis.check import Report
 from onnx_explorer.analysis.summary import Cost, Summary
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.charts import bar_table, first_view_rows
 from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
 from onnx_explorer.render.overview import opset_list
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.parts import finding_list, value_list
 from onnx_explorer.render.subject import Subject
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import Mark, Overlay, heat, heat_legend, own_nodes
 from onnx_explorer.wording import byte_size, short_count
 
@@ -33,8 +33,8 @@ class ReportSubject(Subject):
         report = self._report
         return join(
             [
-                heading(self.model._title, report._tally),
-                tag("p", report._verdict),
+                heading(self.model.title, report.tally),
+                tag("p", report.verdict),
                 finding_list(report.findings, page, self.model),
             ]
         )
@@ -43,7 +43,7 @@ class ReportSubject(Subject):
 class SummarySubject(Subject):
     def __init__(self, summary: Summary) -> None:
         super().__init__(summary.model, ())
-        self._summary, self.types = summary, summary._types
+        self._summary, self.types = summary, summary.types
         self._measure = "MACs" if summary.macs else "Parameters"
 
     def _set(self, field: str, setting: str) -> None:
@@ -55,7 +55,7 @@ class SummarySubject(Subject):
 
         def mark(item: Item) -> Mark | None:
             nodes = own_nodes(item)
-            amount = getattr(self._summary._cost(nodes), field)
+            amount = getattr(self._summary.cost(nodes), field)
             if not amount:
                 return None
             more = "+" * (field == "macs" and any(node.id in self._summary.uncounted for node in nodes))
@@ -94,12 +94,12 @@ class SummarySubject(Subject):
                 tag("div.entry", page.link(model.node(n)), muted(f": {why}")) for n, why in some
             ),
         )
-        blocks = [(label, summary._cost(nodes)) for label, nodes in first_view_rows(model, page)]
+        blocks = [(label, summary.cost(nodes)) for label, nodes in first_view_rows(model, page)]
         return join(
             [
-                heading(model._title, "summary"),
+                heading(model.title, "summary"),
                 facts(totals),
-                *(tag("div.muted", note) for note in summary._caveats),
+                *(tag("div.muted", note) for note in summary.caveats),
                 page.choice("measure", list(_MEASURES), self._measure),
                 section(
                     "By block",
@@ -118,7 +118,7 @@ class SummarySubject(Subject):
         )
 
     def _cost_facts(self, nodes: list[Node]) -> Markup:
-        cost, uncounted = self._summary._cost(nodes), self._summary.uncounted
+        cost, uncounted = self._summary.cost(nodes), self._summary.uncounted
         why = next((f" and more: {uncounted[node.id]}" for node in nodes if node.id in uncounted), "")
         return facts([("MACs", f"{cost.macs:,}{why}"), ("Stored", byte_size(cost.bytes))])
 

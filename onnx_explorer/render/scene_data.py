@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from onnx_explorer.patterns.titles import group_title
 from onnx_explorer.render.svg import tooltip
 from onnx_explorer.scene.diagram import Diagram
-from onnx_explorer.scene.families import COLOURS
+from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.scene import Box, Edge, Scene
-from onnx_explorer.scene.titles import group_title
 
 
 def _rounded(fields: tuple[Any, ...]) -> list[Any]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from onnx_explorer.debug.setup import Setup
-from onnx_explorer.debug.trace import UNOPTIMISED, tracing
+from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.debug.trace.tracing import UNOPTIMISED, tracing
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import dimension_names, input_shapes, resized
@@ -55,7 +55,7 @@ class ModelSubject(Subject):
 
     def set(self, field: str, setting: str) -> Steps[Subject | Node | None]:
         if field == "run":
-            setup = Setup.of(self.model, None, self._sizes, UNOPTIMISED)
+            setup = RunRequest.of(self.model, None, self._sizes, UNOPTIMISED)
             return TraceSubject((yield from tracing(setup)), self._controls, self)
         name, typed = field.removeprefix(_SIZE), setting.strip()
         if typed and not (typed.isdecimal() and len(typed) < 12):

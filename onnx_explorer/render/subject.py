@@ -10,10 +10,10 @@ from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import input_shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.overview import describe_model
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.parts import finding_list
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, BLUE, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types, infer_types, inferring
 from onnx_explorer.steps import Steps
@@ -34,12 +34,11 @@ class Subject:
     def _note(self, findings: Sequence[Finding]) -> None:
         self.findings = findings
         self._at: dict[Node | Value, list[Finding]] = {}
-        index = self.model._index
         for finding in self.findings:
-            value = index.values.get(finding.value or "")
-            node = index.nodes.get(finding.node or "")
-            if value and not node and value._origin != "input":
-                node = value.producer or next(iter(value._consumers), None)
+            value = self.model.values_by_id.get(finding.value or "")
+            node = self.model.nodes_by_id.get(finding.node or "")
+            if value and not node and value.origin != "input":
+                node = value.producer or next(iter(value.consumers), None)
             parts: list[Node | Value | None] = [node, value]
             for part in filter(None, parts):
                 self._at.setdefault(part, []).append(finding)

@@ -3,9 +3,9 @@
 from onnx_explorer.analysis.check import Report
 from onnx_explorer.analysis.diff import Diff
 from onnx_explorer.analysis.summary import Summary
-from onnx_explorer.debug.comparison import Comparison
-from onnx_explorer.debug.profile import Profile
-from onnx_explorer.debug.trace import Trace
+from onnx_explorer.debug.compare.comparison import Comparison
+from onnx_explorer.debug.profile.profiling import Profile
+from onnx_explorer.debug.trace.tracing import Trace
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.differences import DiffSubject
 from onnx_explorer.render.measurements import ComparisonSubject, ProfileSubject

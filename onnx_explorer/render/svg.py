@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 from markupsafe import Markup
 
 from onnx_explorer.scene.faces import Text
-from onnx_explorer.scene.families import COLOURS
 from onnx_explorer.scene.metrics import FONT, STYLES, printable
+from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.scene import Box, Edge, Scene
 
 Theme = Literal["light", "dark", "auto"]

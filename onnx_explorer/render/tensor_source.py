@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Value
-from onnx_explorer.model.quantisation import real_values
-from onnx_explorer.model.types import shape_text
+from onnx_explorer.model.value_types import shape_text
+from onnx_explorer.patterns.quantisation import real_values
 from onnx_explorer.tensors.difference import Subtracted
 from onnx_explorer.tensors.dtypes import category, dtype_name, packed_size
 from onnx_explorer.tensors.tensor import SparseTensor, Tensor
@@ -51,7 +51,7 @@ class TensorSource:
 
     @classmethod
     def of_weight(cls, weight: Value) -> "TensorSource":
-        stored = weight._tensor()
+        stored = weight.tensor()
         try:
             real = real_values(weight)
         except Error as error:

@@ -6,11 +6,12 @@ from functools import cached_property
 from markupsafe import Markup
 from onnx import TensorProto
 
-from onnx_explorer.debug.measuring import real_tensors
-from onnx_explorer.debug.nonfinite import FLOAT16_LIMIT, Range, worst
-from onnx_explorer.debug.trace import Trace
-from onnx_explorer.debug.values import as_tensor, viewable, where
+from onnx_explorer.debug.compare.measuring import real_tensors
+from onnx_explorer.debug.trace.nonfinite import FLOAT16_LIMIT, Range, worst
+from onnx_explorer.debug.trace.stored_values import as_tensor, viewable, where
+from onnx_explorer.debug.trace.tracing import Trace
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.charts import bar_table
 from onnx_explorer.render.data import describe_data
 from onnx_explorer.render.markup import heading, join, muted, section, tag
@@ -19,7 +20,6 @@ from onnx_explorer.render.parts import finding_list, value_list
 from onnx_explorer.render.subject import Subject
 from onnx_explorer.render.tensor_source import Reading, TensorSource
 from onnx_explorer.runtime.records import Place
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import GREY, HEAT, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.shapes.known import Known, either
@@ -48,17 +48,17 @@ class TraceSubject(Subject):
         super().__init__(
             trace.model, [*trace.findings[: bool(trace.error)], *births, *trace.findings[bool(trace.error) :]]
         )
-        self._trace, self._recorded, self._controls = trace, trace._recorded, controls
+        self._trace, self._recorded, self._controls = trace, trace.recorded, controls
         self._born = {finding.value for finding in births if finding.severity != "info"}
-        self._ranges = {value: worst(places) for value, places in trace._ranges.items()}
+        self._ranges = {value: worst(places) for value, places in trace.ranges.items()}
         self._failed = trace.model.node(trace.error.node) if trace.error and trace.error.node else None
-        self._place: Place = trace._failure.place if trace._failure else ()
+        self._place: Place = trace.failure.place if trace.failure else ()
         self.types = Types.of_run(trace.model, {value: self._known(value) for value in self._recorded.places})
 
     def _known(self, value: Value) -> Known:
         tensors = [each for each in self._recorded.places[value].values() if hasattr(each, "dtype")]
         if not tensors:
-            return Known.of_type(value._graph._declared_type(value.name))
+            return Known.of_type(value.graph.declared_type(value.name))
         found, *others = (
             Known(code_of(dtype) or TensorProto.UNDEFINED, shape)
             for dtype, shape in {(t.dtype, t.shape) for t in tensors}
@@ -101,12 +101,12 @@ class TraceSubject(Subject):
             if each and each.id in self._born
         ]
         ranges = [self._ranges[value] for value in made if value in self._ranges]
-        if any(value.id in self._born for value in (*made, *(w for w in weights if w._constant()))):
+        if any(value.id in self._born for value in (*made, *(w for w in weights if w.constant))):
             return Mark(RED, f"{'NaN' if any(each.nans for each in ranges) else 'inf'} starts")
         if any(each.nans or each.infinities for each in ranges):
             return Mark(_NONFINITE, "NaN" if any(each.nans for each in ranges) else "inf")
         if nodes and not any(value in self._recorded.places for unit in item.units for value in unit.gives):
-            return Mark(GREY, "not run") if self._failed or item.units[0].node._graph._owner else None
+            return Mark(GREY, "not run") if self._failed or item.units[0].node.graph.owner else None
         largest = max(
             (self._ranges[v].largest for v in made if v in self._recorded.places and self._ranges[v].size),
             default=None,
@@ -131,7 +131,7 @@ class TraceSubject(Subject):
         rows = [(page.link(value), found.largest / top, [_magnitude(found)]) for found, value in ranked[:200]]
         return join(
             [
-                heading(trace.model._title, f"trace of {plural(len(trace), 'value')}, by {trace.engine}"),
+                heading(trace.model.title, f"trace of {plural(len(trace), 'value')}, by {trace.engine}"),
                 finding_list(self.findings, page, self.model),
                 self._controls(page) if self._controls else None,
                 page.choice("step", [_FIRST]) if self._order else None,
@@ -149,7 +149,7 @@ class TraceSubject(Subject):
                 [
                     findings,
                     None
-                    if part._constant() is not None and part not in self._recorded.places
+                    if part.is_constant and part not in self._recorded.places
                     else self._values(part, page),
                 ]
             )

@@ -8,8 +8,8 @@ import numpy as np
 
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
-from onnx_explorer.runtime.blame import names_in
 from onnx_explorer.runtime.failures import RefusedError, RunError
+from onnx_explorer.runtime.messages import names_in
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import Package
 from onnx_explorer.runtime.sessions import open_session, reason_of
@@ -104,7 +104,7 @@ def open_engine(package: Package, options: Options, lenient: bool = True) -> tup
                 or (not lenient and _MODEL_FAULT.search(why))
             ):
                 raise
-    from onnx_explorer.runtime.reference import Reference  # It takes long to import.
+    from onnx_explorer.runtime.evaluator import Reference  # It takes long to import.
 
     try:
         return Reference(package, options.seed), why

@@ -13,9 +13,8 @@ from onnx import MapProto, OptionalProto, SequenceProto, TensorProto, TypeProto
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import to_numpy, unwrapped
 from onnx_explorer.formats.tensor_files import read_arrays, read_tensor
-from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.types import read_type, shape_text
+from onnx_explorer.model.value_types import read_type, shape_text
 from onnx_explorer.tensors.arrays import is_literal, typed_literal
 from onnx_explorer.tensors.dtypes import dtype_name, dtype_of
 from onnx_explorer.wording import listing, suggestion
@@ -25,16 +24,13 @@ _CONTAINERS = {"sequence_type": SequenceProto, "optional_type": OptionalProto, "
 _MEANINGLESS = re.compile(r"None|-1|\*|unk.*|dynamic.*|DynamicDimension.*", re.IGNORECASE)
 
 
-def declared_type(value: Value) -> TypeProto:
-    declared = value._graph._declared_type(value.name)
-    return TypeProto() if declared is None else declared
-
-
 def checked_feeds(model: Model, feeds: Any) -> dict[str, Any]:
     given = _by_name(model, feeds)
-    main = model._index.main
+    main = model.graph
     # An initializer that is listed as an input too has a default that a feed may replace.
-    optional = {info.name for info in model._proto.graph.input} & {value.name for value in model.initializers}
+    optional = {info.name for info in model.skeleton.graph.input} & {
+        value.name for value in model.initializers
+    }
     wanted = listing(f"{value.name} ({value.type})" for value in model.inputs) or "none"
     allowed = {value.name for value in model.inputs} | optional
     for name in (each for each in given if each not in allowed):
@@ -42,7 +38,7 @@ def checked_feeds(model: Model, feeds: Any) -> dict[str, Any]:
     if missing := [
         repr(v.name)
         for v in model.inputs
-        if v.name not in given and not declared_type(v).HasField("optional_type")
+        if v.name not in given and not v.declared_type.HasField("optional_type")
     ]:
         raise Error(
             f"There is no feed for {listing(missing)}. The model's inputs: {wanted}. "
@@ -50,7 +46,7 @@ def checked_feeds(model: Model, feeds: Any) -> dict[str, Any]:
         )
     checked = {value.name: None for value in model.inputs}
     checked |= {
-        name: _conformed(each, declared_type(main._names[name]), f"Input {name!r}")
+        name: _conformed(each, main.values_by_name[name].declared_type, f"Input {name!r}")
         for name, each in given.items()
     }
     return checked
@@ -91,7 +87,7 @@ def _test_data_set(model: Model, folder: Path) -> dict[str, Any]:
             raise Error(
                 f"{folder} has no {path.name} for input {value.name!r}. Give an ONNX test_data_set folder."
             )
-        kind = _CONTAINERS.get(declared_type(value).WhichOneof("value") or "")
+        kind = _CONTAINERS.get(value.declared_type.WhichOneof("value") or "")
         try:
             held: Any = kind.FromString(path.read_bytes()) if kind else read_tensor(path)  # type: ignore[attr-defined]
         except DecodeError:

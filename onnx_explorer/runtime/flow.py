@@ -17,7 +17,7 @@ Inputs: TypeAlias = Sequence[Held | None]
 
 
 def rule_for(node: Node) -> Callable[[Node, Mapping[str, Any], Inputs, Enter], list[Held]] | None:
-    if node.domain or not node._bodies or (node.op_type == "Scan" and node._graph._opsets.get("", 9) < 9):
+    if node.domain or not node.bodies or (node.op_type == "Scan" and node.graph.opsets.get("", 9) < 9):
         return None
     return {"If": _if, "Loop": _loop, "Scan": _scan}.get(node.op_type)
 
@@ -32,7 +32,7 @@ def _number(held: Held | None, what: str) -> Any:
 
 def _if(node: Node, _: Mapping[str, Any], inputs: Inputs, enter: Enter) -> list[Held]:
     role = "then_branch" if _number(inputs[0] if inputs else None, "condition") else "else_branch"
-    for body in (each for each in node._bodies if each._role == role):
+    for body in (each for each in node.bodies if each.role == role):
         return enter(body, (), None)
     raise RunError(f"It has no {role}")
 
@@ -60,7 +60,7 @@ def _expect(body: Graph, inputs: int, least_outputs: int) -> None:
 
 def _loop(node: Node, _: Mapping[str, Any], inputs: Inputs, enter: Enter) -> list[Held]:
     body, (limit, condition), carried = (
-        node._bodies[0],
+        node.bodies[0],
         [*inputs, None, None][:2],
         [each or Held(None) for each in inputs[2:]],
     )
@@ -83,7 +83,7 @@ def _loop(node: Node, _: Mapping[str, Any], inputs: Inputs, enter: Enter) -> lis
 
 
 def _scan(node: Node, settings: Mapping[str, Any], inputs: Inputs, enter: Enter) -> list[Held]:
-    body, given = node._bodies[0], [each or Held(None) for each in inputs]
+    body, given = node.bodies[0], [each or Held(None) for each in inputs]
     count = len(given) - settings.get("num_scan_inputs", 1)
     _expect(body, len(given), count)
 

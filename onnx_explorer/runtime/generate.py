@@ -11,7 +11,6 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.dimensions import Shapes, resized
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.runtime.feeds import declared_type
 from onnx_explorer.shapes.known import Known
 from onnx_explorer.tensors.dtypes import Array, DType, bit_width, category, dtype_of
 from onnx_explorer.wording import byte_size
@@ -82,7 +81,7 @@ def generated_feeds(model: Model, shapes: Shapes | None, seed: int) -> tuple[dic
         return np.asarray(_values(value, dtype, shape, longest, random)).astype(dtype).reshape(shape)
 
     return {
-        value.name: make(value, declared_type(value), plain.get(value.name)) for value in model.inputs
+        value.name: make(value, value.declared_type, plain.get(value.name)) for value in model.inputs
     }, sizes
 
 
@@ -118,18 +117,18 @@ def _table_length(start: Value) -> int | None:
     lengths, pending, seen = [], [start], {start}
     while pending:
         value = pending.pop()
-        for node in value._consumers:
+        for node in value.consumers:
             table = node.inputs[0]
             if node.op_type.startswith("Gather") and table and table is not value:
                 while (
-                    table._constant() is None
+                    not table.is_constant
                     and table.producer
                     and table.producer.op_type in ("DequantizeLinear", "Cast")
                     and (source := table.producer.inputs[0])
                     and source not in seen
                 ):
                     seen.add(table := source)
-                axis = next((each.i for each in node._proto.attribute if each.name.endswith("axis")), 0)
+                axis = next((each.i for each in node.proto.attribute if each.name.endswith("axis")), 0)
                 shape = table.shape or ()
                 lengths.append(
                     size if -len(shape) <= axis < len(shape) and isinstance(size := shape[axis], int) else 1

@@ -4,20 +4,19 @@ from collections.abc import Callable
 
 from onnx import ModelProto
 
-from onnx_explorer.model.cutting import keep
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.order import run_order
-from onnx_explorer.model.protos import copy_of
+from onnx_explorer.model.protos import copy_of, keep
+from onnx_explorer.model.traversal import running_order
 from onnx_explorer.steps import Steps
 
 
 def first_nodes(model: Model, nodes: list[Node]) -> ModelProto:
     """A skeleton of these nodes alone. What none of them uses is an output, so that all of them run."""
-    proto, chosen = copy_of(model._proto), set(nodes)
+    proto, chosen = copy_of(model.skeleton), set(nodes)
     keep(proto.graph.node, (node in chosen for node in model.nodes))
     del proto.graph.output[:], proto.graph.value_info[:]
-    used = {value for node in nodes for value in node._needs()}
+    used = {value for node in nodes for value in node.needs}
     for value in (value for node in nodes for value in node.outputs if value and value not in used):
         proto.graph.output.add(name=value.name)
     return proto
@@ -25,7 +24,7 @@ def first_nodes(model: Model, nodes: list[Node]) -> ModelProto:
 
 def first_failing(model: Model, fails: Callable[[list[Node]], Steps[bool]]) -> Steps[Node | None]:
     """The whole graph is known to fail."""
-    order = run_order(model._index.main)[0]
+    order = list(running_order(model.graph))
     good, bad = 0, len(order)
     while bad - good > 1:
         middle = (good + bad) // 2

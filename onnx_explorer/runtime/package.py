@@ -45,9 +45,9 @@ class Package:
 
 def packaged(model: Model, scratch: Folder, proto: ModelProto | None = None) -> Package:
     """`proto` is a variant of the model's skeleton, which this changes. Weights from memory go in `scratch`."""
-    if proto is None and (store := model._source.ort):
+    if proto is None and (store := model.source.ort):
         return Package(Span(store, 0, store.size).read(), is_ort=True)
-    proto, weights = copy_of(model._proto) if proto is None else proto, model._weights
+    proto, weights = copy_of(model.skeleton) if proto is None else proto, model.weights
     spell_default_domain(proto)
     if not (weights.lifted or weights.files):
         return Package(proto.SerializeToString())

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import AttributeProto, ModelProto, NodeProto, SparseTensorProto, TypeProto, helper
 
-from onnx_explorer.edit.common import rename_values
 from onnx_explorer.model.attributes import resolved
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import subgraphs
+from onnx_explorer.model.renaming import rename_values
 from onnx_explorer.tensors.dtypes import code_of
 from onnx_explorer.tensors.ort_values import type_from_words
 
@@ -76,7 +76,7 @@ def segment_model(
     omitted: Set[Value],
 ) -> ModelProto:
     """Values are named by id and nodes by position, so that no name is missing or repeated."""
-    opsets = nodes[0]._graph._opsets
+    opsets = nodes[0].graph.opsets
     proto = ModelProto(
         ir_version=max(4, model.ir_version),
         opset_import=[helper.make_opsetid(*each) for each in opsets.items()],
@@ -91,15 +91,15 @@ def segment_model(
         copy: NodeProto = graph.node.add(name=node_name(position), op_type=node.op_type, domain=node.domain)
         copy.input.extend(map(name, node.inputs))
         copy.output.extend(value.id if value else "" for value in node.outputs)
-        copy.attribute.extend(resolved(node._proto, attributes))
-        for body, (_, inner) in zip(node._bodies, subgraphs(copy), strict=True) if node._bodies else ():
-            rename_values(inner, {value.name: name(value) for value in body._captured})
-    if any(node._bodies for node in nodes):
-        proto.functions.extend(model._proto.functions)
+        copy.attribute.extend(resolved(node.proto, attributes))
+        for body, (_, inner) in zip(node.bodies, subgraphs(copy), strict=True) if node.bodies else ():
+            rename_values(inner, {value.name: name(value) for value in body.captured})
+    if any(node.bodies for node in nodes):
+        proto.functions.extend(model.skeleton.functions)
     for value, held in inputs.items():
         graph.input.add(name=fed_name(value)).type.CopyFrom(held.type_proto())
     for value in stored:
-        tensor = value._constant()
+        tensor = value.constant
         assert tensor is not None
         if isinstance(tensor, SparseTensorProto):
             graph.sparse_initializer.append(tensor)

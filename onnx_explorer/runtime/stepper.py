@@ -15,14 +15,12 @@ from onnx import NodeProto, helper
 
 from onnx_explorer.isolation import leave_trace
 from onnx_explorer.model.attributes import resolved
-from onnx_explorer.model.cutting import needed_for
 from onnx_explorer.model.graph import Graph, Node, Value
-from onnx_explorer.model.order import run_order
+from onnx_explorer.model.traversal import running_order, upstream
 from onnx_explorer.runtime import flow
-from onnx_explorer.runtime.blame import names_in
 from onnx_explorer.runtime.engines import Engine, open_engine
 from onnx_explorer.runtime.failures import RefusedError, RunError
-from onnx_explorer.runtime.feeds import declared_type
+from onnx_explorer.runtime.messages import names_in
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import Package
 from onnx_explorer.runtime.records import Keeper, Place, loaded
@@ -79,7 +77,7 @@ class _Frame:
 
     def find(self, value: Value) -> Held | None:
         frame: _Frame | None = self
-        while frame and frame.graph is not value._graph:
+        while frame and frame.graph is not value.graph:
             frame = frame.outer
         return frame.held.get(value) if frame else None
 
@@ -105,11 +103,11 @@ class _Stepper:
         self._steps = itertools.count()
 
     def start(self) -> None:
-        main = self._model._index.main
+        main = self._model.graph
         frame = _Frame(main, None, {}, (), 0)
         for name, data in self._job.feeds.items():
-            declared = declared_type(main._names[name])
-            frame.held[main._names[name]] = Held(
+            declared = main.values_by_name[name].declared_type
+            frame.held[main.values_by_name[name]] = Held(
                 data, b"" if declared.HasField("tensor_type") else declared.SerializeToString()
             )
         self._run_graph(frame)
@@ -131,11 +129,11 @@ class _Stepper:
             return Held(loaded(self._job.substitutes[value.id]))
         if held := frame.find(value):
             return held
-        if value._constant() is not None:
+        if value.is_constant:
             return Held(value.numpy())
         reason = (
             "no input, weight or node defines"
-            if value._origin == "undefined"
+            if value.origin == "undefined"
             else "depends on this very node, through a cycle"
         )
         self.recording.failure = Failure(
@@ -146,12 +144,12 @@ class _Stepper:
     def _fail(self, frame: _Frame, node: Node, reason: str) -> _Stop:
         inputs = [
             self.keeper.keep(self._get(frame, v, node).data)
-            if v and (frame.find(v) or v._constant() is None)
+            if v and (frame.find(v) or not v.is_constant)
             else None
             for v in node.inputs
         ]
         proto = NodeProto(
-            op_type=node.op_type, domain=node.domain, attribute=resolved(node._proto, frame.attributes)
+            op_type=node.op_type, domain=node.domain, attribute=resolved(node.proto, frame.attributes)
         )
         self.recording.failure = Failure(node.id, reason, frame.place, inputs, proto.SerializeToString())
         return _Stop()
@@ -160,29 +158,29 @@ class _Stepper:
         """The nodes that must run, in runs that one session can take."""
         order = [
             n
-            for n in run_order(graph)[0]
-            if not (n.op_type == "Constant" and n.outputs and n.outputs[0] and n.outputs[0]._constant())
+            for n in running_order(graph)
+            if not (n.op_type == "Constant" and n.outputs and n.outputs[0] and n.outputs[0].constant)
         ]
-        if (wanted := self._job.wanted) is not None and graph is self._model._index.main:
+        if (wanted := self._job.wanted) is not None and graph is self._model.graph:
             values = [self._model.value(each) for each in wanted]
             hosts = (
-                [node for node in order if node._bodies or node._callee]
-                if any(v._graph is not graph for v in values)
+                [node for node in order if node.bodies or node.callee]
+                if any(v.graph is not graph for v in values)
                 else []
             )
-            needed = needed_for(graph, [*values, *(v for node in hosts for v in node.outputs if v)])[0]
+            needed = upstream([*values, *(v for node in hosts for v in node.makes)], within=graph).nodes
             order = [node for node in order if node in needed]
         plan: list[list[Node]] = [[]]
         made: set[Value | None] = set()
         for node in order:
             # A node whose input will never come is set apart, so that all before it still runs.
             is_stuck = any(
-                v._origin == "undefined"
-                or (v.producer and v._graph is graph and v not in made and not v._constant())
-                for v in node._needs()
+                v.origin == "undefined"
+                or (v.producer and v.graph is graph and v not in made and not v.constant)
+                for v in node.needs
             )
             made.update(node.outputs)
-            if self._job.one_by_one or is_stuck or node._callee or flow.rule_for(node):
+            if self._job.one_by_one or is_stuck or node.callee or flow.rule_for(node):
                 plan += [[node], []]
             else:
                 plan[-1].append(node)
@@ -193,7 +191,7 @@ class _Stepper:
             self._plans[frame.graph] = self._plan(frame.graph)
         for nodes in self._plans[frame.graph]:
             first = nodes[0]
-            if first._callee or flow.rule_for(first):
+            if first.callee or flow.rule_for(first):
                 self._run_control(frame, first)
                 continue
             if self._job.one_by_one:
@@ -206,7 +204,7 @@ class _Stepper:
         for value, held in zip(frame.graph.inputs, arguments, strict=False):
             if held:
                 # A Loop's body may take an optional, and give back its contents for the next pass.
-                is_optional = declared_type(value).HasField("optional_type")
+                is_optional = value.declared_type.HasField("optional_type")
                 self._keep(frame, value, held.as_optional() if is_optional else held)
         self._run_graph(frame)
         return [self._get(frame, value, owner) for value in frame.graph.outputs]
@@ -216,7 +214,7 @@ class _Stepper:
             self._get(frame, value, node) if value and not self._is_omitted(frame, value) else None
             for value in node.inputs
         ]
-        given = {text(each.name): each for each in resolved(node._proto, frame.attributes, with_bodies=False)}
+        given = {text(each.name): each for each in resolved(node.proto, frame.attributes, with_bodies=False)}
 
         def enter(body: Graph, arguments: Sequence[Held], number: int | None) -> list[Held]:
             place = frame.place if number is None else (*frame.place, number)
@@ -227,11 +225,13 @@ class _Stepper:
                 raise RunError(
                     f"Calls nest more than {_MOST_DEPTH} deep here, so a function probably calls itself"
                 )
-            if callee := node._callee:
-                place = (self._calls[callee],) if len(callee._calls) > 1 else frame.place
+            if callee := node.callee:
+                place = (self._calls[callee],) if len(callee.calls) > 1 else frame.place
                 self._calls[callee] += 1
                 results = self._enter(
-                    _Frame(callee, None, node._defaults() | given, place, frame.depth + 1), inputs, node
+                    _Frame(callee, None, node.default_attributes() | given, place, frame.depth + 1),
+                    inputs,
+                    node,
                 )
             else:
                 settings = {name: helper.get_attribute_value(each) for name, each in given.items()}
@@ -245,7 +245,7 @@ class _Stepper:
     @staticmethod
     def _is_omitted(frame: _Frame, value: Value) -> bool:
         """An input of a function that this call left out."""
-        return value._origin == "input" and frame.find(value) is None
+        return value.origin == "input" and frame.find(value) is None
 
     def _run_nodes(self, frame: _Frame, nodes: list[Node]) -> None:
         try:
@@ -268,12 +268,12 @@ class _Stepper:
         stored: dict[Value, None] = {}
         omitted = set()
         for node in nodes:
-            for value in node._needs():
+            for value in node.needs:
                 if value in inputs or (
                     value.producer in members and value.id not in substitutes and (value.producer is not node)
                 ):
                     continue
-                if value._constant() is not None and not frame.find(value):
+                if value.is_constant and not frame.find(value):
                     stored[value] = None
                 elif self._is_omitted(frame, value):
                     omitted.add(value)
@@ -283,7 +283,7 @@ class _Stepper:
         outputs = [
             v
             for v in made
-            if self._wants(v) or v in results or not v._consumers or not members.issuperset(v._consumers)
+            if self._wants(v) or v in results or not v.consumers or not members.issuperset(v.consumers)
         ]
         if not outputs:
             return

@@ -79,7 +79,7 @@ def timed(
         found = Kernel(name, op_type, statistics.median(times[counted]))
         if node := nodes.get(name):
             inputs, outputs = (
-                tuple(value.name for value in side if value) for side in (node._needs(), node.outputs)
+                tuple(value.name for value in side if value) for side in (node.needs, node.outputs)
             )
             return found._replace(inputs=inputs, outputs=outputs)
         return found

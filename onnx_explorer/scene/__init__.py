@@ -1,1 +1,1 @@
-"""What the graph looks like: folding, groups and layout, as plain geometry."""
+"""What the graph looks like: boxes, edges and overlays, as plain geometry."""

@@ -3,8 +3,8 @@
 from onnx_explorer.errors import Error
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.outline import Item, Outline
 from onnx_explorer.scene.levels import Levels
-from onnx_explorer.scene.outline import Item, Outline
 from onnx_explorer.scene.overlay import Overlay
 from onnx_explorer.scene.scene import Scene, compose
 from onnx_explorer.shapes.infer import Types

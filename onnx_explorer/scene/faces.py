@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.types import ValueType
+from onnx_explorer.model.value_types import ValueType
+from onnx_explorer.patterns.families import Family, family_of
+from onnx_explorer.patterns.folding import Folding
+from onnx_explorer.patterns.outline import Item
+from onnx_explorer.patterns.settings import made_up_weight
+from onnx_explorer.patterns.titles import group_title
 from onnx_explorer.scene import notes
-from onnx_explorer.scene.families import COLOURS, family_of
-from onnx_explorer.scene.folding import Folding
 from onnx_explorer.scene.metrics import fit, width
-from onnx_explorer.scene.outline import Item
-from onnx_explorer.scene.titles import group_title
+from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.wording import plural, short_count
 
 HEADER_HEIGHT = 24
@@ -45,7 +47,7 @@ class Face:
     texts: list[Text]
     family: str = "other"
     chips: list[Chip] = field(default_factory=list)
-    mix: list[tuple[str, float]] = field(default_factory=list)  # a group's share of each family
+    mix: list[tuple[Family, float]] = field(default_factory=list)  # a group's share of each family
     result_at: tuple[float, float, float] | None = None  # x, y and room for the output's shape
 
 
@@ -73,7 +75,7 @@ def _node_face(item: Item, node: Node, folding: Folding, names: notes.DimensionN
         x += _RESULT_ROOM + 2
     face.width = max(64, x + _PAD - 5)
     caption = item.name or (node.name.rpartition("/")[2] if notes.is_telling(node) else "")
-    if "/" in node.name and not node._graph.nodes[1:]:
+    if "/" in node.name and not node.graph.nodes[1:]:
         caption = node.name
     if caption := fit(caption, "note", max(_LONGEST, face.width - 2 * _PAD), keep_end=True):
         face.texts.append(Text(_PAD, 31, "note", caption))
@@ -91,7 +93,7 @@ def _weights(node: Node, folding: Folding, names: notes.DimensionNames) -> list[
         if behind := folding.weights_behind(value):
             if folding.is_fixed(value) and (shape := behind[0].shape) and not _is_setting(node, value):
                 shown.setdefault(fit(names.product(shape), "chip", _LONGEST), behind[0])
-        elif shape := notes.made_up_weight(value):
+        elif shape := made_up_weight(value):
             shown.setdefault(names.product(shape), value)
     return list(shown.items())[:2]
 
@@ -153,7 +155,7 @@ def _centred(words: str, style: str, y: float, room: float) -> Text:
 
 def _pill_face(item: Item, value: Value, names: notes.DimensionNames) -> Face:
     title = fit(item.name or "(no name)", "title", _LONGEST, keep_end=True)
-    known = value._type()
+    known = value.stated_type
     note = "not defined" if item.kind == "missing" else ""
     if known and item.kind != "stub" and not note:
         note = fit(_type_words(known, names), "note", _LONGEST + 30)

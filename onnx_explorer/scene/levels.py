@@ -4,12 +4,12 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 
 from onnx_explorer.model.graph import Value
+from onnx_explorer.patterns.outline import Item, Kind, Outline
 from onnx_explorer.scene.faces import HEADER_HEIGHT, Face, face_of, header_of
 from onnx_explorer.scene.layout.problem import Block, End, Layout, Net
 from onnx_explorer.scene.layout.ranks import rank, span
 from onnx_explorer.scene.layout.routing import lay_out
 from onnx_explorer.scene.notes import DimensionNames
-from onnx_explorer.scene.outline import Item, Kind, Outline
 
 _FRAME_PAD = 12
 _LABEL_ROOM = 84
@@ -153,7 +153,7 @@ class _Wiring:
 
     def _add_box(self, item: Item) -> int:
         size = self._inner.get(item) or self._levels.face(item)
-        says_type = item.kind == "stub" or (item.value and item.value._type())
+        says_type = item.kind == "stub" or (item.value and item.value.stated_type)
         labelled = bool(item.gives) and item not in self._inner and not says_type
         self.members.append(item)
         self.blocks.append(Block(size.width, size.height, len(item.units), _LABEL_ROOM if labelled else 0))

@@ -1,14 +1,11 @@
 """The few words beside an operator's name that say what this node does with it."""
 
-import math
 import re
 from collections.abc import Iterable
 
-from onnx import TensorProto
-
-from onnx_explorer.errors import Error
-from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.types import Dim, Shape
+from onnx_explorer.model.graph import Node
+from onnx_explorer.model.value_types import Dim, Shape
+from onnx_explorer.patterns.settings import small_constant
 from onnx_explorer.tensors.dtypes import Array, category, element_name
 
 _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "÷", "Pow": "^", "Mod": "%", "Equal": "=", "Less": "<"}
@@ -40,18 +37,6 @@ class DimensionNames:
         return "×".join(f"({size})" if re.search(r"[-+*/]", size) else size for size in sizes) or "scalar"
 
 
-def small_constant(value: Value | None, most: int = 8) -> Array | None:
-    """The values of a numeric constant with at most `most` elements."""
-    stored = value._constant() if value else None
-    if value is None or stored is None or math.prod(stored.dims) > most:
-        return None
-    try:
-        array = value.numpy()
-    except Error:  # The panel explains; a picture has no room to.
-        return None
-    return None if category(array.dtype) in ("string", "complex") else array
-
-
 def _number(array: Array) -> str:
     number = array.flat[0]
     exact = str(number).removesuffix(".0")
@@ -60,11 +45,11 @@ def _number(array: Array) -> str:
 
 
 def _ints(node: Node, name: str) -> list[int]:
-    return next((list(each.ints[:12]) for each in node._proto.attribute if each.name == name), [])
+    return next((list(each.ints[:12]) for each in node.proto.attribute if each.name == name), [])
 
 
 def _int(node: Node, name: str) -> int | None:
-    return next((each.i for each in node._proto.attribute if each.name == name and each.HasField("i")), None)
+    return next((each.i for each in node.proto.attribute if each.name == name and each.HasField("i")), None)
 
 
 def _joined(numbers: Iterable[int], between: str = ", ") -> str:
@@ -121,16 +106,6 @@ def _window_note(node: Node) -> str:
     if (groups := _int(node, "group") or 1) > 1:
         words.append(f"{groups} groups")
     return ", ".join(filter(None, words))
-
-
-def made_up_weight(value: Value) -> tuple[int, ...] | None:
-    """The shape of a ConstantOfShape that stands in for a weight, as in onnx's light models."""
-    node = value.producer
-    if node and node.op_type == "ConstantOfShape" and node.inputs:
-        fill = next((each.t.data_type for each in node._proto.attribute), TensorProto.FLOAT)
-        if fill != TensorProto.INT64 and (sizes := small_constant(node.inputs[0])) is not None:
-            return tuple(sizes.reshape(-1).tolist())
-    return None
 
 
 def is_telling(node: Node) -> bool:

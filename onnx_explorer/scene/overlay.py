@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node
-from onnx_explorer.model.within import graphs_within
-from onnx_explorer.scene.outline import Item
+from onnx_explorer.model.traversal import graphs_within
+from onnx_explorer.patterns.outline import Item
 
 RED, AMBER, GREEN, BLUE, GREY = "#e5484d", "#d98a0b", "#22a565", "#3b82f6", "#8791a0"
 # From little to much. Each is dark enough to carry white text.
@@ -36,8 +36,8 @@ def all_nodes(item: Item) -> Iterator[Node]:
     """With those in its bodies and functions, unless the box stands beside them."""
     for node in own_nodes(item):
         yield node
-        if item.kind == "group" and (node._bodies or node._callee):
-            yield from (inner for graph in graphs_within(node) for inner in graph.nodes)
+        if item.kind == "group" and (node.bodies or node.callee):
+            yield from (inner for graph in graphs_within([node]) for inner in graph.nodes)
 
 
 def heat(share: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from onnx_explorer.model.graph import Graph, Node, Value
-from onnx_explorer.scene.outline import Item
+from onnx_explorer.patterns.outline import Item
 
 
 class Reach:
@@ -26,12 +26,12 @@ class Reach:
                 self._follow(filter(None, node.inputs if upstream else node.outputs))
 
     def _beyond(self, nodes: Iterable[Node]) -> list[Value]:
-        return [v for node in nodes for v in (node._needs() if self._upstream else node.outputs) if v]
+        return [v for node in nodes for v in (node.needs if self._upstream else node.outputs) if v]
 
     def _next_to(self, value: Value) -> list[Node]:
         if self._upstream:
             return [value.producer] if value.producer else []
-        return [node for user in value._consumers for node in _outward(user, value._graph)]
+        return [node for user in value.consumers for node in _outward(user, value.graph)]
 
     def _follow(self, start: Iterable[Value]) -> None:
         pending = list(start)
@@ -58,6 +58,6 @@ class Reach:
 def _outward(user: Node, home: Graph) -> list[Node]:
     """A user inside a body, and each node around it up to the graph that the value is in."""
     nodes = [user]
-    while nodes[-1]._graph is not home and (owner := nodes[-1]._graph._owner):
+    while nodes[-1].graph is not home and (owner := nodes[-1].graph.owner):
         nodes.append(owner)
     return nodes

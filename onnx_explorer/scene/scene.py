@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
-from onnx_explorer.model.types import ValueType
+from onnx_explorer.model.value_types import ValueType
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.scene.faces import Face, Text, header_of, with_type
 from onnx_explorer.scene.layout.problem import Point
 from onnx_explorer.scene.levels import Level, Levels
 from onnx_explorer.scene.metrics import fit, width
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import Overlay
 from onnx_explorer.shapes.infer import Types
 
@@ -182,7 +182,7 @@ class _Composer:
         if (head.item, values[0]) in self._labelled or head.room < _LEAST_LABEL_ROOM:
             return ""
         pill = head.item.value or (target.value if target.kind == "output" else None)
-        if (pill and pill._type()) or head.item.kind == "stub" or self._levels.face(head.item).result_at:
+        if (pill and pill.stated_type) or head.item.kind == "stub" or self._levels.face(head.item).result_at:
             return ""
         self._labelled.add((head.item, values[0]))
         if len(values) > 1:

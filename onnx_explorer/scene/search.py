@@ -30,12 +30,18 @@ class Search:
         self._by_operator: dict[str, list[Node]] = {}
         for node in nodes:
             self._by_operator.setdefault(node.op_type.lower(), []).append(node)
-        self._by_id = model._index.nodes
-        values = model._index.values.values()
+        self._by_id = model.nodes_by_id
+        values = model.values_by_id.values()
         # A node's outputs are usually named after it, so they are searched only when nothing else matches.
         self._tiers = (
-            _Names([*(v for v in values if v._origin == "input"), *nodes, *(v for v in values if v._stored)]),
-            _Names([value for value in values if value._origin in ("node", "undefined")]),
+            _Names(
+                [
+                    *(v for v in values if v.origin == "input"),
+                    *nodes,
+                    *(v for v in values if v.origin == "initializer"),
+                ]
+            ),
+            _Names([value for value in values if value.origin in ("node", "undefined")]),
         )
 
     def find(self, query: str, start: int, count: int) -> Hits:

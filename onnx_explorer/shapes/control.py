@@ -6,7 +6,7 @@ from typing import TypeAlias
 from onnx import NodeProto, TensorProto, helper
 
 from onnx_explorer.model.graph import Graph, Node
-from onnx_explorer.model.types import Dim
+from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import sizes
 from onnx_explorer.shapes.engines import ConflictError, Inputs, Use
 from onnx_explorer.shapes.known import Known, either, without_shapes
@@ -43,7 +43,7 @@ def _if(node: Node, _: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
         if condition.is_concrete and condition.contents
         else None
     )
-    results = {body._role: enter(body, () if taken in (None, body._role) else None) for body in node._bodies}
+    results = {body.role: enter(body, () if taken in (None, body.role) else None) for body in node.bodies}
     if len(results) != 2:
         return [], None
     for role, outputs in results.items():
@@ -77,7 +77,7 @@ def _stacked(each: Known, length: Dim, axis: int = 0) -> Known:
 
 
 def _loop(node: Node, _: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
-    (body,), (limit, condition, *rest) = node._bodies, inputs
+    (body,), (limit, condition, *rest) = node.bodies, inputs
     count = len(rest)
     _expect("body", "input", len(body.inputs), 2 + count)
     _expect("body", "output", len(body.outputs), 1 + max(count, len(node.outputs)))
@@ -105,7 +105,7 @@ def _loop(node: Node, _: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
 
 def _scan(node: Node, proto: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
     (body,), settings = (
-        node._bodies,
+        node.bodies,
         {each.name: helper.get_attribute_value(each) for each in proto.attribute},
     )
     count = len(inputs) - settings["num_scan_inputs"]

@@ -62,7 +62,7 @@ def plain_reason(message: str) -> str:
 
 
 def described_inputs(frame: Frame, node: Node, names: Names) -> str:
-    formals = schema.inputs if (schema := node._schema()) else []
+    formals = schema.inputs if (schema := node.schema) else []
 
     def one(position: int, value: Value) -> str:
         known = frame.get(value)
@@ -125,7 +125,7 @@ def stops(frame: Frame, names: Names) -> Iterator[Finding]:
         is_explained = node in frame.stops or node in frame.conflicts
         lost = None if is_explained else next((v for v in node.outputs if v and not is_whole(v)), None)
         # A node that is only handed the elements of an unknown shape is not where they became unknown.
-        if lost and all(is_whole(v) and not _holds_unknown_sizes(frame.get(v), names) for v in node._needs()):
+        if lost and all(is_whole(v) and not _holds_unknown_sizes(frame.get(v), names) for v in node.needs):
             found = public(frame.get(lost), names).value_type() or "unknown"
             message = (
                 f"The output of {node.op_type} is {found}: the rest cannot be known before the model runs."
@@ -141,8 +141,8 @@ def _holds_unknown_sizes(known: Known, names: Names) -> bool:
 
 def stale(value: Value, found: Known, sizes_changed: bool) -> Finding | None:
     """`found` is public. With `sizes_changed`, stored sizes are expected to differ."""
-    stored = Known.of_type(value._graph._declared_type(value.name))
-    if not (stored.is_typed and found.is_typed) or value._origin == "input":
+    stored = Known.of_type(value.graph.declared_type(value.name))
+    if not (stored.is_typed and found.is_typed) or value.origin == "input":
         return None
     is_wrong = (stored.element, bool(stored.container)) != (found.element, bool(found.container))
     is_wrong |= (

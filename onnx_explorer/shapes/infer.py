@@ -9,11 +9,12 @@ from onnx import GraphProto, ValueInfoProto
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, Worker, worker
-from onnx_explorer.model.derive import Draft, for_onnx
 from onnx_explorer.model.dimensions import InputShapes, Shapes, dimension_names, resized
+from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Graph, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.types import ValueType
+from onnx_explorer.model.portable import for_onnx
+from onnx_explorer.model.value_types import ValueType
 from onnx_explorer.shapes.inference import Inference, infer
 from onnx_explorer.shapes.known import Known
 from onnx_explorer.shapes.walker import Frame
@@ -32,13 +33,12 @@ class Types:
         self._by_graph: Mapping[Graph, Mapping[str, Known]] = {}
         self.findings = inference.findings if inference else ()
         if model and inference:
-            self._by_graph = dict(zip(model._index.graphs, inference.types, strict=True))
+            self._by_graph = dict(zip(model.graphs, inference.types, strict=True))
 
     @classmethod
     def of_run(cls, model: Model, found: Mapping[Value, Known]) -> "Types":
         types = [
-            {value.name: found[value] for value in graph._values if value in found}
-            for graph in model._index.graphs
+            {value.name: found[value] for value in graph.values if value in found} for graph in model.graphs
         ]
         return cls(model, Inference(types, ()))
 
@@ -47,11 +47,11 @@ class Types:
         return bool(self._by_graph)
 
     def known(self, value: Value) -> Known:
-        return self._by_graph.get(value._graph, {}).get(value.name, Known())
+        return self._by_graph.get(value.graph, {}).get(value.name, Known())
 
     def of(self, value: Value) -> ValueType | None:
-        if not self._by_graph.get(value._graph) or value._constant():
-            return value._type()
+        if not self._by_graph.get(value.graph) or value.constant:
+            return value.stated_type
         return _value_type(self.known(value))
 
 
@@ -88,27 +88,25 @@ def with_inferred(model: Model, shapes: InputShapes) -> Model:
     inference = finish(inferring(model, shapes))
     draft, claims = Draft(model), set(dimension_names(shapes)) | set(dimension_names(resized(model, None)))
     protos = functools.cache(Known.type_proto)
-    for graph, types in zip(model._index.graphs, inference.types, strict=True):
+    for graph, types in zip(model.graphs, inference.types, strict=True):
         body = draft.body(graph)
         ends = [*body.input, *body.output] if isinstance(body, GraphProto) else []
         for info in ends:
             value = next(
                 (
-                    scope._names[name]
-                    for scope in graph._enclosing()
-                    if (name := text(info.name)) in scope._names
+                    scope.values_by_name[name]
+                    for scope in graph.enclosing()
+                    if (name := text(info.name)) in scope.values_by_name
                 ),
                 None,
             )
-            if value and (value._origin != "initializer" or value in graph.outputs):
+            if value and (value.origin != "initializer" or value in graph.outputs):
                 found = (
-                    inference.types[model._index.graphs.index(value._graph)]
-                    if value._graph is not graph
-                    else types
+                    inference.types[model.graphs.index(value.graph)] if value.graph is not graph else types
                 )
-                _restate(info, found.get(value.name, Known()), claims, is_main=graph is model._index.main)
+                _restate(info, found.get(value.name, Known()), claims, is_main=graph is model.graph)
         stated = {text(info.name) for info in ends} | {value.name for value in graph.initializers}
-        described = {text(info.name): info for info in graph._proto.value_info}
+        described = {text(info.name): info for info in graph.proto.value_info}
         del body.value_info[:]
         for name, known in types.items():
             if name not in stated and known.is_typed:

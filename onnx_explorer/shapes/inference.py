@@ -49,8 +49,7 @@ def infer(
                 each for each in unchecked if each.severity != "warning"
             ]
     types = [
-        {value.name: merged[value] for value in graph._values if value in merged}
-        for graph in model._index.graphs
+        {value.name: merged[value] for value in graph.values if value in merged} for graph in model.graphs
     ]
     return Inference(types, tuple(findings), visit(frame) if visit else None)
 
@@ -59,7 +58,7 @@ def _walk(model: Model, shapes: InputShapes, skipped: Set[str], trust_stored: bo
     names = Names()
     for name in dimension_names(shapes):
         names.symbol(name)
-    walker = Walker(names, _SPARE_VISITS + 10 * len(model._index.nodes), skipped, trust_stored)
+    walker = Walker(names, _SPARE_VISITS + 10 * len(model.nodes_by_id), skipped, trust_stored)
 
     def start(value: Value) -> Known:
         known = walker.declared(value)
@@ -69,7 +68,7 @@ def _walk(model: Model, shapes: InputShapes, skipped: Set[str], trust_stored: bo
             shape=tuple(names.symbol(s) if isinstance(s, str) else s for s in shapes[value.name])
         )
 
-    return names, walker.walk(Frame(model._index.main, None, {}, 0), list(map(start, model.inputs)))
+    return names, walker.walk(Frame(model.graph, None, {}, 0), list(map(start, model.inputs)))
 
 
 def _gather(top: Frame, names: Names, sizes_changed: bool) -> tuple[dict[Value, Known], list[Finding]]:
@@ -85,6 +84,6 @@ def _gather(top: Frame, names: Names, sizes_changed: bool) -> tuple[dict[Value, 
     stale = (
         explain.stale(value, known, sizes_changed)
         for value, known in merged.items()
-        if value._graph._declared_type(value.name)
+        if value.graph.declared_type(value.name)
     )
     return merged, [*findings.values(), *filter(None, stale)]

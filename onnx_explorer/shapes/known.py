@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from onnx import TensorProto, TensorShapeProto, TypeProto, helper, numpy_helper
 
-from onnx_explorer.model.types import Dim, Shape, ValueType, read_type
+from onnx_explorer.model.value_types import Dim, Shape, ValueType, read_type
 from onnx_explorer.shapes.sizes import Number
 from onnx_explorer.tensors.dtypes import Array, category, dtype_of
 

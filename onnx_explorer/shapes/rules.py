@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from onnx import TensorProto, helper
 
 from onnx_explorer.model.schemas import Option, Schema
-from onnx_explorer.model.types import Shape
+from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes import sizes
 from onnx_explorer.shapes.contents import contents_of, slice_bounds
 from onnx_explorer.shapes.engines import ConflictError, Inputs, Use, ask_onnx, ask_symbolic, confirmed

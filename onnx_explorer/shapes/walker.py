@@ -10,8 +10,8 @@ from onnx_explorer.errors import Error
 from onnx_explorer.isolation import leave_trace
 from onnx_explorer.model.attributes import resolved
 from onnx_explorer.model.graph import Graph, Node, Value
-from onnx_explorer.model.order import run_order
 from onnx_explorer.model.schemas import standard_schema
+from onnx_explorer.model.traversal import running_order
 from onnx_explorer.model.usage import misuses
 from onnx_explorer.shapes import control
 from onnx_explorer.shapes.engines import ConflictError, Use, ask_onnx
@@ -41,7 +41,7 @@ class Frame:
 
     def get(self, value: Value) -> Known:
         frame: Frame | None = self
-        while frame and frame.graph is not value._graph:
+        while frame and frame.graph is not value.graph:
             frame = frame.outer
         return frame.known.get(value, Known()) if frame else Known()
 
@@ -57,7 +57,7 @@ class Frame:
 
 
 def constant(value: Value) -> Known:
-    stored = value._type()
+    stored = value.stated_type
     assert stored
     known = Known(
         stored.element,
@@ -83,16 +83,13 @@ class Walker:
         self._skipped = skipped
         self._trust_stored = trust_stored
         self._outcomes: dict[object, Outcome] = {}
-        self._orders: dict[Graph, list[Node]] = {}
 
     def walk(self, frame: Frame, inputs: Sequence[Known]) -> Frame:
         graph = frame.graph
         frame.known.update(zip(graph.inputs, map(self._named, inputs), strict=False))
         frame.known.update((value, constant(value)) for value in graph.initializers)
-        if graph not in self._orders:
-            self._orders[graph] = run_order(graph)[0]
         self._visits -= len(graph.nodes) + 1
-        for node in self._orders[graph]:
+        for node in running_order(graph):
             for value, known in zip(node.outputs, self._outputs(frame, node), strict=False):
                 if value:
                     frame.known[value] = self._named(known)
@@ -106,7 +103,7 @@ class Walker:
 
     def declared(self, value: Value) -> Known:
         """As the file has it. A name that is not an input's says nothing that can be used."""
-        known = Known.of_type(value._graph._declared_type(value.name))
+        known = Known.of_type(value.graph.declared_type(value.name))
         names = self.names
         return known.with_sizes(
             lambda s: (names.symbol(s) if names.has(s) else None) if isinstance(s, str) else s
@@ -117,19 +114,19 @@ class Walker:
             node.op_type == "Constant"
             and len(node.outputs) == 1
             and (value := node.outputs[0])
-            and value._constant()
+            and value.constant
         ):
             return [constant(value)]
         inputs = tuple([frame.get(value) if value else None for value in node.inputs])
         if node.id in self._skipped:
             frame.stops[node] = "crash"
             return ()
-        if node._bodies or node._callee:
+        if node.bodies or node.callee:
             if self._visits < 0 or frame.depth > _MOST_CALL_DEPTH:
                 frame.stops[node] = "limit"
                 return ()
             return self._through(frame, node, inputs)
-        proto, opset = node._proto, node._graph._opsets.get(node.domain)
+        proto, opset = node.proto, node.graph.opsets.get(node.domain)
         attributes = (
             tuple([each.SerializeToString() for each in resolved(proto, frame.attributes)])
             if proto.attribute
@@ -153,17 +150,17 @@ class Walker:
 
     def _use(self, frame: Frame, node: Node) -> Use:
         proto = NodeProto(
-            op_type=node.op_type, domain=node.domain, attribute=resolved(node._proto, frame.attributes)
+            op_type=node.op_type, domain=node.domain, attribute=resolved(node.proto, frame.attributes)
         )
         proto.input.extend(f"i{at}" if value else "" for at, value in enumerate(node.inputs))
         proto.output.extend(f"o{at}" if value else "" for at, value in enumerate(node.outputs))
-        opsets = node._graph._opsets
+        opsets = node.graph.opsets
         return Use(proto, standard_schema(node.op_type, node.domain, opsets.get(node.domain)), opsets)
 
     def _through(self, frame: Frame, node: Node, inputs: Sequence[Known | None]) -> Sequence[Known]:
-        if callee := node._callee:
-            given = node._defaults() | {
-                text(each.name): each for each in resolved(node._proto, frame.attributes)
+        if callee := node.callee:
+            given = node.default_attributes() | {
+                text(each.name): each for each in resolved(node.proto, frame.attributes)
             }
             call = self.walk(
                 Frame(callee, None, given, frame.depth + 1), [each or Known() for each in inputs]
@@ -186,11 +183,11 @@ class Walker:
             if rule and use.schema and not next(misuses(use.node, use.schema), None):
                 outputs, frame.repeats[node] = rule(node, use.node, inputs, enter)
                 return outputs
-            for body in node._bodies:
+            for body in node.bodies:
                 enter(body, ())
             if use.schema and not rule:
                 leave_trace(node.id)
-                outer = {value.name: frame.get(value) for body in node._bodies for value in body._captured}
+                outer = {value.name: frame.get(value) for body in node.bodies for value in body.captured}
                 with contextlib.suppress(ConflictError):
                     return list(map(without_shapes, ask_onnx(use, inputs, outer)))
             frame.stops[node] = "no rule"

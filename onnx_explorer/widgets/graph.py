@@ -100,7 +100,7 @@ class GraphExplorer(ServedWidget):
             session = self._session
             return card(
                 with_picture(
-                    session.describe(Page(session.types, is_hurried=True)), session.scene, self.model._title
+                    session.describe(Page(session.types, is_hurried=True)), session.scene, self.model.title
                 )
             )
 
@@ -115,4 +115,4 @@ class GraphExplorer(ServedWidget):
                 self._picture, self._selection = "", {}
 
     def __repr__(self) -> str:
-        return f"<GraphExplorer of {self.model._title!r}>"
+        return f"<GraphExplorer of {self.model.title!r}>"

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.index import collector_paused
+from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.scene_data import scene_data
 from onnx_explorer.render.selection import describe_selection
 from onnx_explorer.render.subject import Subject
 from onnx_explorer.scene.diagram import Diagram
-from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.reach import Reach
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.scene.search import Search
@@ -96,10 +96,12 @@ class Session:
 
     def part_called(self, name: str) -> Node | Value:
         """A node wins over a value with the same id."""
-        index = self.model._index
-        if part := index.nodes.get(name) or index.values.get(name):
+        if part := self.model.nodes_by_id.get(name) or self.model.values_by_id.get(name):
             return part
-        hint = suggestion(name, [*index.nodes, *index.values]) or " Find ids with model.find()."
+        hint = (
+            suggestion(name, [*self.model.nodes_by_id, *self.model.values_by_id])
+            or " Find ids with model.find()."
+        )
         raise NotFoundError(f"The model has no node or value with the id {name!r}.{hint}")
 
     def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
@@ -184,7 +186,7 @@ class Session:
         if self.subject.types is None:
             yield from self._follow(self.subject.inferring())
         # In a very large model, also get ready for a search and for opening the groups that are on screen.
-        if len(self.model._index.nodes) > _LARGE:
+        if len(self.model.nodes_by_id) > _LARGE:
             for group in [box.item for box in self.scene.boxes if len(box.item.units) > _LARGE]:
                 for child in self.diagram.outline.children(group):
                     self.diagram.levels.face(child)
@@ -206,5 +208,5 @@ class Session:
             self.choose(result.start if isinstance(result, Subject) else result)
         self._scene, self.page.types = None, self.types
         # A weight's panel says nothing of shapes, and may be in use.
-        if always or not (isinstance(self.part, Value) and self.part._constant()):
+        if always or not (isinstance(self.part, Value) and self.part.constant):
             self._panel = ""

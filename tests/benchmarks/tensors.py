@@ -14,7 +14,7 @@ from tests.support.harness import Harness
 
 
 def our_statistics(path):
-    tensor = ox.load(path).value("w0")._tensor()
+    tensor = ox.load(path).value("w0").tensor()
     return measure.time_and_memory(lambda: finish(statistics(tensor)))
 
 

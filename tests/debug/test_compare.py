@@ -82,8 +82,9 @@ def test_static_quantisation_blames_the_damaged_layer(tmp_path, form):
     options = {
         "quant_format": getattr(quantization.QuantFormat, form),
         "activation_type": quantization.QuantType.QUInt8,
+        "reduce_range": True,  # With AVX2 and no VNNI, ONNX Runtime's products of 8-bit numbers saturate.
     }
-    quantization.quantize_static(DIGITS._source.path, tmp_path / "q.onnx", Reader(), **options)
+    quantization.quantize_static(DIGITS.source.path, tmp_path / "q.onnx", Reader(), **options)
     quantised = ox.load(tmp_path / "q.onnx")
     for sides in ((DIGITS, quantised), (quantised, DIGITS)):
         assert max(row.added for row in ox.compare(*sides, FEEDS).culprits) < 0.05
@@ -184,7 +185,7 @@ def test_a_node_that_is_missing_is_named():
 def test_the_runtimes_own_layout_is_not_taken_for_a_fault(tmp_path):
     settings = onnxruntime.SessionOptions()
     settings.optimized_model_filepath, settings.log_severity_level = str(tmp_path / "fast.onnx"), 4
-    onnxruntime.InferenceSession(DIGITS._source.path, settings)
+    onnxruntime.InferenceSession(DIGITS.source.path, settings)
     for sides in ((DIGITS, tmp_path / "fast.onnx"), (tmp_path / "fast.onnx", DIGITS)):
         comparison = ox.compare(*sides, FEEDS)
         assert comparison.close

@@ -69,7 +69,7 @@ def test_it_can_be_limited_and_kept_on_disk_and_saved(tmp_path):
     expected = oracles.capture(model.to_proto(), feeds)
     trace = ox.trace(model, feeds, values=["layers.0/attention", "logits"], memory=0)
     assert all(key == "logits" or key.startswith("/layers.0/attention/") for key in trace)
-    assert not isinstance(trace._recorded.at(model.value("logits"), ()), np.ndarray)
+    assert not isinstance(trace.recorded.at(model.value("logits"), ()), np.ndarray)
     trace.save(tmp_path / "trace.npz")
     with np.load(tmp_path / "trace.npz") as saved:
         assert set(saved) == set(trace)

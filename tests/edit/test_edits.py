@@ -154,7 +154,7 @@ def test_an_operator_expands_into_its_definition(operator):
 def test_the_opset_converts_with_the_weights_left_on_disk(digits, tmp_path, external):
     converted = ox.edit.convert_opset(ox.save(digits, tmp_path / "m.onnx", external), 23)
     assert (converted.opsets, dict(converted.metadata)) == ({"": 23}, dict(digits.metadata))
-    assert len(converted._proto.SerializeToString()) < 3000
+    assert len(converted.skeleton.SerializeToString()) < 3000
     assert_same_results(converted, "digits")
     with pytest.raises(ox.Error, match="cannot convert from opset 21 to 11"):
         ox.edit.convert_opset(ox.sample("transformer"), 11)

@@ -135,7 +135,7 @@ def test_what_cannot_be_a_tensor_is_explained(tmp_path):
         "bfloat16": tmp_path / "half.npy",
         "sequence or an optional": tmp_path / "sequence.pb",
         "cut short": tmp_path / "short.pb",
-        "use ox.load": ox.sample("digits")._source.path,
+        "use ox.load": ox.sample("digits").source.path,
         "datetime64": np.array(["2020"], "datetime64"),
         "rows equal": [[1], [2, 3]],
         "fit in 64 bits": [2**70],

@@ -79,7 +79,7 @@ def test_every_node_is_drawn_or_folded_exactly_once(seed):
     shown = Counter()
     for box in diagram.scene(Types()).boxes:
         item = box.item
-        if item.node and not (box.is_open and item.node._bodies):
+        if item.node and not (box.is_open and item.node.bodies):
             shown.update([item.node, *item.units[0].folded])
     calls = len(model.find("Twice")) or 1
     assert shown == {node: calls if node in model.functions[0].nodes else 1 for node in model.walk()}

@@ -8,7 +8,7 @@ import pytest
 from onnx import helper
 
 import onnx_explorer as ox
-from onnx_explorer.scene.blocks import MOST_CHILDREN
+from onnx_explorer.patterns.blocks import MOST_CHILDREN
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.shapes.infer import Types
 from tests.support import models

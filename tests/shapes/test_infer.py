@@ -11,12 +11,12 @@ from tests.support import hub, models, oracles
 
 
 def without_stored_shapes(model):
-    proto = onnx.ModelProto.FromString(model._proto.SerializeToString())
+    proto = onnx.ModelProto.FromString(model.skeleton.SerializeToString())
     for body in all_bodies(proto):
         del body.value_info[:]
     for output in proto.graph.output:
         output.ClearField("type")
-    return ox.Model(proto, model._weights, model._source)
+    return ox.Model(proto, model.weights, model.source)
 
 
 def assert_agrees(value, actual, sizes):

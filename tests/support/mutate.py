@@ -105,7 +105,7 @@ def look_at(model):
     """All that a user might do first. Any part may be refused."""
     explorer = ox.explore(model)
     explorer.expand_all()
-    for part in (*model.walk(), *model._index.values.values()):
+    for part in (*model.walk(), *model.values_by_id.values()):
         part._repr_mimebundle_()
         with contextlib.suppress(ox.Error):
             dict(part.attributes) if isinstance(part, ox.Node) else part.numpy()

@@ -41,13 +41,13 @@ def test_every_type_survives_every_form_and_every_window_equals_numpys(code, for
         assert_same_bits(ox.to_numpy(ox.to_tensor_proto(weight)), array)
         for _ in range(8):
             terms, typed = random_slice(chance, shape)
-            assert_same_bits(weight._tensor().read(parse_slice(typed, shape)), array[(*terms, ...)])
+            assert_same_bits(weight.tensor().read(parse_slice(typed, shape)), array[(*terms, ...)])
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_windows_of_a_large_tensor_and_planes_through_them(seed, tmp_path):
     chance, array = random.Random(seed), random_array(TensorProto.INT16, (9, 300, 1000))
-    tensor = stored(array, TensorProto.INT16, "raw", tmp_path)._tensor()
+    tensor = stored(array, TensorProto.INT16, "raw", tmp_path).tensor()
     terms, typed = random_slice(chance, array.shape)
     part = sliced(tensor, parse_slice(typed, array.shape))
     assert_same_bits(part.numpy(), array[terms])

@@ -1,0 +1,1 @@
+"""`ox.Builder`, and the handles that it gives out."""

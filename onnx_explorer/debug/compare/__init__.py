@@ -1,0 +1,1 @@
+"""Where do two models, or two ways to run one, part?"""

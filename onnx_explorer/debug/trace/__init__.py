@@ -1,0 +1,1 @@
+"""What did each node give? The values of one run, and why it failed."""

@@ -1,0 +1,1 @@
+"""What the parts of a model are: its groups, and what only serves another node."""

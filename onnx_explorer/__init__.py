@@ -16,9 +16,9 @@ from onnx_explorer.samples import sample, sample_feeds
 
 if _typing.TYPE_CHECKING:
     from onnx_explorer import edit
-    from onnx_explorer.analysis.check import Report, check
-    from onnx_explorer.analysis.diff import diff
-    from onnx_explorer.analysis.summary import summary
+    from onnx_explorer.analysis.check.check import Report, check
+    from onnx_explorer.analysis.diff.diff import diff
+    from onnx_explorer.analysis.summary.summary import summary
     from onnx_explorer.builder.builder import Builder
     from onnx_explorer.debug.compare.comparing import compare
     from onnx_explorer.debug.compare.comparison import Comparison
@@ -75,12 +75,12 @@ __all__ = [
 # Imported on first use, which keeps `import onnx_explorer` as quick as `import onnx`.
 _LAZY = {
     "Builder": "builder.builder",
-    "Report": "analysis.check",
+    "Report": "analysis.check.check",
     "Comparison": "debug.compare.comparison",
     "Trace": "debug.trace.tracing",
-    "check": "analysis.check",
+    "check": "analysis.check.check",
     "compare": "debug.compare.comparing",
-    "diff": "analysis.diff",
+    "diff": "analysis.diff.diff",
     "draw": "render.picture",
     "explore": "widgets.explore",
     "export": "render.export",
@@ -92,7 +92,7 @@ _LAZY = {
     "profile": "debug.profile.profiling",
     "run": "debug.run",
     "save": "formats.save",
-    "summary": "analysis.summary",
+    "summary": "analysis.summary.summary",
     "trace": "debug.trace.tracing",
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from onnx_explorer.analysis.check import check
+from onnx_explorer.analysis.check.check import check
 from onnx_explorer.debug.run import run
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.formats.convert import to_numpy

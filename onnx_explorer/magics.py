@@ -9,7 +9,7 @@ from onnx_explorer.errors import Error
 def register(shell: Any) -> None:
     def onnx(line: str, cell: str) -> Any:
         """`%%onnx NAME`, then a model in ONNX's text syntax. It is drawn, checked, and bound to NAME (default: model)."""
-        from onnx_explorer.analysis.check import check
+        from onnx_explorer.analysis.check.check import check
         from onnx_explorer.formats.load import parse
 
         name = line.partition("#")[0].strip() or "model"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from onnx import NodeProto, TensorProto
 
-from onnx_explorer.analysis.diff import Change, Diff, Kind
+from onnx_explorer.analysis.diff.diff import Change, Diff, Kind
 from onnx_explorer.errors import Error
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Node, Value

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from onnx_explorer.analysis.check import Report
-from onnx_explorer.analysis.summary import Cost, Summary
+from onnx_explorer.analysis.check.check import Report
+from onnx_explorer.analysis.summary.summary import Cost, Summary
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.charts import bar_table, first_view_rows

@@ -1,8 +1,8 @@
 """The subject for each kind of result."""
 
-from onnx_explorer.analysis.check import Report
-from onnx_explorer.analysis.diff import Diff
-from onnx_explorer.analysis.summary import Summary
+from onnx_explorer.analysis.check.check import Report
+from onnx_explorer.analysis.diff.diff import Diff
+from onnx_explorer.analysis.summary.summary import Summary
 from onnx_explorer.debug.compare.comparison import Comparison
 from onnx_explorer.debug.profile.profiling import Profile
 from onnx_explorer.debug.trace.tracing import Trace

@@ -8,8 +8,8 @@ from onnx import NodeProto, TensorProto, helper
 from onnx_explorer.model.graph import Graph, Node
 from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import sizes
-from onnx_explorer.shapes.engines import ConflictError, Inputs, Use
 from onnx_explorer.shapes.known import Known, either, without_shapes
+from onnx_explorer.shapes.library_rules import ConflictError, Inputs, Use
 from onnx_explorer.tensors.dtypes import element_name
 from onnx_explorer.wording import plural
 

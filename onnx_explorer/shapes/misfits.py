@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from onnx_explorer.model.value_types import Dim, Shape
-from onnx_explorer.shapes.engines import Inputs
 from onnx_explorer.shapes.known import Known
+from onnx_explorer.shapes.library_rules import Inputs
 
 Attributes = Mapping[str, Any]
 

@@ -17,11 +17,11 @@ from onnx import TensorProto, helper
 from onnx_explorer.model.schemas import Option, Schema
 from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes import sizes
-from onnx_explorer.shapes.contents import contents_of, slice_bounds
-from onnx_explorer.shapes.engines import ConflictError, Inputs, Use, ask_onnx, ask_symbolic, confirmed
 from onnx_explorer.shapes.known import Known
+from onnx_explorer.shapes.library_rules import ConflictError, Inputs, Use, ask_onnx, ask_symbolic, confirmed
 from onnx_explorer.shapes.misfits import misfit
 from onnx_explorer.shapes.sizes import Size
+from onnx_explorer.shapes.small_tensors import contents_of, slice_bounds
 from onnx_explorer.shapes.stand_ins import stand_in
 
 _FAR = 10**9  # Exporters write this, INT32_MAX or INT64_MAX for "to the end".

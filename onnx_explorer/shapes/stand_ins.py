@@ -5,8 +5,8 @@ from typing import NamedTuple
 from onnx import NodeProto, TensorProto
 
 from onnx_explorer.model.schemas import standard_schema
-from onnx_explorer.shapes.engines import Inputs, Use
 from onnx_explorer.shapes.known import Known
+from onnx_explorer.shapes.library_rules import Inputs, Use
 
 _OPSET = 18
 

@@ -14,8 +14,8 @@ from onnx_explorer.model.schemas import standard_schema
 from onnx_explorer.model.traversal import running_order
 from onnx_explorer.model.usage import misuses
 from onnx_explorer.shapes import control
-from onnx_explorer.shapes.engines import ConflictError, Use, ask_onnx
 from onnx_explorer.shapes.known import Known, without_shapes
+from onnx_explorer.shapes.library_rules import ConflictError, Use, ask_onnx
 from onnx_explorer.shapes.rules import Outcome, outcome_of
 from onnx_explorer.shapes.sizes import Names
 from onnx_explorer.tensors.dtypes import as_real

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from onnx_explorer.analysis.matching import Matching
+from onnx_explorer.analysis.diff.matching import Matching
 from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.compare.measuring import (
     Tolerance,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from onnx_explorer.analysis.matching import Matching
+from onnx_explorer.analysis.diff.matching import Matching
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import fixed_values, running_order

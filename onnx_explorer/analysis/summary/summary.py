@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from onnx_explorer.analysis.macs import Counts, count_macs
+from onnx_explorer.analysis.summary.macs import Counts, count_macs
 from onnx_explorer.display import Shown
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.dimensions import Shapes, dimension_names, resized

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto
 
-from onnx_explorer.analysis.matching import Matching
+from onnx_explorer.analysis.diff.matching import Matching
 from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load

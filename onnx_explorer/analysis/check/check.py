@@ -8,8 +8,8 @@ import onnx
 from onnx import GraphProto, ModelProto, TensorProto
 
 from onnx_explorer import ort_info
-from onnx_explorer.analysis.contents import tensor_faults, unused_parts
-from onnx_explorer.analysis.structure import structural_faults
+from onnx_explorer.analysis.check.stored_tensors import tensor_faults, unused_parts
+from onnx_explorer.analysis.check.structure import structural_faults
 from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding

@@ -1,0 +1,1 @@
+"""`ox.check`: the faults of a model."""

@@ -1,0 +1,1 @@
+"""`ox.diff`: what differs between two models."""

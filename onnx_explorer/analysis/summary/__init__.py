@@ -1,0 +1,1 @@
+"""`ox.summary`: what a model is made of, and what it costs."""

@@ -28,10 +28,10 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
     from onnx_explorer.operators.reference import op
-    from onnx_explorer.render.export import export
-    from onnx_explorer.render.picture import draw
-    from onnx_explorer.render.plots import plot
+    from onnx_explorer.render.draw import draw
+    from onnx_explorer.render.tensor_view.plots import plot
     from onnx_explorer.shapes.infer import infer_shapes
+    from onnx_explorer.viewer.export import export
     from onnx_explorer.widgets.explore import explore
     from onnx_explorer.widgets.netron import netron
 
@@ -81,14 +81,14 @@ _LAZY = {
     "check": "analysis.check.check",
     "compare": "debug.compare.comparing",
     "diff": "analysis.diff.diff",
-    "draw": "render.picture",
+    "draw": "render.draw",
     "explore": "widgets.explore",
-    "export": "render.export",
+    "export": "viewer.export",
     "extract": "edit.extract",
     "infer_shapes": "shapes.infer",
     "netron": "widgets.netron",
     "op": "operators.reference",
-    "plot": "render.plots",
+    "plot": "render.tensor_view.plots",
     "profile": "debug.profile.profiling",
     "run": "debug.run",
     "save": "formats.save",

@@ -17,7 +17,7 @@ _PREPARE = f"import runpy; runpy.run_path({__file__!r})['prepare_kernel']()"
 def prepare_kernel():
     """A browser would ask for the shapes. There is none here, so each picture waits for them."""
     from onnx_explorer.steps import finish
-    from onnx_explorer.widgets.graph import GraphExplorer
+    from onnx_explorer.widgets.graph_explorer import GraphExplorer
 
     plain = GraphExplorer._static_html
 

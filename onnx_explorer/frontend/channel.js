@@ -1,5 +1,5 @@
 /**
- * Requests to the kernel. widgets/served.py describes the messages.
+ * Requests to the kernel. widgets/served_widget.py describes the messages.
  * @import { Host } from "./types.js"
  */
 

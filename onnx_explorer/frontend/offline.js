@@ -1,5 +1,5 @@
 /**
- * Stands in for the kernel in an exported page, answering from what render/export.py worked out.
+ * Stands in for the kernel in an exported page, answering from what viewer/export.py worked out.
  * @import { Host, Picture } from "./types.js"
  */
 import { mount as mountExplorer } from "./explorer.js";

@@ -7,13 +7,13 @@ from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.operators.reference import Catalogue, Operator
+from onnx_explorer.render.draw import Picture
 from onnx_explorer.render.markup import join, muted, tag
-from onnx_explorer.render.measurements import describe_outputs
-from onnx_explorer.render.operators import describe_catalogue, describe_operator
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.parts import describe_finding, describe_node, describe_value
-from onnx_explorer.render.picture import Picture
-from onnx_explorer.render.subjects import subject_of
+from onnx_explorer.render.panel.node_panel import describe_finding, describe_node, describe_value
+from onnx_explorer.render.results.comparison_subject import describe_outputs
+from onnx_explorer.render.results.operator_card import describe_catalogue, describe_operator
+from onnx_explorer.render.results.subject_choice import subject_of
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.shapes.infer import Types

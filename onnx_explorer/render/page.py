@@ -9,8 +9,8 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import join, section, tag
-from onnx_explorer.render.tensor_card import tensor_card
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.tensor_card import tensor_card
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.metrics import printable
 from onnx_explorer.shapes.infer import Types
 

@@ -14,12 +14,12 @@ from onnx_explorer.formats.load import load
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.operators.reference import Catalogue, Operator
-from onnx_explorer.render.data import describe_data, source_of
 from onnx_explorer.render.markup import heading, join
-from onnx_explorer.render.subjects import subject_of
-from onnx_explorer.widgets.graph import GraphExplorer
+from onnx_explorer.render.panel.data_panel import describe_data, source_of
+from onnx_explorer.render.results.subject_choice import subject_of
+from onnx_explorer.widgets.graph_explorer import GraphExplorer
+from onnx_explorer.widgets.page_viewer import PageViewer
 from onnx_explorer.widgets.playground import OperatorBrowser, Playground
-from onnx_explorer.widgets.viewer import PageViewer
 
 
 def explore(thing: Any, *, fold: bool = True, height: int = 640) -> Any:

@@ -13,16 +13,16 @@ from onnx import TensorProto
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.schemas import first_sentence, formal_at, kind_wanted, signature
-from onnx_explorer.operators import typing_in
+from onnx_explorer.operators import typed_text
 from onnx_explorer.operators.examples import Example, counting, examples_of
 from onnx_explorer.operators.reference import Catalogue, Operator
 from onnx_explorer.operators.trial import MOST_CELLS, Trial, input_names, try_out
 from onnx_explorer.render.cards import card
 from onnx_explorer.render.markup import heading, join, tag
-from onnx_explorer.render.operators import describe_catalogue, describe_operator, describe_trial
 from onnx_explorer.render.page import Page
+from onnx_explorer.render.results.operator_card import describe_catalogue, describe_operator, describe_trial
 from onnx_explorer.tensors.dtypes import DType, category, dtype_of
-from onnx_explorer.widgets.viewer import PageViewer
+from onnx_explorer.widgets.page_viewer import PageViewer
 
 _MOST_TRIED = 6
 _ALL = "all domains"
@@ -107,13 +107,13 @@ class Playground(_WithStatic):
         self._attributes = {
             name: _text(
                 name,
-                typing_in.attribute_text(example.attributes.get(name)),
+                typed_text.attribute_text(example.attributes.get(name)),
                 self._update,
                 each.description,
-                placeholder=typing_in.attribute_text(each.default_value) or "not set",
+                placeholder=typed_text.attribute_text(each.default_value) or "not set",
             )
             for name, each in sorted(schema.attributes.items())
-            if kind_wanted(each) in typing_in.TYPEABLE
+            if kind_wanted(each) in typed_text.TYPEABLE
         }
         self._inputs = {}
         for at, (name, data) in enumerate(
@@ -138,7 +138,7 @@ class Playground(_WithStatic):
         shape, values = self._inputs[at]
         self._is_filling = True
         shape.value = "" if data is None else ", ".join(map(str, data.shape))
-        values.value = "" if data is None or data.size > MOST_CELLS else typing_in.values_text(data)
+        values.value = "" if data is None or data.size > MOST_CELLS else typed_text.values_text(data)
         shape.placeholder, values.placeholder = (
             ("omitted",) * 2 if data is None else ("scalar", "generated" if data.size else "none")
         )
@@ -166,7 +166,7 @@ class Playground(_WithStatic):
     def _reshape(self, at: int) -> None:
         def resized() -> Any:
             shape, dtype = (
-                typing_in.typed_shape(self._inputs[at][0].value, self._inputs[at][0].description),
+                typed_text.typed_shape(self._inputs[at][0].value, self._inputs[at][0].description),
                 self._dtype(at),
             )
             before = self._example.inputs[at]
@@ -191,7 +191,7 @@ class Playground(_WithStatic):
             box, before = self._inputs[at][1], self._example.inputs[at]
             if not box.value.strip():
                 return None
-            values = typing_in.typed_values(box.value, self._dtype(at), box.description)
+            values = typed_text.typed_values(box.value, self._dtype(at), box.description)
             if before is not None and (values.size == before.size or (values.size == 1 and before.ndim > 1)):
                 return np.resize(values, before.shape)
             if before is not None and before.ndim > 1:
@@ -212,13 +212,13 @@ class Playground(_WithStatic):
         try:
             first()
             typed = {
-                name: typing_in.typed_attribute(box.value, name, schema)
+                name: typed_text.typed_attribute(box.value, name, schema)
                 for name, box in self._attributes.items()
             }
             example.attributes = {
                 name: each for name, each in (example.attributes | typed).items() if each is not None
             }
-            example.outputs = min(64, math.prod(typing_in.typed_shape(self._outputs.value, "outputs")))
+            example.outputs = min(64, math.prod(typed_text.typed_shape(self._outputs.value, "outputs")))
             self._trial = try_out(self._operator, example)
         except Error as error:
             self._trial = Trial(

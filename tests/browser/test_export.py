@@ -78,6 +78,6 @@ def test_previews_can_be_left_out(tmp_path):
 
 
 def test_a_model_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("onnx_explorer.render.export.MOST_NODES", 5)
+    monkeypatch.setattr("onnx_explorer.viewer.export.MOST_NODES", 5)
     with pytest.raises(ox.Error, match="up to 5 nodes"):
         ox.export(DIGITS, tmp_path / "page.html")

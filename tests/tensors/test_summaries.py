@@ -10,8 +10,8 @@ from onnx.reference import ReferenceEvaluator
 import onnx_explorer as ox
 from onnx_explorer.formats.convert import as_tensor
 from onnx_explorer.patterns.quantisation import real_values
-from onnx_explorer.render.tensor_data import TensorData
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.tensor_data import TensorData
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.exact import exact
 from onnx_explorer.tensors.pooling import pooled

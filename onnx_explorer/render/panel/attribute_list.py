@@ -13,7 +13,7 @@ from onnx_explorer.model.schemas import first_sentence
 from onnx_explorer.model.value_types import ValueType, read_type
 from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.tensors.decode import decode_string
 from onnx_explorer.tensors.exact import exact, quoted
 from onnx_explorer.wording import plural, shorten, text

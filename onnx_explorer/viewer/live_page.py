@@ -9,8 +9,8 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error
 from onnx_explorer.render.markup import join, tag
 from onnx_explorer.render.page import LinkedPage
-from onnx_explorer.render.tensor_data import TensorData
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.tensor_data import TensorData
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.shapes.infer import Types
 
 T = TypeVar("T")

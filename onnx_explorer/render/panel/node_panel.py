@@ -16,7 +16,6 @@ from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.outline import Item
 from onnx_explorer.patterns.settings import small_constant
 from onnx_explorer.patterns.titles import group_title
-from onnx_explorer.render.attribute_list import attribute_list
 from onnx_explorer.render.markup import (
     facts,
     heading,
@@ -30,7 +29,8 @@ from onnx_explorer.render.markup import (
     tag,
 )
 from onnx_explorer.render.page import Page, name_of
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.panel.attribute_list import attribute_list
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.wording import plural, text

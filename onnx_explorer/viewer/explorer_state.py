@@ -11,16 +11,16 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.page import Page, name_of
-from onnx_explorer.render.scene_data import scene_data
-from onnx_explorer.render.selection import describe_selection
-from onnx_explorer.render.subject import Subject
+from onnx_explorer.render.picture.scene_json import scene_data
+from onnx_explorer.render.results.selection_panel import describe_selection
+from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.reach import Reach
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.scene.search import Search
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
-from onnx_explorer.widgets.live_page import LivePage
+from onnx_explorer.viewer.live_page import LivePage
 from onnx_explorer.wording import shorten, suggestion
 
 Direction: TypeAlias = Literal["upstream", "downstream"]

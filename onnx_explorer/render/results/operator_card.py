@@ -13,11 +13,11 @@ from onnx_explorer.operators.examples import Example
 from onnx_explorer.operators.reference import Catalogue, Operator, Parameter, short_type
 from onnx_explorer.operators.trial import MOST_CELLS, Trial
 from onnx_explorer.patterns.families import family_named
-from onnx_explorer.render.data import describe_data
+from onnx_explorer.render.draw import Picture
 from onnx_explorer.render.markup import facts, heading, join, markdown, muted, section, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.parts import finding_list
-from onnx_explorer.render.picture import Picture
+from onnx_explorer.render.panel.data_panel import describe_data
+from onnx_explorer.render.panel.node_panel import finding_list
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.shapes.infer import Types

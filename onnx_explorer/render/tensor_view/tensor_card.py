@@ -3,10 +3,10 @@
 import numpy as np
 from markupsafe import Markup
 
-from onnx_explorer.render.colours import painted, png_address
 from onnx_explorer.render.markup import facts, join, table, tag
-from onnx_explorer.render.tensor_data import caveat, figures, rounded
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
+from onnx_explorer.render.tensor_view.tensor_data import caveat, figures, rounded
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.dtypes import Array, category
 from onnx_explorer.tensors.exact import exact_list

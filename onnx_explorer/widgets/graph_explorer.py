@@ -12,10 +12,10 @@ from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.render.cards import card, with_picture
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.subject import Subject
+from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.steps import Steps
-from onnx_explorer.widgets.served import ServedWidget
-from onnx_explorer.widgets.session import Session
+from onnx_explorer.viewer.explorer_state import Session
+from onnx_explorer.widgets.served_widget import ServedWidget
 
 _SESSION_REQUESTS = (
     "select",

@@ -7,10 +7,10 @@ from matplotlib import cm, colors, patches
 from matplotlib.figure import Figure
 
 from onnx_explorer.errors import Error
-from onnx_explorer.render.colours import painted
-from onnx_explorer.render.data import source_of
-from onnx_explorer.render.figures import new_figure
-from onnx_explorer.render.tensor_data import caveat, figures
+from onnx_explorer.render.panel.data_panel import source_of
+from onnx_explorer.render.tensor_view.colour_scales import painted
+from onnx_explorer.render.tensor_view.notebook_figure import new_figure
+from onnx_explorer.render.tensor_view.tensor_data import caveat, figures
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors import pictures
 from onnx_explorer.tensors.dtypes import Array, category

@@ -3,7 +3,7 @@
 from typing import Any
 
 from onnx_explorer.patterns.titles import group_title
-from onnx_explorer.render.svg import tooltip
+from onnx_explorer.render.picture.svg import tooltip
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.scene import Box, Edge, Scene

@@ -12,10 +12,10 @@ from onnx_explorer.model.dimensions import dimension_names, input_shapes, resize
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.markup import join, muted, section
-from onnx_explorer.render.overview import describe_model
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.subject import Subject
-from onnx_explorer.render.traces import TraceSubject
+from onnx_explorer.render.panel.model_panel import describe_model
+from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.results.trace_subject import TraceSubject
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
 

@@ -9,8 +9,8 @@ from markupsafe import Markup
 from onnx_explorer.render.cards import card
 from onnx_explorer.render.page import Page
 from onnx_explorer.shapes.infer import Types
-from onnx_explorer.widgets.live_page import LivePage
-from onnx_explorer.widgets.served import ServedWidget
+from onnx_explorer.viewer.live_page import LivePage
+from onnx_explorer.widgets.served_widget import ServedWidget
 
 
 class PageViewer(ServedWidget):

@@ -9,9 +9,9 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.atomic import target_path, write_pieces
 from onnx_explorer.formats.load import load
-from onnx_explorer.render.subject import Subject
-from onnx_explorer.render.subjects import subject_of
-from onnx_explorer.render.svg import size_of, to_svg
+from onnx_explorer.render.picture.svg import size_of, to_svg
+from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.results.subject_choice import subject_of
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.wording import plural

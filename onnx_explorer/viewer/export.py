@@ -18,11 +18,11 @@ from onnx_explorer.patterns.outline import Item
 from onnx_explorer.progress import with_progress
 from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import LinkedPage, name_of
-from onnx_explorer.render.scene_data import scene_data
-from onnx_explorer.render.selection import describe_selection
-from onnx_explorer.render.subject import Subject
-from onnx_explorer.render.subjects import subject_of
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.picture.scene_json import scene_data
+from onnx_explorer.render.results.selection_panel import describe_selection
+from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.results.subject_choice import subject_of
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps

@@ -7,12 +7,12 @@ from onnx_explorer.debug.compare.comparison import Comparison
 from onnx_explorer.debug.profile.profiling import Profile
 from onnx_explorer.debug.trace.tracing import Trace
 from onnx_explorer.model.model import Model
-from onnx_explorer.render.differences import DiffSubject
-from onnx_explorer.render.measurements import ComparisonSubject, ProfileSubject
-from onnx_explorer.render.reports import ReportSubject, SummarySubject
-from onnx_explorer.render.sizing import ModelSubject
-from onnx_explorer.render.subject import Subject
-from onnx_explorer.render.traces import TraceSubject
+from onnx_explorer.render.results.comparison_subject import ComparisonSubject, ProfileSubject
+from onnx_explorer.render.results.diff_subject import DiffSubject
+from onnx_explorer.render.results.model_subject import ModelSubject
+from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.results.summary_subject import ReportSubject, SummarySubject
+from onnx_explorer.render.results.trace_subject import TraceSubject
 
 
 def subject_of(thing: object) -> Subject | None:

@@ -11,7 +11,7 @@ from onnx_explorer.model.optimizations import RuntimeOptimization
 from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.parts import finding_list, metadata_list, operator_table, value_list
+from onnx_explorer.render.panel.node_panel import finding_list, metadata_list, operator_table, value_list
 from onnx_explorer.tensors.storage import FileSnapshot
 from onnx_explorer.wording import byte_size, listing, plural, short_count, text
 

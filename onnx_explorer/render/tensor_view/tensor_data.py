@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onnx_explorer.errors import Error
-from onnx_explorer.render.colours import painted, png_address
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors import pictures
 from onnx_explorer.tensors.dtypes import Array, category

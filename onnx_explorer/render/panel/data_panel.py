@@ -10,7 +10,7 @@ from onnx_explorer.formats.convert import as_tensor, is_list_of_values, unwrappe
 from onnx_explorer.model.graph import Value
 from onnx_explorer.render.markup import facts, join, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.tensor_source import TensorSource
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.tensors.exact import exact
 from onnx_explorer.wording import plural, shorten
 

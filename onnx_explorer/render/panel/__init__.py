@@ -1,0 +1,1 @@
+"""Descriptions of a model and its parts, for the side panel and for cards."""

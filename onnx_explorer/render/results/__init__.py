@@ -1,0 +1,1 @@
+"""How each kind of result is shown: its card, what it adds to the panel, and its overlay."""

@@ -1,1 +1,1 @@
-"""What the parts of a model are: its groups, and what only serves another node."""
+"""What the parts of a model are: its groups, and what only serves another node. It knows nothing of drawing."""

@@ -35,7 +35,10 @@ _PATTERNS: dict[Family, str] = {
 
 @functools.lru_cache(maxsize=2048)
 def family_named(op_type: str) -> Family:
-    return next((family for family, pattern in _PATTERNS.items() if re.search(pattern, op_type)), "other")
+    for family, pattern in _PATTERNS.items():
+        if re.search(pattern, op_type):
+            return family
+    return "other"
 
 
 def family_of(node: Node) -> Family:

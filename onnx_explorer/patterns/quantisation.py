@@ -1,11 +1,9 @@
 """Find the scale and zero point that belong to a quantised value."""
 
-import re
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.tensors.quantised import Dequantised
-from onnx_explorer.tensors.tensor import Tensor
 
 # Operators that take (data, scale, zero point) in a row: where each triple starts, and its axis.
 _TRIPLES = {
@@ -20,7 +18,6 @@ _OUTPUT_SCALES = {"QuantizeLinear": 1, "QLinearConcat": 0, "QGemm": 7}
 _OUTPUT_SCALES |= dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"), 6)
 _OUTPUT_SCALES |= dict.fromkeys(("QLinearSigmoid", "QLinearLeakyRelu", "QLinearSoftmax"), 3)
 _OUTPUT_SCALES |= dict.fromkeys(("QLinearAveragePool", "QLinearGlobalAveragePool"), 3)
-_ORT_SUFFIX = re.compile(r"_quantized$")
 
 
 class Quantisation(NamedTuple):
@@ -30,60 +27,79 @@ class Quantisation(NamedTuple):
     block: int = 0
 
 
-def _input(node: Node, position: int) -> Value | None:
-    return node.inputs[position] if position < len(node.inputs) else None
-
-
-def _setting(node: Node, name: str, default: int) -> int:
-    return next((each.i for each in node.proto.attribute if each.name == name), default)
-
-
-def _at(node: Node, scale: int, axis: int) -> Quantisation | None:
-    found = _input(node, scale)
-    if node.op_type.endswith("uantizeLinear"):
-        axis = _setting(node, "axis", axis)
-    block = _setting(node, "block_size", 0)
-    return Quantisation(found, _input(node, scale + 1), axis, block) if found else None
-
-
 def quantisation_of(value: Value) -> Quantisation | None:
-    """None if nothing in the graph says what real values it stands for."""
-    if (maker := value.producer) and maker.outputs[0] is value:
+    """How a value is quantised. None if nothing in the graph says what real values it stands for."""
+    maker = value.producer
+    if maker and maker.first_output is value:
         if maker.op_type == "DynamicQuantizeLinear" and len(maker.outputs) == 3 and maker.outputs[1]:
             return Quantisation(maker.outputs[1], maker.outputs[2])
         if maker.op_type in _OUTPUT_SCALES:
-            return _at(maker, _OUTPUT_SCALES[maker.op_type], 1)
-    return next(filter(None, (_as_taken(value, node) for node in value.consumers)), None)
-
-
-def _as_taken(value: Value, node: Node) -> Quantisation | None:
-    operator, position = node.op_type, node.inputs.index(value)
-    if operator == "DequantizeLinear" and position == 0:
-        return _at(node, 1, 1)
-    if position in _TRIPLES.get(operator, ()):
-        transposed = operator == "QGemm" and position and _setting(node, "transB", 0)
-        return _at(node, position + 1, 0 if transposed else _TRIPLES[operator][position])
-    if operator == "DynamicQuantizeMatMul" and position == 1:
-        return _at(node, 2, -1)
-    if operator == "MatMulIntegerToFloat" and position == 1 and (scale := _input(node, 3)):
-        return Quantisation(scale, _input(node, 5), -1)
-    if operator == "Gather" and position == 0 and node.outputs and (rows := node.outputs[0]):
-        # A table that is looked up first and dequantised afterwards.
-        after = next((user for user in rows.consumers if user.op_type == "DequantizeLinear"), None)
-        found = _at(after, 1, 1) if after and after.inputs[0] is rows else None
-        return found if found and found.scale.shape in ((), (1,)) else None
-    if operator in ("MatMulInteger", "ConvInteger") and position == 1 and _ORT_SUFFIX.search(value.name):
-        # The scale is applied some nodes later. ONNX Runtime's quantiser names it after the weight.
-        scale = value.graph.values_by_name.get(_ORT_SUFFIX.sub("_scale", value.name))
-        axis = -1 if operator == "MatMulInteger" else 0
-        return Quantisation(scale, _input(node, 3), axis) if scale else None
+            return _from_inputs(maker, _OUTPUT_SCALES[maker.op_type], axis=1)
+    for node in value.consumers:
+        found = _as_taken(value, node)
+        if found:
+            return found
     return None
 
 
 def real_values(weight: Value) -> Dequantised | None:
     """What a stored, quantised weight stands for, if its scale and zero point are stored too."""
     found = quantisation_of(weight)
-    if found is None or any(part and not part.is_constant for part in found[:2]):
+    if found is None or not found.scale.is_constant or (found.zero and not found.zero.is_constant):
         return None
-    zero: Tensor | None = found.zero.tensor() if found.zero else None
+    zero = found.zero.tensor() if found.zero else None
     return Dequantised(weight.tensor(), found.scale.tensor(), zero, found.axis, found.block)
+
+
+def _from_inputs(node: Node, scale_at: int, axis: int) -> Quantisation | None:
+    """From a node whose inputs have a scale, and the zero point after it."""
+    scale = node.input_at(scale_at)
+    if scale is None:
+        return None
+    written = node.written_attributes()
+    if node.op_type.endswith("uantizeLinear") and "axis" in written:
+        axis = written["axis"].i  # A file that was written as proto3 leaves out a 0.
+    return Quantisation(scale, node.input_at(scale_at + 1), axis, node.int_attribute("block_size", 0))
+
+
+def _as_taken(value: Value, node: Node) -> Quantisation | None:
+    """What one of the value's users says of it."""
+    position = node.inputs.index(value)
+    match node.op_type, position:
+        case "DequantizeLinear", 0:
+            return _from_inputs(node, 1, axis=1)
+        case "QGemm", 3 if node.int_attribute("transB", 0):
+            return _from_inputs(node, 4, axis=0)
+        case "DynamicQuantizeMatMul", 1:
+            return _from_inputs(node, 2, axis=-1)
+        case "MatMulIntegerToFloat", 1:
+            scale = node.input_at(3)
+            return Quantisation(scale, node.input_at(5), axis=-1) if scale else None
+        case "Gather", 0:
+            return _of_table(node)
+        case "MatMulInteger", 1:
+            return _by_name(value, node, axis=-1)
+        case "ConvInteger", 1:
+            return _by_name(value, node, axis=0)
+    axes = _TRIPLES.get(node.op_type, {})
+    return _from_inputs(node, position + 1, axes[position]) if position in axes else None
+
+
+def _of_table(look_up: Node) -> Quantisation | None:
+    """A table that is looked up first and dequantised afterwards, with one scale for all of it."""
+    rows = look_up.first_output
+    if rows is None:
+        return None
+    after = next((user for user in rows.consumers if user.op_type == "DequantizeLinear"), None)
+    if after is None or after.inputs[0] is not rows:
+        return None
+    found = _from_inputs(after, 1, axis=1)
+    return found if found and found.scale.shape in ((), (1,)) else None
+
+
+def _by_name(weight: Value, node: Node, axis: int) -> Quantisation | None:
+    """The scale is applied some nodes later. ONNX Runtime's quantiser names it after the weight."""
+    if not weight.name.endswith("_quantized"):
+        return None
+    scale = weight.graph.values_by_name.get(weight.name.removesuffix("_quantized") + "_scale")
+    return Quantisation(scale, node.input_at(3), axis) if scale else None

@@ -1,7 +1,8 @@
 """The module that each node came from, as far as its name or its exporter's metadata tell."""
 
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from onnx_explorer.model.graph import Node
@@ -16,36 +17,65 @@ _LATER_CALL = re.compile(r"(.+)_(\d{1,6})")
 
 
 def scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
-    """`nodes` are of one graph, in an order in which they can run."""
-    dotted = not any("/" in node.name for node in nodes) and any(
-        _NUMBERED_MODULE.search(n.name) for n in nodes
-    )
-    stated = {node: _stated_scope(node, dotted) for node in nodes}
-    known = {node: scope[:MOST_SCOPE_DEPTH] for node, scope in stated.items() if scope is not None}
+    """The scope of each of one graph's nodes, which are given in an order in which they can run."""
+    are_dotted = _have_dotted_names(nodes)
+    known: dict[Node, Scope] = {}
+    for node in nodes:
+        scope = _stated_scope(node, are_dotted)
+        if scope is not None:
+            known[node] = scope[:MOST_SCOPE_DEPTH]
     if not known:
         return dict.fromkeys(nodes, ())
     if any(node.name.startswith("/") for node in known):
         renamed = _separate_calls(set(known.values()))
         known = {node: renamed.get(scope, scope) for node, scope in known.items()}
-    if len(known) < len(nodes):
-        _adopt(nodes, known)
-    return known
+    return known | _adopted([node for node in nodes if node not in known], known)
 
 
-def _stated_scope(node: Node, dotted: bool) -> Scope | None:
-    if (
-        node.op_type == "DynamicQuantizeLinear"
-    ):  # It is named after what it takes, and belongs with its users.
+def common_scope(found: Iterable[Scope]) -> Scope:
+    """The innermost scope that holds them all."""
+    found = list(found)
+    if not found:
+        return ()
+    first, last = min(found), max(found)  # What these two share, all between them do.
+    for depth, (one, other) in enumerate(zip(first, last, strict=False)):
+        if one != other:
+            return first[:depth]
+    return first
+
+
+def _have_dotted_names(nodes: Sequence[Node]) -> bool:
+    """Whether modules are spelt as in `layers.0.attention`, with no slashes."""
+    if any("/" in node.name for node in nodes):
+        return False
+    return any(_NUMBERED_MODULE.search(node.name) for node in nodes)
+
+
+def _belongs_with_its_users(node: Node) -> bool:
+    """Such a node is named after what it takes."""
+    return node.op_type == "DynamicQuantizeLinear"
+
+
+def _stated_scope(node: Node, is_dotted: bool) -> Scope | None:
+    if _belongs_with_its_users(node):
         return None
     for entry in node.proto.metadata_props:
         if entry.key == "namespace":
             return _from_namespace(text(entry.value))
+    if "/" in node.name:
+        return _from_path(node.name)
     # An optimiser that replaces nodes names the new one anyhow, but keeps the name of the output.
-    for name in (node.name, *(value.name for value in node.outputs[:1] if value)):
-        if "/" in name:
-            # tf2onnx joins the names of fused nodes with semicolons.
-            return tuple(filter(None, name.partition(";")[0].split("/")[:-1]))
-    return tuple(_DOTTED_PART.findall(node.name)[:-1]) if dotted and "." in node.name else None
+    output = node.first_output
+    if output and "/" in output.name:
+        return _from_path(output.name)
+    if is_dotted and "." in node.name:
+        return tuple(_DOTTED_PART.findall(node.name)[:-1])
+    return None
+
+
+def _from_path(name: str) -> Scope:
+    path = name.partition(";")[0]  # tf2onnx joins the names of fused nodes with semicolons.
+    return tuple(filter(None, path.split("/")[:-1]))
 
 
 def _from_namespace(namespace: str) -> Scope | None:
@@ -53,50 +83,67 @@ def _from_namespace(namespace: str) -> Scope | None:
     if namespace.startswith("_empty_nn_module_stack"):
         return None
     modules = [step.partition(": ")[0] for step in namespace.split("/")[:-1]]
-    steps = zip(["", *modules], modules, strict=False)
+    steps = itertools.pairwise(["", *modules])
     return tuple(module.removeprefix(f"{outer}.") for outer, module in steps if module)
 
 
 def _separate_calls(found: set[Scope]) -> dict[Scope, Scope]:
-    """Give each call of a shared module its own scope.
+    """New scopes that give each call of a shared module its own.
 
     PyTorch's older exporter numbers only the last part: the second pass through `layer` holds
     `layer_1`, `layer/attention_1` and `layer/attention/query_1`.
     """
-    calls: dict[Scope, dict[Scope, str]] = {}
-    parents = {scope[:depth] for scope in found for depth in range(len(scope))}
-    for scope in found - parents:
-        if scope and (match := _LATER_CALL.fullmatch(scope[-1])) and (*scope[:-1], match[1]) in found:
-            calls.setdefault((*scope[:-1], match[1]), {})[scope] = match[2]
+    calls = _later_calls(found)
     renamed = {}
     for first, later in calls.items():
-        depth = next(d for d in range(1, len(first) + 1) if len(calls.get(first[:d], ())) == len(later))
+        # The module that is called again is the outermost one with as many calls as this one.
+        depth = next(at for at in range(len(first)) if len(calls.get(first[: at + 1], ())) == len(later))
         for scope, number in later.items():
-            renamed[scope] = (*first[: depth - 1], f"{first[depth - 1]}_{number}", *first[depth:])
+            renamed[scope] = (*first[:depth], f"{first[depth]}_{number}", *first[depth + 1 :])
     return renamed
 
 
-def common_scope(found: Iterable[Scope]) -> Scope:
-    found = list(found)
-    if not found:
-        return ()
-    first, last = min(found), max(found)
-    return first[: next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))]
+def _later_calls(found: set[Scope]) -> dict[Scope, dict[Scope, str]]:
+    """For the scope of a module's first call, those of its later calls, each with its number."""
+    calls: dict[Scope, dict[Scope, str]] = {}
+    parents = {scope[:depth] for scope in found for depth in range(len(scope))}
+    for scope in found - parents - {()}:
+        match = _LATER_CALL.fullmatch(scope[-1])
+        if match is None:
+            continue
+        first = (*scope[:-1], match[1])
+        if first in found:
+            calls.setdefault(first, {})[scope] = match[2]
+    return calls
 
 
-def _adopt(nodes: Sequence[Node], known: dict[Node, Scope]) -> None:
-    """Put each node without a scope in the one that its nearest scoped neighbours share."""
-    above: dict[Node, Scope] = {}
-    below: dict[Node, Scope] = {}
-    strays = [node for node in nodes if node not in known]
+def _adopted(strays: list[Node], known: dict[Node, Scope]) -> dict[Node, Scope]:
+    """For each node without a scope, the one that its nearest scoped neighbours share."""
+    above = _spread(strays, known, _producers)
+    below = _spread(reversed(strays), known, _users)
+    adopted = {}
     for node in strays:
-        producers = [value.producer for value in node.inputs if value and value.producer]
-        if found := [known.get(n, above.get(n, ())) for n in producers if n in known or n in above]:
-            above[node] = common_scope(found)
-    for node in reversed(strays):
-        users = [user for value in node.outputs if value for user in value.consumers]
-        if found := [known.get(n, below.get(n, ())) for n in users if n in known or n in below]:
-            below[node] = common_scope(found)
+        sides = [below] if _belongs_with_its_users(node) else [above, below]
+        adopted[node] = common_scope(side[node] for side in sides if node in side)
+    return adopted
+
+
+def _spread(
+    strays: Iterable[Node], known: dict[Node, Scope], neighbours: Callable[[Node], list[Node]]
+) -> dict[Node, Scope]:
+    """Each stray in turn gets the scope that its neighbours on one side share, if any of them has one."""
+    reached: dict[Node, Scope] = {}
     for node in strays:
-        sides = (below,) if node.op_type == "DynamicQuantizeLinear" else (above, below)
-        known[node] = common_scope(side[node] for side in sides if node in side)
+        found = [known.get(each, reached.get(each)) for each in neighbours(node)]
+        scoped = [scope for scope in found if scope is not None]
+        if scoped:
+            reached[node] = common_scope(scoped)
+    return reached
+
+
+def _producers(node: Node) -> list[Node]:
+    return [value.producer for value in node.inputs if value and value.producer]
+
+
+def _users(node: Node) -> list[Node]:
+    return [user for value in node.makes for user in value.consumers]

@@ -2,46 +2,53 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.folding import Unit
-from onnx_explorer.patterns.settings import made_up_weight
+from onnx_explorer.patterns.small_constants import made_up_weight
 
-_SMALL_FILL = 64
+_SMALL_FILL = 64  # elements; a ConstantOfShape that gives no more is a setting, not a weight
 
 
 class Tally(NamedTuple):
     nodes: int  # with those in bodies and functions
     folded: int
-    drawn: Counter[str]  # by operator
+    unfolded_operators: Counter[str]
     operators: Counter[str]  # the folded ones too
     examples: dict[str, Node]  # of each operator
     weights: list[Value]  # the largest first
     parameters: int
     has_stand_ins: bool  # for weights, which would make a count of the stored ones mislead
-    only_measured: set[Value]  # those of which it uses nothing but the shape
+    only_measured: set[Value]  # the values of which it uses nothing but the shape
 
 
-def tally_of(units: list[Unit], sizes: dict[Value, int]) -> Tally:
+def tally_of(units: list[Unit], sizes: Mapping[Value, int]) -> Tally:
     """`sizes` has the parameters of each weight."""
-    drawn = [unit.node for unit in units]
+    unfolded = [unit.node for unit in units]
     folded = [node for unit in units for node in unit.folded]
-    counts = Counter([node.op_type for node in drawn])
-    weights = sorted(
-        dict.fromkeys([each for unit in units for each in unit.weights]), key=sizes.__getitem__, reverse=True
-    )
-    fills = (value for node in folded if node.op_type == "ConstantOfShape" for value in node.outputs if value)
-    measured = {value for unit in units for value in unit.measures}
-    read = (value for unit in units for value in unit.takes if value not in unit.measures)
+    unfolded_operators = Counter([node.op_type for node in unfolded])
+    weights = dict.fromkeys([weight for unit in units for weight in unit.weights])
     return Tally(
-        sum([unit.count for unit in units]),
-        len(folded),
-        counts,
-        counts + Counter([node.op_type for node in folded]),
-        {node.op_type: node for node in (*folded, *drawn)},
-        weights,
-        sum(map(sizes.__getitem__, weights)),
-        any(math.prod(made_up_weight(value) or ()) > _SMALL_FILL for value in fills),
-        measured.difference(read) if measured else measured,
+        nodes=sum([unit.count for unit in units]),
+        folded=len(folded),
+        unfolded_operators=unfolded_operators,
+        operators=unfolded_operators + Counter([node.op_type for node in folded]),
+        examples={node.op_type: node for node in (*folded, *unfolded)},
+        weights=sorted(weights, key=sizes.__getitem__, reverse=True),
+        parameters=sum(map(sizes.__getitem__, weights)),
+        has_stand_ins=any(_stands_in(node) for node in folded if node.op_type == "ConstantOfShape"),
+        only_measured=_only_measured(units),
     )
+
+
+def _stands_in(fill: Node) -> bool:
+    return any(math.prod(made_up_weight(value) or ()) > _SMALL_FILL for value in fill.makes)
+
+
+def _only_measured(units: list[Unit]) -> set[Value]:
+    measured = {value for unit in units for value in unit.measures}
+    if not measured:
+        return measured
+    return measured.difference(value for unit in units for value in unit.takes if value not in unit.measures)

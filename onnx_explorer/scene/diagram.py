@@ -3,8 +3,8 @@
 from onnx_explorer.errors import Error
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
-from onnx_explorer.patterns.outline import Item, Outline
 from onnx_explorer.scene.levels import Levels
+from onnx_explorer.scene.outline import Item, Outline
 from onnx_explorer.scene.overlay import Overlay
 from onnx_explorer.scene.scene import Scene, compose
 from onnx_explorer.shapes.infer import Types
@@ -16,9 +16,10 @@ _FIRST_WIDTH, _FIRST_HEIGHT = 1150, 950
 _MOST_TRIES = 12
 
 
-def _identity(group: Item) -> object:
+def _identity(item: Item) -> object:
     """What a group keeps when folding changes: its name, or failing that its last node."""
-    return group.node or group.graph or group.name or group.units[-1].node
+    assert item.group
+    return item.node or item.group.graph or item.name or item.units[-1].node
 
 
 class Diagram:

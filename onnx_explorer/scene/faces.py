@@ -8,11 +8,10 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.value_types import ValueType
 from onnx_explorer.patterns.families import Family, family_of
 from onnx_explorer.patterns.folding import Folding
-from onnx_explorer.patterns.outline import Item
-from onnx_explorer.patterns.settings import made_up_weight
-from onnx_explorer.patterns.titles import group_title
+from onnx_explorer.patterns.small_constants import made_up_weight
 from onnx_explorer.scene import notes
 from onnx_explorer.scene.metrics import fit, width
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.wording import plural, short_count
 
@@ -104,12 +103,10 @@ def _is_setting(node: Node, value: Value) -> bool:
 
 def _fitted_title(item: Item) -> str:
     """A path is cut at its start, and a run keeps its count."""
-    title, times, count = (
-        group_title(item).rpartition(" × ")
-        if item.part and item.part.repeats
-        else (group_title(item), "", "")
-    )
-    return fit(title, "title", _LONGEST, keep_end="/" in item.name) + times + count
+    assert item.group
+    start = item.group.title_without_count
+    count = item.group.title.removeprefix(start)
+    return fit(start, "title", _LONGEST, keep_end="/" in item.name) + count
 
 
 def _group_face(item: Item) -> Face:
@@ -129,7 +126,7 @@ def _group_face(item: Item) -> Face:
         [Text(_TOGGLE + 2, 16.5, "title", title), Text(_TOGGLE + 2, 30, "note", note)],
     )
     families: Counter[str] = Counter()
-    for operator, count in tally.drawn.items():
+    for operator, count in tally.unfolded_operators.items():
         families[family_of(tally.examples[operator])] += count
     face.mix = [
         (family, round(families[family] / len(item.units), 3)) for family in COLOURS if families[family]

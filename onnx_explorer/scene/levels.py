@@ -4,12 +4,12 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 
 from onnx_explorer.model.graph import Value
-from onnx_explorer.patterns.outline import Item, Kind, Outline
 from onnx_explorer.scene.faces import HEADER_HEIGHT, Face, face_of, header_of
 from onnx_explorer.scene.layout.problem import Block, End, Layout, Net
 from onnx_explorer.scene.layout.ranks import rank, span
 from onnx_explorer.scene.layout.routing import lay_out
 from onnx_explorer.scene.notes import DimensionNames
+from onnx_explorer.scene.outline import Item, Kind, Outline
 
 _FRAME_PAD = 12
 _LABEL_ROOM = 84
@@ -46,7 +46,7 @@ class Levels:
 
     def face(self, item: Item) -> Face:
         if item not in self._faces:
-            self._faces[item] = face_of(item, self.outline.folding, self.names)
+            self._faces[item] = face_of(item, self.outline.tree.folding, self.names)
         return self._faces[item]
 
     def level(self, group: Item, opened: Set[Item], framed: bool = False) -> Level:
@@ -60,7 +60,7 @@ class Levels:
 
     def _pill(self, kind: Kind, parent: Item, value: Value) -> Item:
         if (kind, parent, value) not in self._pills:
-            self._pills[kind, parent, value] = self.outline.pill(kind, parent, value)
+            self._pills[kind, parent, value] = self.outline.add_pill(kind, parent, value)
         return self._pills[kind, parent, value]
 
     def _arrange(self, group: Item, children: list[Item], inner: dict[Item, Level], framed: bool) -> Level:

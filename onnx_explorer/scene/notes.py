@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.value_types import Dim, Shape
-from onnx_explorer.patterns.settings import small_constant
+from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.tensors.dtypes import Array, category, element_name
 
 _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "÷", "Pow": "^", "Mod": "%", "Equal": "=", "Less": "<"}

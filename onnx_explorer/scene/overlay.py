@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.traversal import graphs_within
-from onnx_explorer.patterns.outline import Item
+from onnx_explorer.scene.outline import Item
 
 RED, AMBER, GREEN, BLUE, GREY = "#e5484d", "#d98a0b", "#22a565", "#3b82f6", "#8791a0"
 # From little to much. Each is dark enough to carry white text.

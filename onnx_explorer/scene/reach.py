@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from onnx_explorer.model.graph import Graph, Node, Value
-from onnx_explorer.patterns.outline import Item
+from onnx_explorer.scene.outline import Item
 
 
 class Reach:

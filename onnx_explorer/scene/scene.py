@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.value_types import ValueType
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.scene.faces import Face, Text, header_of, with_type
 from onnx_explorer.scene.layout.problem import Point
 from onnx_explorer.scene.levels import Level, Levels
 from onnx_explorer.scene.metrics import fit, width
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import Overlay
 from onnx_explorer.shapes.infer import Types
 

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.index import collector_paused
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.picture.scene_json import scene_data
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.scene.diagram import Diagram
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.reach import Reach
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.scene.search import Search

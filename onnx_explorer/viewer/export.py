@@ -14,7 +14,6 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats.atomic import target_path, write_pieces
 from onnx_explorer.formats.load import load
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.progress import with_progress
 from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import LinkedPage, name_of
@@ -24,6 +23,7 @@ from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.results.subject_choice import subject_of
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.diagram import Diagram
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import byte_size

@@ -80,3 +80,19 @@ def random_model(seed, broken=False):
     outputs = [value(name, None) for name in dict.fromkeys([available[-1], chance.choice(available)])]
     ends = [value(name, ["n", 16]) for name in inputs], outputs
     return assemble(nodes, *ends, weights, [("", 17), ("local", 1)], functions=[function])
+
+
+def tangle(seed, count):
+    """No names, no repeats and no narrow places."""
+    chance = random.Random(seed)
+    takes = ([f"v{chance.randint(max(0, i - 200), i)}" for _ in range(2)] for i in range(count))
+    nodes = [
+        helper.make_node(chance.choice(["Add", "Mul", "Max"]), inputs, [f"v{i + 1}"])
+        for i, inputs in enumerate(takes)
+    ]
+    return assemble(nodes, [value("v0", [1])], [value(f"v{count}", [1])])
+
+
+def chain(count):
+    nodes = [helper.make_node("Neg", [f"v{i}"], [f"v{i + 1}"]) for i in range(count)]
+    return assemble(nodes, [value("v0", [1])], [value(f"v{count}", [1])])

@@ -6,7 +6,6 @@ from markupsafe import Markup
 
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
-from onnx_explorer.patterns.titles import group_title
 from onnx_explorer.render.markup import join, table, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.scene.diagram import Diagram
@@ -49,5 +48,5 @@ def first_view_rows(model: Model, page: Page) -> list[tuple[Markup, list[Node]]]
                 )
             )
         elif item.part:
-            rows.append((tag("span", group_title(item)), own_nodes(item)))
+            rows.append((tag("span", item.title), own_nodes(item)))
     return rows

@@ -13,9 +13,7 @@ from onnx_explorer.model.parameters import parameter_count
 from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.model.schemas import Schema, documentation, first_sentence, parameter_name
 from onnx_explorer.patterns.families import family_of
-from onnx_explorer.patterns.outline import Item
-from onnx_explorer.patterns.settings import small_constant
-from onnx_explorer.patterns.titles import group_title
+from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.render.markup import (
     facts,
     heading,
@@ -31,6 +29,7 @@ from onnx_explorer.render.markup import (
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.panel.attribute_list import attribute_list
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.wording import plural, text
@@ -220,7 +219,7 @@ def describe_group(item: Item, page: Page, remarks: Markup | None = None) -> Mar
     nodes = f"{item.count:,}" + (f", of which {folded:,} folded" if folded else "")
     return join(
         [
-            heading(group_title(item), "group"),
+            heading(item.title, "group"),
             facts([("In", path), ("Nodes", nodes), ("Parameters", f"{tally.parameters:,}")]),
             remarks,
             section("Inputs", value_list(item.takes, page)),

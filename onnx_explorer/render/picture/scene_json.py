@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from onnx_explorer.patterns.titles import group_title
 from onnx_explorer.render.picture.svg import tooltip
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.palette import COLOURS
@@ -54,7 +53,7 @@ def scene_data(diagram: Diagram, scene: Scene) -> dict[str, Any]:
         "height": scene.height,
         "colours": COLOURS,
         "legend": scene.overlay and (scene.overlay.title, scene.overlay.legend),
-        "trail": [(item.key, group_title(item)) for item in trail],
+        "trail": [(item.key, item.title) for item in trail],
         "boxes": list(map(_box, scene.boxes)),
         "edges": list(map(_edge, scene.edges)),
     }

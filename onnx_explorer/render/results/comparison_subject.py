@@ -6,7 +6,6 @@ from onnx_explorer.debug.compare.comparison import Comparison, Row, percent
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.profile.profiling import Fusion, Profile
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import bar_table, first_view_rows
@@ -14,6 +13,7 @@ from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.node_panel import finding_list
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import GREY, HEAT, Mark, Overlay, all_nodes, heat, heat_legend, own_nodes
 from onnx_explorer.wording import duration, plural
 

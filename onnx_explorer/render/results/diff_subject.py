@@ -14,11 +14,11 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import attribute_tensors
 from onnx_explorer.model.renaming import unused_name
 from onnx_explorer.model.weights import forget_payload
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.markup import heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, GREEN, RED, Mark, Overlay, all_nodes
 
 _LOOKS: dict[Kind, tuple[str, str]] = {"added": (GREEN, "+"), "removed": (RED, "−"), "changed": (AMBER, "~")}

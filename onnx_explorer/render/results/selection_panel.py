@@ -3,11 +3,11 @@
 from markupsafe import Markup
 
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.node_panel import describe_group, describe_node, describe_value, node_list
 from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.scene.outline import Item
 
 
 def describe_selection(subject: Subject, item: Item | None, part: Node | Value | None, page: Page) -> Markup:

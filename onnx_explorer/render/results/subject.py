@@ -10,10 +10,10 @@ from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import input_shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.model_panel import describe_model
 from onnx_explorer.render.panel.node_panel import finding_list
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, BLUE, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types, infer_types, inferring
 from onnx_explorer.steps import Steps

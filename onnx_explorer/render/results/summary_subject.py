@@ -7,13 +7,13 @@ from markupsafe import Markup
 from onnx_explorer.analysis.check.check import Report
 from onnx_explorer.analysis.summary.summary import Cost, Summary
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import bar_table, first_view_rows
 from onnx_explorer.render.panel.model_panel import opset_list
 from onnx_explorer.render.panel.node_panel import finding_list, value_list
 from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import Mark, Overlay, heat, heat_legend, own_nodes
 from onnx_explorer.wording import byte_size, short_count
 

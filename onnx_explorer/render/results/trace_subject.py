@@ -11,7 +11,6 @@ from onnx_explorer.debug.trace.nonfinite import FLOAT16_LIMIT, Range, worst
 from onnx_explorer.debug.trace.stored_values import as_tensor, viewable, where
 from onnx_explorer.debug.trace.tracing import Trace
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.patterns.outline import Item
 from onnx_explorer.render.markup import heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import bar_table
@@ -20,6 +19,7 @@ from onnx_explorer.render.panel.node_panel import finding_list, value_list
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.tensor_view.tensor_source import Reading, TensorSource
 from onnx_explorer.runtime.records import Place
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import GREY, HEAT, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.shapes.known import Known, either

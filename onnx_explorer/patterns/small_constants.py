@@ -11,12 +11,11 @@ from onnx_explorer.tensors.dtypes import Array, category
 
 def small_constant(value: Value | None, most: int = 8) -> Array | None:
     """The values of a numeric constant with at most `most` elements."""
-    stored = value.constant if value else None
-    if value is None or stored is None or math.prod(stored.dims) > most:
+    if value is None or value.constant is None or math.prod(value.constant.dims) > most:
         return None
     try:
         array = value.numpy()
-    except Error:  # The panel explains; a picture has no room to.
+    except Error:  # `ox.check` reports a constant that cannot be read.
         return None
     return None if category(array.dtype) in ("string", "complex") else array
 
@@ -24,8 +23,10 @@ def small_constant(value: Value | None, most: int = 8) -> Array | None:
 def made_up_weight(value: Value) -> tuple[int, ...] | None:
     """The shape of a ConstantOfShape that stands in for a weight, as in onnx's light models."""
     node = value.producer
-    if node and node.op_type == "ConstantOfShape" and node.inputs:
-        fill = next((each.t.data_type for each in node.proto.attribute), TensorProto.FLOAT)
-        if fill != TensorProto.INT64 and (sizes := small_constant(node.inputs[0])) is not None:
-            return tuple(sizes.reshape(-1).tolist())
-    return None
+    if node is None or node.op_type != "ConstantOfShape":
+        return None
+    fill = node.proto.attribute
+    if fill and fill[0].t.data_type == TensorProto.INT64:
+        return None
+    sizes = small_constant(node.input_at(0))
+    return None if sizes is None else tuple(sizes.reshape(-1).tolist())

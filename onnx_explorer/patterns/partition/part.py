@@ -1,37 +1,45 @@
-"""A piece of a graph that is drawn as one box."""
+"""A piece of a graph that is one member of a group, and how such pieces feed each other."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
+from onnx_explorer.model.graph import Value
 from onnx_explorer.patterns.folding import Unit
 
+# For each of some pieces in running order, the indices of the earlier ones that feed it.
+Feeders: TypeAlias = list[list[int]]
+
+MOST_CHILDREN = 40  # of one group
 UNSCOPED = 1 << 20  # deeper than any scope, for a part that names did not make
 
 
 @dataclass(eq=False, slots=True)
 class Part:
-    """Units that belong together, and how many steps of their scopes are used up. It may be unnamed."""
+    """Units that belong together. A part of one unit is a plain node."""
 
-    name: str
+    name: str  # empty if names say nothing
     units: list[Unit]
-    depth: int
-    parts: "list[Part] | None" = None  # its children, if they were found along with it
+    depth: int  # how many steps of the units' scopes are used up
+    parts: "list[Part] | None" = None  # those inside it, if they were found along with it
     repeats: int = 0  # how many equal blocks it holds, if that is all it holds
 
 
 def joined(parts: Sequence[Part], repeats: int = 0) -> Part:
+    """One part that holds these."""
     if len(parts) == 1:
         return parts[0]
     return Part("", [unit for part in parts for unit in part.units], UNSCOPED, list(parts), repeats)
 
 
-def dependencies(pieces: Sequence[Sequence[Unit]]) -> list[list[int]]:
-    """For each piece, the earlier pieces that feed it."""
-    made_by: dict[object, int] = {}
+def feeders_of(pieces: Sequence[Sequence[Unit]]) -> Feeders:
+    made_by: dict[Value, int] = {}
     feeders = []
     for index, units in enumerate(pieces):
         found = [made_by[value] for unit in units for value in unit.takes if value in made_by]
-        feeders.append(list(dict.fromkeys(found)) if len(found) > 1 else found)
+        if len(found) > 1:
+            found = list(dict.fromkeys(found))
+        feeders.append(found)
         for unit in units:
             for value in unit.gives:
                 made_by[value] = index

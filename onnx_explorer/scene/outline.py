@@ -1,0 +1,191 @@
+"""The boxes of a picture: one for each member of the tree of groups, and pills for the ends of each graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from onnx_explorer.model.graph import Graph, Node, Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.folding import Unit
+from onnx_explorer.patterns.group_tree import GroupTree
+from onnx_explorer.patterns.members import Group, Member
+from onnx_explorer.patterns.partition.part import Part
+from onnx_explorer.patterns.tally import Tally, tally_of
+
+Kind = Literal["node", "group", "input", "output", "weight", "missing", "stub"]
+
+_NOTHING = tally_of([], {})
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    """One box. A node's or group's has a `member`; any other kind is a pill, which has a `value`."""
+
+    key: int
+    kind: Kind
+    parent: "Item | None"
+    name: str = ""
+    takes: list[Value] = field(default_factory=list)  # by the edges that end at it
+    gives: list[Value] = field(default_factory=list)
+    member: Member | None = None
+    value: Value | None = None
+
+    @property
+    def group(self) -> Group | None:
+        """The group that it opens into."""
+        return self.member if self.kind == "group" and isinstance(self.member, Group) else None
+
+    @property
+    def node(self) -> Node | None:
+        """On a group: the node whose body or function it shows."""
+        return self.member.node if self.member else None
+
+    @property
+    def part(self) -> Part | None:
+        """On a group that is a piece of a graph."""
+        return self.group.part if self.group else None
+
+    @property
+    def units(self) -> list[Unit]:
+        return self.member.units if self.member else []
+
+    @property
+    def title(self) -> str:
+        return self.group.title if self.group else self.name
+
+    @property
+    def tally(self) -> Tally:
+        return self.member.tally if self.member else _NOTHING
+
+    @property
+    def count(self) -> int:
+        """The nodes that it stands for."""
+        return self.tally.nodes
+
+    def ancestors(self) -> Iterator["Item"]:
+        """From its parent up to the root."""
+        item = self.parent
+        while item:
+            yield item
+            item = item.parent
+
+
+class Outline:
+    """Every item made so far, by key. A group's children are made only when it is opened."""
+
+    def __init__(self, model: Model, fold: bool = True) -> None:
+        self.model = model
+        self.tree = GroupTree(model, fold)
+        self.items: list[Item] = []
+        self._children: dict[Item, list[Item]] = {}
+        self._item_of: dict[Member, Item] = {}
+        self.root = self._add_member(self.tree.root, None)
+
+    def children(self, item: Item) -> list[Item]:
+        """Producers come before consumers, except along a cycle in the model."""
+        if item.group and item not in self._children:
+            self._children[item] = self._make_children(item, item.group)
+        return self._children.get(item, [])
+
+    def groups_under(self, item: Item) -> Iterator[Item]:
+        """At every depth, each after its parent."""
+        if item.group:
+            yield from map(self._showing, self.tree.groups_under(item.group))
+
+    def item_of(self, node: Node) -> Item:
+        """The box that shows a node, or that it is folded into. In a function: under its first call."""
+        return self._showing(self.tree.member_of(node))
+
+    def item_for(self, value: Value) -> Item | None:
+        """The box that a value comes out of, or for a weight the first that holds it."""
+        if value.producer:
+            return self.item_of(value.producer)
+        for child in self.children(self._showing(self.tree.holder_of(value.graph))):
+            if child.value is value:
+                return child
+        return self.item_of(value.consumers[0]) if value.consumers else None
+
+    def add_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
+        pill = Item(len(self.items), kind, parent, value.name, value=value)
+        if kind == "output":
+            pill.takes = [value]
+        else:
+            pill.gives = [value]
+        self.items.append(pill)
+        return pill
+
+    def _showing(self, member: Member) -> Item:
+        if member not in self._item_of:
+            for group in reversed(list(member.ancestors())):
+                self.children(self._item_of[group])
+        return self._item_of[member]
+
+    def _add_member(self, member: Member, parent: Item | None) -> Item:
+        kind: Kind = "group" if isinstance(member, Group) else "node"
+        item = Item(len(self.items), kind, parent, member.name, member.takes, member.gives, member)
+        self.items.append(item)
+        self._item_of[member] = item
+        return item
+
+    def _make_children(self, item: Item, group: Group) -> list[Item]:
+        members = self.tree.members(group)
+        if group.node:
+            return self._inside_node(item, group.node, members)
+        if group.graph is None:
+            return [self._add_member(member, item) for member in members]
+        # The last members may be functions that nothing calls. They stand apart, after the graph's outputs.
+        apart = [member for member in members if isinstance(member, Group) and member.graph]
+        children = self._inside_graph(item, group.graph, members[: len(members) - len(apart)])
+        return children + [self._add_member(member, item) for member in apart]
+
+    def _inside_graph(self, item: Item, graph: Graph, members: list[Member]) -> list[Item]:
+        """A body has no pills for its outputs, which lead to the node that owns it."""
+        undefined = [value for value in graph.values if value.origin == "undefined"]
+        own_outputs = [value for value in dict.fromkeys(graph.outputs) if value.graph is graph]
+        children = [self.add_pill("input", item, value) for value in graph.inputs]
+        children += [self.add_pill("missing", item, value) for value in undefined]
+        children += [
+            self.add_pill("weight", item, value) for value in own_outputs if value.origin == "initializer"
+        ]
+        children += [self._add_member(member, item) for member in members]
+        if graph.owner is None:
+            children += [self.add_pill("output", item, value) for value in graph.outputs]
+        return children
+
+    def _inside_node(self, item: Item, node: Node, members: list[Member]) -> list[Item]:
+        """A call shows its function. If, Loop and Scan show their bodies, which feed a box for the node itself."""
+        if len(node.bodies) > 1:
+            branches = [self._add_member(member, item) for member in members]
+            return [*branches, self._add_owner(item, node, passed_in=[])]
+        children = self._inside_graph(item, node.inner_graphs[0], members)
+        passed_in = _join_inputs(item, node, [child for child in children if child.kind == "input"])
+        if node.bodies:
+            return [*children, self._add_owner(item, node, passed_in)]
+        outputs = [child for child in children if child.kind == "output"]
+        for pill, value in zip(outputs, node.outputs, strict=False):
+            pill.gives = [value] if value else []
+        return children
+
+    def _add_owner(self, frame: Item, node: Node, passed_in: list[Value]) -> Item:
+        """The box of the node that owns the bodies. It takes their results, and the inputs that do not go to one."""
+        (unit,) = frame.units
+        inputs = [value for value in (*node.inputs, *unit.measures) if value and value in frame.takes]
+        direct = [value for value in inputs if value not in passed_in]
+        results = [value for body in node.bodies for value in body.outputs]
+        takes = list(dict.fromkeys(direct + results))
+        owner = Item(len(self.items), "node", frame, takes=takes, gives=unit.gives, member=frame.member)
+        self.items.append(owner)
+        return owner
+
+
+def _join_inputs(frame: Item, node: Node, pills: list[Item]) -> list[Value]:
+    """Lead a node's inputs to the input pills of its function or body, if they pair up. Returns those that do."""
+    pair_up = not node.bodies or node.op_type == "Loop" or len(pills) == len(node.inputs)
+    if not pair_up:
+        return []
+    passed_in = []
+    for pill, value in zip(pills, node.inputs, strict=False):
+        if value and value in frame.takes:
+            pill.takes = [value]
+            passed_in.append(value)
+    return passed_in

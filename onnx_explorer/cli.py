@@ -6,14 +6,25 @@ import math
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 import onnx_explorer as ox
 from onnx_explorer import lab as jupyter
+from onnx_explorer.formats import hub
+from onnx_explorer.model.dimensions import Shapes
 
-_FAULTS, _MISUSE = 1, 2
+if TYPE_CHECKING:
+    from onnx_explorer.analysis.diff.diff import Change
+
+# Exit codes.
+_ALL_IS_WELL = 0
+_FAULTS = 1
+_MISUSE = 2
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the newline
+_SIZES = re.compile(r"\[?\d{1,18}([x,] ?\d{1,18})*,?\]?")  # such as 1, 1x3x8 or [1, 3, 8]
 _PASS_ON = {"ignore_unknown_options": True}
 
 _folder = click.option(
@@ -37,10 +48,12 @@ def commands() -> None:
     """
 
 
-def _print(result: object, fields: dict[str, Any], as_json: bool) -> None:
-    # A model's names may hold control characters, which a terminal would act on.
-    words = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], repr(result))
-    click.echo(json.dumps(fields, indent=2, allow_nan=False) if as_json else words)
+def _print(result: object, fields: dict[str, object], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(fields, indent=2, allow_nan=False))
+    else:
+        # A model's names may hold control characters, which a terminal would act on.
+        click.echo(_CONTROL_CHARACTER.sub(lambda match: repr(match[0]).strip("'"), repr(result)))
 
 
 @commands.command(context_settings=_PASS_ON)
@@ -52,7 +65,8 @@ def lab(folder: Path, jupyter_options: tuple[str, ...]) -> None:
     Notebooks that the folder lacks are copied into it; your edits are never overwritten.
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
     """
-    jupyter.copy_notebooks(folder := folder.expanduser())
+    folder = folder.expanduser()
+    jupyter.copy_notebooks(folder)
     sys.exit(jupyter.open_lab(folder / jupyter.TOUR, jupyter_options))
 
 
@@ -66,18 +80,21 @@ def view(model: str, folder: Path, jupyter_options: tuple[str, ...]) -> None:
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
     """
     path = ox.load(model).source.path
-    notebook = jupyter.write_viewer(model if model.startswith("hf://") else str(path), folder.expanduser())
+    source = model if model.startswith(hub.SCHEME) else str(path)
+    notebook = jupyter.write_viewer(source, folder.expanduser())
     sys.exit(jupyter.open_lab(notebook, jupyter_options))
 
 
-def _shapes(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, Any]:
-    shapes: dict[str, Any] = {}
+def _shapes(_context: object, _option: object, given: tuple[str, ...]) -> Shapes:
+    shapes: dict[str, int | list[int]] = {}
     for each in given:
         name, _, sizes = each.rpartition("=")
-        if not name or not re.fullmatch(r"\[?\d{1,18}([x,] ?\d{1,18})*,?\]?", sizes):
+        if not name or not _SIZES.fullmatch(sizes):
             raise click.BadParameter(f"{each!r} is not like batch=1 or image=1x3x224x224.")
-        numbers = list(map(int, re.findall(r"\d+", sizes)))
-        shapes[name] = numbers[0] if sizes.isdecimal() else numbers
+        if sizes.isdecimal():
+            shapes[name] = int(sizes)
+        else:
+            shapes[name] = [int(size) for size in re.findall(r"\d+", sizes)]
     return shapes
 
 
@@ -92,21 +109,22 @@ def _shapes(_context: object, _option: object, given: tuple[str, ...]) -> dict[s
     help="A dimension's size (batch=1) or an input's shape (image=1x3x224x224). Repeatable.",
 )
 @_json
-def summary(model: str, shapes: dict[str, Any], as_json: bool) -> None:
+def summary(model: str, shapes: Shapes, as_json: bool) -> None:
     """Print MODEL's inputs, outputs, parameters and multiply-accumulates."""
     found = ox.summary(model, shapes)
-    fields: dict[str, Any] = {
-        name: getattr(found, name) for name in ("parameters", "bytes", "macs", "assumed", "uncounted")
+    fields = {
+        "parameters": found.parameters,
+        "bytes": found.bytes,
+        "macs": found.macs,
+        "assumed": found.assumed,
+        "uncounted": found.uncounted,
+        "inputs": {value.name: value.type for value in found.model.inputs},
+        "outputs": {value.name: value.type for value in found.model.outputs},
+        "operators": {name: cost._asdict() for name, cost in found.operators.items()},
+        "groups": {name: cost._asdict() for name, cost in found.groups.items()},
+        "opsets": found.model.opsets,
     }
-    fields |= {
-        side: {value.name: value.type for value in getattr(found.model, side)}
-        for side in ("inputs", "outputs")
-    }
-    fields |= {
-        table: {name: cost._asdict() for name, cost in getattr(found, table).items()}
-        for table in ("operators", "groups")
-    }
-    _print(found, fields | {"opsets": found.model.opsets}, as_json)
+    _print(found, fields, as_json)
 
 
 @commands.command()
@@ -115,16 +133,10 @@ def summary(model: str, shapes: dict[str, Any], as_json: bool) -> None:
 def check(model: str, as_json: bool) -> None:
     """List every fault of MODEL. Exits 1 if any is an error."""
     report = ox.check(model)
-    _print(
-        report,
-        {
-            "valid": report.valid,
-            "loads": report.loads,
-            "findings": list(map(dataclasses.asdict, report.findings)),
-        },
-        as_json,
-    )
-    sys.exit(_FAULTS * any(each.severity == "error" for each in report.findings))
+    findings = [dataclasses.asdict(each) for each in report.findings]
+    _print(report, {"valid": report.valid, "loads": report.loads, "findings": findings}, as_json)
+    has_errors = any(each.severity == "error" for each in report.findings)
+    sys.exit(_FAULTS if has_errors else _ALL_IS_WELL)
 
 
 @commands.command()
@@ -134,16 +146,16 @@ def check(model: str, as_json: bool) -> None:
 def diff(a: str, b: str, as_json: bool) -> None:
     """List what model B adds to, removes from or changes in model A. Exits 1 if they differ."""
     found = ox.diff(a, b)
-    finite = (
-        each if math.isfinite(each.amount or 0) else dataclasses.replace(each, amount=None)
-        for each in found.changes
-    )
-    _print(
-        found,
-        {"same": found.same, "changes": list(map(dataclasses.asdict, finite)), "renamed": found.renamed},
-        as_json,
-    )
-    sys.exit(_FAULTS * (not found.same))
+    changes = [_change_fields(each) for each in found.changes]
+    _print(found, {"same": found.same, "changes": changes, "renamed": found.renamed}, as_json)
+    sys.exit(_ALL_IS_WELL if found.same else _FAULTS)
+
+
+def _change_fields(change: "Change") -> dict[str, object]:
+    fields = dataclasses.asdict(change)
+    if change.amount is not None and not math.isfinite(change.amount):
+        fields["amount"] = None  # JSON has no infinity.
+    return fields
 
 
 @commands.command()

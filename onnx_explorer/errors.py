@@ -1,6 +1,7 @@
 """The errors that onnx_explorer raises. Each message names the cause and the next step."""
 
 import traceback
+from types import FrameType
 
 _HIDDEN = ("onnx_explorer", "IPython", "traitlets", "contextlib")
 
@@ -10,16 +11,8 @@ class Error(Exception):
 
     def _render_traceback_(self) -> list[str]:
         """For IPython: the user's own lines and the message. Our frames would only bury them."""
-        frames = traceback.walk_tb(self.__traceback__)
-        own = [
-            (frame, line)
-            for frame, line in frames
-            if frame.f_globals.get("__name__", "").partition(".")[0] not in _HIDDEN
-        ]
-        places = [
-            f"  line {each.lineno}{'' if each.name == '<module>' else f', in {each.name}'}: {each.line}"
-            for each in traceback.StackSummary.extract(iter(own))
-        ]
+        own = [(frame, line) for frame, line in traceback.walk_tb(self.__traceback__) if _is_users(frame)]
+        places = map(_place_text, traceback.StackSummary.extract(iter(own)))
         return ["Traceback, through your code:", *places, f"\x1b[31mox.Error\x1b[0m: {self}"]
 
 
@@ -33,3 +26,18 @@ class NotFoundError(Error, KeyError):
 
 class ReadOnlyError(Error, AttributeError):
     """An assignment to a part of a model."""
+
+
+class FileChangedError(Error):
+    """A file is no longer what it was when it was loaded."""
+
+
+def _is_users(frame: FrameType) -> bool:
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return package not in _HIDDEN
+
+
+def _place_text(frame: traceback.FrameSummary) -> str:
+    if frame.name == "<module>":
+        return f"  line {frame.lineno}: {frame.line}"
+    return f"  line {frame.lineno}, in {frame.name}: {frame.line}"

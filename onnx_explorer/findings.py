@@ -1,16 +1,24 @@
 """A fault in a model, as data. A fault in a call is an `Error` instead."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
 
 from onnx_explorer.display import Shown
 
 Severity = Literal["error", "warning", "info"]
 
 
+class HasId(Protocol):
+    """A node or a value."""
+
+    id: str
+
+
 @dataclass(frozen=True)
 class Finding(Shown):
     """What is wrong, where (`node` and `value` are ids), and what to do about it."""
+
+    INTERFACE = ("severity", "code", "message", "hint", "node", "value")
 
     severity: Severity
     code: str
@@ -23,11 +31,24 @@ class Finding(Shown):
     def of_error(
         cls, error: Exception, code: str, node: str | None = None, value: str | None = None
     ) -> "Finding":
-        """An error's last sentence is its next step."""
+        """An error as a finding. Its last sentence is its next step, and so becomes the hint."""
         message, _, hint = str(error).rpartition(". ")
-        return cls("error", code, f"{message}." if message else hint, hint if message else "", node, value)
+        if not message:
+            return cls("error", code, hint, "", node, value)
+        return cls("error", code, f"{message}.", hint, node, value)
+
+    def at(self, node: HasId | None = None, value: HasId | None = None) -> "Finding":
+        """The same finding, placed at this node and value."""
+        return replace(self, node=node.id if node else None, value=value.id if value else None)
+
+    @property
+    def is_conflict(self) -> bool:
+        """Whether it is inference's verdict that a node cannot take its inputs."""
+        return self.code in ("shape-conflict", "type-conflict")
 
     def __str__(self) -> str:
+        heading = f"{self.severity} [{self.code}]"
         places = [f"{kind} {at!r}" for kind, at in (("node", self.node), ("value", self.value)) if at]
-        where = f" at {', '.join(places)}" if places else ""
-        return f"{self.severity} [{self.code}]{where}: {self.message} {self.hint}".rstrip()
+        if places:
+            heading += f" at {', '.join(places)}"
+        return f"{heading}: {self.message} {self.hint}".rstrip()

@@ -2,20 +2,29 @@
 
 import functools
 import os
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import onnx
 from onnx import TensorProto, defs, helper
 
+if TYPE_CHECKING:
+    from onnxruntime import SessionOptions
+    from onnxruntime.capi.onnxruntime_pybind11_state.opkernel import KernelDef
+    from onnxruntime.capi.onnxruntime_pybind11_state.schemadef import OpSchema as RuntimeSchema
+
 CPU = "CPUExecutionProvider"
 _OLDEST_OPSET = 7
 _WELL_SUPPORTED_OPSET = 17
+_NO_LAST_VERSION = 2**31 - 1
+_ONLY_FATAL = 4  # a log level
 
 
-def onnxruntime() -> Any:
+def onnxruntime() -> ModuleType:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read once, at import.
-    import onnxruntime as module
+    import onnxruntime as imported
 
+    module: ModuleType = imported
     return module
 
 
@@ -23,17 +32,21 @@ def version() -> str:
     return str(onnxruntime().__version__)
 
 
-def quiet_options() -> Any:
+def quiet_options() -> "SessionOptions":
     """Session options for a small job, whose errors are raised and not printed too."""
     options = onnxruntime().SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads = 1
+    options.log_severity_level = _ONLY_FATAL
     return options
 
 
 def _loads(ir_version: int, opsets: dict[str, int]) -> bool:
-    ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [1])] for name in "xy"]
-    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "probe", ends[0], ends[1])
-    imports = [helper.make_opsetid(*each) for each in ({"": _OLDEST_OPSET} | opsets).items()]
+    """Whether it opens a model of one node with these versions. It publishes its limits nowhere."""
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, [1])
+    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, [1])
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "probe", [x], [y])
+    opsets = {"": _OLDEST_OPSET} | opsets
+    imports = [helper.make_opsetid(domain, opset) for domain, opset in opsets.items()]
     model = helper.make_model(graph, ir_version=ir_version, opset_imports=imports)
     try:
         onnxruntime().InferenceSession(model.SerializeToString(), quiet_options(), [CPU])
@@ -44,31 +57,38 @@ def _loads(ir_version: int, opsets: dict[str, int]) -> bool:
 
 @functools.cache
 def newest_ir_version() -> int:
-    """It publishes its limits nowhere, so they are found with one-node models."""
     return next(each for each in range(onnx.IR_VERSION, 2, -1) if _loads(each, {}))
 
 
 @functools.cache
 def newest_opset(domain: str = "") -> int | None:
-    """None for a domain that onnx does not define."""
-    known = defs.C.schema_version_map().get(domain)
-    versions = range(known[1], 0, -1) if known else ()
-    return next((each for each in versions if _loads(newest_ir_version(), {domain: each})), None)
+    """The newest that it loads. None for a domain that onnx does not define."""
+    defined = defs.C.schema_version_map()
+    if domain not in defined:
+        return None
+    _, newest_defined = defined[domain]
+    for opset in range(newest_defined, 0, -1):
+        if _loads(newest_ir_version(), {domain: opset}):
+            return opset
+    return None
 
 
 @functools.cache
-def _kernels() -> dict[tuple[str, str], list[Any]]:
-    kernels: dict[tuple[str, str], list[Any]] = {}
+def _kernels() -> dict[tuple[str, str], list["KernelDef"]]:
+    """By domain and operator."""
+    kernels: dict[tuple[str, str], list[KernelDef]] = {}
     for kernel in onnxruntime().capi._pybind_state.get_all_opkernel_def():
         kernels.setdefault((kernel.domain, kernel.op_name), []).append(kernel)
     return kernels
 
 
-def kernels_for(schema: defs.OpSchema) -> list[Any]:
-    """A kernel with no last version serves only the version that it starts at."""
+def kernels_for(schema: defs.OpSchema) -> list["KernelDef"]:
+    """The kernels that run this version of an operator."""
 
     def serves(first: int, last: int) -> bool:
-        return first == schema.since_version or first < schema.since_version <= last < 2**31 - 1
+        if last == _NO_LAST_VERSION:  # It serves only the version that it starts at.
+            return first == schema.since_version
+        return first <= schema.since_version <= last
 
     return [each for each in _kernels().get((schema.domain, schema.name), ()) if serves(*each.version_range)]
 
@@ -77,10 +97,10 @@ def kernels_for(schema: defs.OpSchema) -> list[Any]:
 def default_opset() -> int:
     """The newest opset that it loads and in which no operator has lost its kernel."""
     needed = [name for domain, name in _kernels() if not domain and _runs(name, _WELL_SUPPORTED_OPSET)]
-    versions = range(newest_opset() or _WELL_SUPPORTED_OPSET, _WELL_SUPPORTED_OPSET, -1)
-    return next(
-        (each for each in versions if all(_runs(name, each) for name in needed)), _WELL_SUPPORTED_OPSET
-    )
+    for opset in range(newest_opset() or _WELL_SUPPORTED_OPSET, _WELL_SUPPORTED_OPSET, -1):
+        if all(_runs(name, opset) for name in needed):
+            return opset
+    return _WELL_SUPPORTED_OPSET
 
 
 def ir_version_for(model: onnx.ModelProto) -> int:
@@ -90,6 +110,7 @@ def ir_version_for(model: onnx.ModelProto) -> int:
 
 
 def _runs(name: str, opset: int) -> bool:
+    """Whether an operator of the default domain has a kernel, or a function to stand in for one."""
     if not defs.has(name, opset, ""):
         return False
     schema = defs.get_schema(name, opset, "")
@@ -97,12 +118,11 @@ def _runs(name: str, opset: int) -> bool:
 
 
 @functools.cache
-def own_schemas() -> dict[tuple[str, str], list[Any]]:
+def own_schemas() -> dict[tuple[str, str], list["RuntimeSchema"]]:
     """The operators that it defines and onnx does not, by domain and name, oldest version first."""
-    schemas: dict[tuple[str, str], list[Any]] = {}
-    for schema in sorted(
-        onnxruntime().capi._pybind_state.get_all_operator_schema(), key=lambda s: s.since_version
-    ):
+    every = onnxruntime().capi._pybind_state.get_all_operator_schema()
+    schemas: dict[tuple[str, str], list[RuntimeSchema]] = {}
+    for schema in sorted(every, key=lambda each: each.since_version):
         is_standard = defs.has(schema.name, schema.since_version, schema.domain)
         if not is_standard and not schema.domain.startswith("com.ms.internal"):
             schemas.setdefault((schema.domain, schema.name), []).append(schema)

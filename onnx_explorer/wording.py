@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 
 # difflib is quadratic in the length of a name and linear in their number.
 _MOST_CANDIDATES = 20_000
+_MOST_COMPARED_CHARACTERS = 200
+_NEARLY_AS_GOOD = 0.08  # how far below the best score a suggestion may be
 
 
 def text(field: str | bytes) -> str:
@@ -39,28 +41,45 @@ def duration(seconds: float) -> str:
 
 
 def shorten(words: str, length: int) -> str:
-    return words if len(words) <= length else words[: length - 1] + "…"
+    if len(words) <= length:
+        return words
+    return words[: length - 1] + "…"
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:
     """The first few items, and how many are left out."""
     items = list(items)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
+    words = ", ".join(items[:most])
+    if len(items) > most:
+        words += f" and {len(items) - most:,} more"
+    return words
+
+
+def first_lines(items: Sequence[object], most: int = 30) -> list[str]:
+    """A line for each of the first items, and one that says how many are left out."""
+    lines = [str(item) for item in items[:most]]
+    if len(items) > most:
+        lines.append(f"and {len(items) - most:,} more")
+    return lines
 
 
 def text_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The first column is aligned left and the others right."""
-    first, *widths = (max(map(len, column)) for column in zip(head, *rows, strict=True))
-    return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in (head, *rows)
-    )
+    """Columns of plain text. The first is aligned left and the others right."""
+    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        return "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+
+    return "\n".join(map(line, (head, *rows)))
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence with the nearest known names, led by a space; empty if none is near."""
     by_lowercase = {each.lower(): each for each in itertools.islice(known, _MOST_CANDIDATES)}
-    near = difflib.get_close_matches(name.lower()[:200], by_lowercase, n=3, cutoff=0.65)
-    scores = [difflib.SequenceMatcher(None, each, name.lower()[:200]).ratio() for each in near]
-    near = [each for each, score in zip(near, scores, strict=True) if score > scores[0] - 0.08]
-    return f" Did you mean {' or '.join(repr(by_lowercase[each]) for each in near)}?" if near else ""
+    wanted = name.lower()[:_MOST_COMPARED_CHARACTERS]
+    near = difflib.get_close_matches(wanted, by_lowercase, n=3, cutoff=0.65)
+    if not near:
+        return ""
+    scores = {each: difflib.SequenceMatcher(None, each, wanted).ratio() for each in near}
+    best = [by_lowercase[each] for each in near if scores[each] > scores[near[0]] - _NEARLY_AS_GOOD]
+    return f" Did you mean {' or '.join(map(repr, best))}?"

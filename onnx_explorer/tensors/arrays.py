@@ -1,5 +1,6 @@
 """From anything array-like to an array of an ONNX element type."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,18 @@ _NOT_A_TENSOR = "Give a NumPy array, a TensorProto, an OrtValue, a weight, or th
 
 
 def refuse_copy(copy: bool | None, reason: str) -> None:
+    """Call it before making a copy. It raises if the user forbade one."""
     if copy is False:
         raise Error(f"copy=False, but {reason}, so it must be copied. Leave copy= out to allow that.")
 
 
-def as_array(thing: Any, copy: bool | None = None) -> Array:
-    """In this machine's byte order, with strings as Python objects. It shares memory where it can."""
+def as_array(thing: object, copy: bool | None = None) -> Array:
+    """An array in this machine's byte order, with strings as Python objects. It shares memory where it can."""
     if isinstance(thing, np.ma.MaskedArray):
         raise Error(
             "A masked array has cells with no value, and a tensor cannot. Call .filled() on it first."
         )
-    array = thing if isinstance(thing, np.ndarray) else _foreign(thing, copy)
+    array = thing if isinstance(thing, np.ndarray) else _from_array_like(thing, copy)
     code = code_of(array.dtype)
     if code is None:
         advice = "Convert it with .astype()."
@@ -37,10 +39,10 @@ def as_array(thing: Any, copy: bool | None = None) -> Array:
     if not array.dtype.isnative:
         refuse_copy(copy, "the array has the other byte order")
         return np.asarray(array).astype(array.dtype.newbyteorder())
-    return np.array(array) if copy else np.asarray(array)
+    return np.array(array, copy=copy or None)
 
 
-def _foreign(thing: Any, copy: bool | None) -> Array:
+def _from_array_like(thing: Any, copy: bool | None) -> Array:
     if hasattr(thing, "__dlpack__"):
         try:
             return np.from_dlpack(thing)
@@ -49,15 +51,15 @@ def _foreign(thing: Any, copy: bool | None) -> Array:
                 f"Cannot read this {type(thing).__name__}: {error}. It must be on the CPU and hold no "
                 "gradient; in PyTorch, call .detach().cpu() first."
             ) from None
-    try:
-        if not isinstance(thing, np.generic):
+    if not isinstance(thing, np.generic):
+        with contextlib.suppress(TypeError, ValueError):  # It does not have the buffer protocol.
             return np.asarray(memoryview(thing))
-    except (TypeError, ValueError):
-        pass
     if not (isinstance(thing, int | float | complex | list | tuple | range) or hasattr(thing, "__array__")):
         raise Error(f"Cannot make a tensor from {type(thing).__name__}. {_NOT_A_TENSOR}")
     try:
-        return np.array(thing, copy=False if copy is False else None)
+        if copy is False:
+            return np.array(thing, copy=False)
+        return np.asarray(thing)
     except ValueError as error:
         refuse_copy(copy, f"a {type(thing).__name__} has no memory to share")
         raise Error(
@@ -67,19 +69,22 @@ def _foreign(thing: Any, copy: bool | None) -> Array:
 
 def _strings(array: Array, copy: bool | None) -> Array:
     if array.dtype == object:
-        if wrong := {type(each).__name__ for each in array.flat if not isinstance(each, str | bytes)}:
+        wrong = {type(each).__name__ for each in array.flat if not isinstance(each, str | bytes)}
+        if wrong:
             raise Error(
                 f"The array holds Python objects ({', '.join(sorted(wrong))}), and only strings can be in a "
                 "tensor. Convert it with .astype(); integers must fit in 64 bits."
             )
         return array.copy() if copy else array
     refuse_copy(copy, "ONNX holds each string on its own")
-    items = [decode_string(each) if isinstance(each, bytes) else each for each in array.reshape(-1).tolist()]
+    items = array.reshape(-1).tolist()
+    if array.dtype.kind == "S":
+        items = [decode_string(each) for each in items]
     return np.array(items, object).reshape(array.shape)
 
 
-def is_literal(thing: Any) -> bool:
-    """Python's own numbers and lists have no element type yet."""
+def is_literal(thing: object) -> bool:
+    """Whether it is one of Python's own numbers, strings or lists, which have no element type yet."""
     return type(thing) in (bool, int, float, complex, str, list, tuple, range)
 
 
@@ -91,21 +96,21 @@ def typed_literal(array: Array, wanted: DType, subject: str) -> Array:
         )
     with np.errstate(all="ignore"):
         converted = array.astype(wanted)
-    is_kept = (
-        np.isfinite(converted) == np.isfinite(array)
-        if category(wanted) in ("float", "complex")
-        else converted == array
-    )
+    if category(wanted) in ("float", "complex"):
+        is_kept = np.isfinite(converted) == np.isfinite(array)
+    else:
+        is_kept = converted == array
     if not np.all(is_kept):
+        first_lost = array[~np.asarray(is_kept)].flat[0]
         raise Error(
-            f"{subject}: {array[~np.asarray(is_kept)].flat[0]} does not fit {dtype_name(wanted)}, "
+            f"{subject}: {first_lost} does not fit {dtype_name(wanted)}, "
             "the type that it must have. Change the number, or the type."
         )
     return converted
 
 
 def encode(array: Array, name: str = "") -> TensorProto:
-    """`array` is as `as_array` gives it."""
+    """A `TensorProto` of an array as `as_array` gives it."""
     try:
         return numpy_helper.from_array(array, name)
     except UnicodeEncodeError as error:
@@ -113,5 +118,6 @@ def encode(array: Array, name: str = "") -> TensorProto:
 
 
 def is_packed(code: int) -> bool:
+    """Whether a file holds several elements of this type to a byte."""
     dtype = dtype_of(code)
     return dtype is not None and category(dtype) != "string" and bit_width(dtype) < 8

@@ -12,6 +12,8 @@ from onnx_explorer.tensors.storage import Span
 from onnx_explorer.wording import plural, text
 
 RAW_DATA = TensorProto.RAW_DATA_FIELD_NUMBER
+_LENGTH_DELIMITED = 2  # a protobuf wire type
+# Fields that are wider than the elements which they hold, each with the elements' bits.
 _WIDER_FIELDS = {("int32_data", 8), ("int32_data", 16), ("uint64_data", 32)}
 _MOST_AXES = 64  # NumPy's own limit
 
@@ -41,11 +43,17 @@ class Payload:
 
 def field_header(field: int, length: int) -> bytes:
     """The tag and length that lead a length-delimited protobuf field."""
-    header = bytearray()
-    for number in (field << 3 | 2, length):
-        for shift in range(0, max(number.bit_length(), 1), 7):
-            header.append(number >> shift & 0x7F | (0x80 if number >> shift > 0x7F else 0))
-    return bytes(header)
+    return _varint(field << 3 | _LENGTH_DELIMITED) + _varint(length)
+
+
+def _varint(number: int) -> bytes:
+    """Seven bits a byte, lowest first. The top bit says that another byte follows."""
+    encoded = bytearray()
+    while number > 0x7F:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    encoded.append(number)
+    return bytes(encoded)
 
 
 def damaged(name: str, fault: str) -> Error:
@@ -103,18 +111,27 @@ def decode(tensor: TensorProto, name: str = "") -> Array:
         data = tensor.raw_data
         check_length(name, dtype, shape, len(data), packed_size(dtype, count), "byte")
         return decode_raw(data, tensor.data_type, count).reshape(shape)
+    _check_typed_field(tensor, name, dtype, shape)
+    return numpy_helper.to_array(tensor)
+
+
+def _check_typed_field(tensor: TensorProto, name: str, dtype: DType, shape: tuple[int, ...]) -> None:
+    """For a tensor whose data is in a field such as `float_data`."""
     field = helper.tensor_dtype_to_field(tensor.data_type)
-    needed = packed_size(dtype, count) if bit_width(dtype) <= 4 else count
-    needed *= 2 if category(dtype) == "complex" else 1
-    check_length(name, dtype, shape, len(getattr(tensor, field)), needed, f"{field} element")
+    held = getattr(tensor, field)
+    needed = math.prod(shape)
+    if bit_width(dtype) <= 4:
+        needed = packed_size(dtype, needed)
+    elif category(dtype) == "complex":
+        needed *= 2
+    check_length(name, dtype, shape, len(held), needed, f"{field} element")
     bits = dtype.itemsize * 8
-    if count and (field, bits) in _WIDER_FIELDS:
-        numbers = np.array(getattr(tensor, field))
+    if held and (field, bits) in _WIDER_FIELDS:
+        numbers = np.array(held)
         if numbers.min() < -(2 ** (bits - 1)) or numbers.max() >= 2**bits:  # onnx would wrap them around
             raise damaged(
                 name, f"is {dtype_name(dtype)}, but its {field} holds numbers of more than {bits} bits"
             )
-    return numpy_helper.to_array(tensor)
 
 
 def decode_raw(data: bytes, code: int, count: int) -> Array:

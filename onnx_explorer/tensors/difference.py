@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ _PIECE = 8192  # elements: they stay in the processor's cache, and BLAS starts n
 
 
 class Difference(NamedTuple):
-    """Of `b` from the reference `a`. Equal NaNs or infinities agree; any other makes the errors infinite."""
+    """How far `b` is from the reference `a`. Equal NaNs or infinities agree; any other makes the errors infinite."""
 
     changed: int  # elements
     outside: int  # elements beyond the tolerance
@@ -25,15 +26,92 @@ class Difference(NamedTuple):
     @property
     def sqnr(self) -> float:
         """Signal to noise, in dB."""
-        return math.inf if not self.relative else -20 * math.log10(self.relative)
+        if not self.relative:
+            return math.inf
+        return -20 * math.log10(self.relative)
 
 
-def _wide(block: Array) -> Array:
-    return (
-        block.astype(np.complex128)
-        if category(block.dtype) == "complex"
-        else as_real(block).astype(np.float64)
-    )
+@np.errstate(all="ignore")
+def difference(
+    a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0, floor: float | None = None
+) -> Difference:
+    """Measure `b` against `a`. Elements that are below `floor` on both sides count as equal."""
+    a.check_scannable(a.size)
+    if "string" in (category(a.dtype), category(b.dtype)):
+        return _text_difference(a, b)
+    totals = _Totals(rtol, atol, floor, is_exact=category(a.dtype) in ("int", "bool"))
+    for left, right in _pieces(a, b):
+        totals.add(left, right)
+    return totals.difference()
+
+
+def _text_difference(a: Tensor, b: Tensor) -> Difference:
+    changed = 0
+    for left, right in _pieces(a, b):
+        changed += _count(left.astype(object) != right.astype(object))
+    if not changed:
+        return Difference(0, 0, 0.0, 0.0, 1.0)
+    return Difference(changed, changed, math.inf, math.inf, math.nan)
+
+
+@dataclass
+class _Totals:
+    """The running sums of a comparison of numbers."""
+
+    rtol: float
+    atol: float
+    floor: float | None
+    is_exact: bool  # Integers get no tolerance.
+    changed: int = 0
+    outside: int = 0
+    masked: int = 0
+    largest: float = 0.0
+    squares_of_a: float = 0.0
+    squares_of_b: float = 0.0
+    squares_of_gaps: float = 0.0
+    products: float = 0.0
+
+    def add(self, left: Array, right: Array) -> None:
+        a, b = self._above_floor(_wide(left), _wide(right))
+        if left.dtype == right.dtype and left.dtype.kind in "iu" and left.itemsize == 8:
+            gaps = _gaps_of_64_bit_integers(left, right)
+        else:
+            gaps = np.abs(b - a)
+        largest = float(gaps.max())
+        if not math.isfinite(largest):
+            a, b, gaps = _without_nonfinite(a, b, gaps)
+            largest = float(gaps.max())
+        tolerance = 0 if self.is_exact else self.atol + self.rtol * np.abs(a)
+        self.changed += _count(gaps > 0)
+        self.outside += _count(gaps > tolerance)
+        self.largest = max(self.largest, largest)
+        self.squares_of_a += _dot(a, a)
+        self.squares_of_b += _dot(b, b)
+        self.squares_of_gaps += _dot(gaps, gaps)
+        self.products += _dot(a, b)
+
+    def _above_floor(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """With 0 wherever both are below the floor. Those that are far apart there are counted."""
+        if self.floor is None:
+            return a, b
+        is_low = (a < self.floor) & (b < self.floor)
+        if not is_low.any():
+            return a, b
+        self.masked += _count(np.abs(b[is_low] - a[is_low]) > -self.floor / 10)
+        return np.where(is_low, 0, a), np.where(is_low, 0, b)
+
+    def difference(self) -> Difference:
+        if not self.changed:
+            return Difference(0, 0, 0.0, 0.0, 1.0, self.masked)
+        if math.isinf(self.largest):
+            return Difference(self.changed, self.outside, math.inf, math.inf, math.nan)
+        relative = math.inf
+        cosine = math.nan
+        if self.squares_of_a:
+            relative = math.sqrt(self.squares_of_gaps / self.squares_of_a)
+        if self.squares_of_a and self.squares_of_b:
+            cosine = self.products / math.sqrt(self.squares_of_a) / math.sqrt(self.squares_of_b)
+        return Difference(self.changed, self.outside, self.largest, relative, min(cosine, 1.0), self.masked)
 
 
 def _pieces(a: Tensor, b: Tensor) -> Iterator[tuple[Array, Array]]:
@@ -43,49 +121,32 @@ def _pieces(a: Tensor, b: Tensor) -> Iterator[tuple[Array, Array]]:
             yield left[start : start + _PIECE], right[start : start + _PIECE]
 
 
-@np.errstate(all="ignore")
-def difference(
-    a: Tensor, b: Tensor, rtol: float = 0, atol: float = 0, floor: float | None = None
-) -> Difference:
-    """Elements that are below `floor` on both sides count as equal."""
-    changed = outside = masked = 0
-    largest = signal = other = noise = product = 0.0
-    is_text = "string" in (category(a.dtype), category(b.dtype))
-    a.check_scannable(a.size)
-    is_exact = category(a.dtype) in ("int", "bool")
-    for left, right in _pieces(a, b):
-        if is_text:
-            wrong = int(np.count_nonzero(left.astype(object) != right.astype(object)))
-            changed, outside = changed + wrong, outside + wrong
-            continue
-        x, y = _wide(left), _wide(right)
-        if floor is not None and (is_low := (x < floor) & (y < floor)).any():
-            masked += int(np.count_nonzero(np.abs(y[is_low] - x[is_low]) > -floor / 10))
-            x, y = np.where(is_low, 0, x), np.where(is_low, 0, y)
-        gap = np.abs(y - x)
-        if left.dtype == right.dtype and left.dtype.kind in "iu" and left.itemsize == 8:
-            gap = (np.maximum(left, right).view(np.uint64) - np.minimum(left, right).view(np.uint64)).astype(
-                np.float64
-            )
-        if not math.isfinite(most := float(gap.max())):
-            finite = np.isfinite(x) & np.isfinite(y)
-            gap = np.where(finite, gap, np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.inf))
-            x, y, most = np.where(finite, x, 0), np.where(finite, y, 0), float(gap.max())
-        changed += int(np.count_nonzero(gap > 0))
-        outside += int(np.count_nonzero(gap > (0 if is_exact else atol + rtol * np.abs(x))))
-        largest = max(largest, most)
-        signal, other, noise, product = (
-            total + float(np.vdot(*pair).real)
-            for total, pair in ((signal, (x, x)), (other, (y, y)), (noise, (gap, gap)), (product, (x, y)))
-        )
-    if not changed:
-        return Difference(0, 0, 0.0, 0.0, 1.0, masked)
-    if is_text or math.isinf(largest):
-        return Difference(changed, outside, math.inf, math.inf, math.nan)
-    cosine = product / math.sqrt(signal) / math.sqrt(other) if signal and other else math.nan
-    return Difference(
-        changed, outside, largest, math.sqrt(noise / signal) if signal else math.inf, min(cosine, 1.0), masked
-    )
+def _wide(block: Array) -> Array:
+    if category(block.dtype) == "complex":
+        return block.astype(np.complex128)
+    return as_real(block).astype(np.float64)
+
+
+def _gaps_of_64_bit_integers(a: Array, b: Array) -> Array:
+    """They are subtracted as integers, because float64 cannot tell large neighbours apart."""
+    gaps: Array = np.maximum(a, b).view(np.uint64) - np.minimum(a, b).view(np.uint64)
+    return gaps.astype(np.float64)
+
+
+def _without_nonfinite(a: Array, b: Array, gaps: Array) -> tuple[Array, Array, Array]:
+    """Where either is NaN or infinite, both become 0, and their gap is 0 if they agree and else infinite."""
+    is_finite = np.isfinite(a) & np.isfinite(b)
+    agree = (a == b) | (np.isnan(a) & np.isnan(b))
+    gaps = np.where(is_finite, gaps, np.where(agree, 0, np.inf))
+    return np.where(is_finite, a, 0), np.where(is_finite, b, 0), gaps
+
+
+def _count(flags: Array) -> int:
+    return int(np.count_nonzero(flags))
+
+
+def _dot(a: Array, b: Array) -> float:
+    return float(np.vdot(a, b).real)
 
 
 class Subtracted(Tensor):
@@ -93,12 +154,9 @@ class Subtracted(Tensor):
 
     def __init__(self, a: Tensor, b: Tensor) -> None:
         is_complex = "complex" in (category(a.dtype), category(b.dtype))
-        self.name, self.shape, self.dtype = (
-            b.name,
-            a.shape,
-            np.dtype(np.complex128 if is_complex else np.float64),
-        )
-        self._a, self._b = a, b
+        super().__init__(b.name, np.dtype(np.complex128 if is_complex else np.float64), a.shape)
+        self._a = a
+        self._b = b
 
     @np.errstate(all="ignore")
     def read(self, window: Window) -> Array:

@@ -1,7 +1,7 @@
 """ONNX element types and their NumPy counterparts."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import ml_dtypes
 import numpy as np
@@ -10,11 +10,13 @@ from onnx import TensorProto, helper
 
 Array: TypeAlias = npt.NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
+Category: TypeAlias = Literal["float", "int", "bool", "complex", "string"]
 
 _DTYPES: dict[int, DType] = {
     code: np.dtype(helper.tensor_dtype_to_np_dtype(code)) for code in helper.get_all_tensor_dtypes()
 }
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
+_STRING_KINDS = "USOT"  # NumPy's letters for text, bytes, objects and its variable-width strings
 
 
 def dtype_of(code: int) -> DType | None:
@@ -23,38 +25,45 @@ def dtype_of(code: int) -> DType | None:
 
 
 def code_of(dtype: DType) -> int | None:
-    if dtype.kind in "USOT":
+    """The `TensorProto.DataType` for a NumPy type, or None if ONNX has none."""
+    if dtype.kind in _STRING_KINDS:
         return TensorProto.STRING
-    return _CODES.get(dtype if dtype.isnative else dtype.newbyteorder())
+    if not dtype.isnative:
+        dtype = dtype.newbyteorder()
+    return _CODES.get(dtype)
 
 
 def dtype_name(dtype: DType) -> str:
-    return "string" if dtype.kind in "USOT" else dtype.name
+    return "string" if dtype.kind in _STRING_KINDS else dtype.name
 
 
 def described(value: Any) -> str:
     """A run-time value's type and shape, such as `float32[2, 3]`."""
+    if value is None:
+        return "nothing"
     if hasattr(value, "dtype"):
         return f"{dtype_name(value.dtype)}{list(value.shape)}"
-    return (
-        "nothing"
-        if value is None
-        else f"{'map' if isinstance(value, dict) else 'sequence'} of {len(value):,}"
-    )
+    if isinstance(value, dict):
+        return f"map of {len(value):,}"
+    return f"sequence of {len(value):,}"
 
 
 def element_name(code: int) -> str:
+    """The name of a `TensorProto.DataType`, such as `float32`."""
+    if code == TensorProto.UNDEFINED:
+        return "?"
     dtype = dtype_of(code)
     if dtype is None:
-        return f"type {code}" if code else "?"
+        return f"type {code}"
     return dtype_name(dtype)
 
 
 @functools.cache
-def category(dtype: DType) -> str:
-    """One of float, int, bool, complex and string. NumPy's `kind` is "V" for most ml_dtypes."""
+def category(dtype: DType) -> Category:
+    """The family of a type. NumPy's own `kind` is "V" for most ml_dtypes."""
     name = dtype_name(dtype)
-    return next(word for word in ("float", "int", "bool", "complex", "string") if word in name)
+    categories: tuple[Category, ...] = get_args(Category)
+    return next(each for each in categories if each in name)
 
 
 @functools.cache
@@ -62,10 +71,12 @@ def bit_width(dtype: DType) -> int:
     """Bits per element in a file. NumPy holds the 2, 4 and 6-bit types one to a byte."""
     if dtype.itemsize > 1 or category(dtype) == "bool":
         return dtype.itemsize * 8
-    return int((ml_dtypes.iinfo if category(dtype) == "int" else ml_dtypes.finfo)(dtype).bits)
+    limits = ml_dtypes.iinfo if category(dtype) == "int" else ml_dtypes.finfo
+    return int(limits(dtype).bits)
 
 
 def packed_size(dtype: DType, count: int) -> int:
+    """The bytes that `count` elements take in a file."""
     return (count * bit_width(dtype) + 7) // 8
 
 

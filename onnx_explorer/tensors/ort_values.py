@@ -6,7 +6,7 @@ strides and for packed types, and `.numpy()` overruns a packed buffer. So memory
 
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from onnx import NodeProto, TensorProto, TypeProto, helper
@@ -17,6 +17,9 @@ from onnx_explorer.tensors.arrays import encode, is_packed, refuse_copy
 from onnx_explorer.tensors.decode import checked_dtype, decode_raw
 from onnx_explorer.tensors.dtypes import Array, code_of, dtype_name
 
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession, OrtValue
+
 
 def is_ort_value(thing: object) -> bool:
     module = sys.modules.get("onnxruntime")
@@ -26,22 +29,21 @@ def is_ort_value(thing: object) -> bool:
 class _Memory:
     """An OrtValue's bytes. An array made from this keeps it, and so the OrtValue, alive."""
 
-    def __init__(self, owner: Any) -> None:
+    def __init__(self, owner: "OrtValue") -> None:
         self.owner = owner
         shared = getattr(owner, "_numpy_obj", None)
         is_read_only = shared is not None and not shared.flags.writeable
-        size = (owner.tensor_size_in_bytes(),)
         self.__array_interface__ = {
             "version": 3,
             "typestr": "|u1",
-            "shape": size,
+            "shape": (owner.tensor_size_in_bytes(),),
             "data": (owner.data_ptr(), is_read_only),
         }
 
 
-def from_array(array: Array, copy: bool | None = None) -> Any:
-    """`array` is as `as_array` gives it."""
-    kind, code = onnxruntime().OrtValue, code_of(array.dtype)
+def from_array(array: Array, copy: bool | None = None) -> "OrtValue":
+    """An OrtValue of an array as `as_array` gives it. They share memory where they can."""
+    code = code_of(array.dtype)
     assert code is not None
     if code == TensorProto.STRING:
         refuse_copy(copy, "ONNX Runtime keeps its own strings")
@@ -50,30 +52,37 @@ def from_array(array: Array, copy: bool | None = None) -> Any:
     try:
         if is_packed(code):
             refuse_copy(copy, f"ONNX Runtime packs {array.dtype} several to a byte")
-            value = kind.ortvalue_from_shape_and_type(array.shape, code)
-            if array.size:
-                np.asarray(_Memory(value))[:] = np.frombuffer(encode(array).raw_data, np.uint8)
-            return value
+            return _packed_copy(array, code)
         if not (array.flags.c_contiguous and array.flags.aligned):
             refuse_copy(copy, "the array is strided or not aligned")
-            copy = True
-        kind.ortvalue_from_shape_and_type([], code)  # It raises for a type that the runtime lacks.
-        return kind.ortvalue_from_numpy_with_onnx_type(array.copy() if copy else array, code)
+            array = array.copy()
+        elif copy:
+            array = array.copy()
+        ort_value = onnxruntime().OrtValue
+        ort_value.ortvalue_from_shape_and_type([], code)  # It raises for a type that the runtime lacks.
+        return ort_value.ortvalue_from_numpy_with_onnx_type(array, code)
     except RuntimeError:
         raise Error(
             f"ONNX Runtime has no {dtype_name(array.dtype)} tensors. Convert it with .astype()."
         ) from None
 
 
-def from_arrays(arrays: list[Array]) -> Any:
-    """A sequence."""
+def _packed_copy(array: Array, code: int) -> "OrtValue":
+    value = onnxruntime().OrtValue.ortvalue_from_shape_and_type(array.shape, code)
+    if array.size:
+        np.asarray(_Memory(value))[:] = np.frombuffer(encode(array).raw_data, np.uint8)
+    return value
+
+
+def from_arrays(arrays: list[Array]) -> "OrtValue":
+    """An OrtValue that is a sequence of these tensors."""
     if len({array.dtype for array in arrays}) > 1:
         raise Error("The tensors of a sequence must have one element type. Convert them with .astype().")
     feeds = {f"in{i}": from_array(array) for i, array in enumerate(arrays)}
     return _evaluate(helper.make_node("SequenceConstruct", list(feeds), ["out"]), feeds)
 
 
-def to_python(value: Any, copy: bool | None = None) -> Any:
+def to_python(value: "OrtValue", copy: bool | None = None) -> Any:
     """An array, a list for a sequence, a dict for a map, or None for an empty optional."""
     if not value.has_value():  # Asking anything else of it would crash the process.
         return None
@@ -85,8 +94,7 @@ def to_python(value: Any, copy: bool | None = None) -> Any:
     if value.device_name() != "cpu":
         refuse_copy(copy, f"the OrtValue is on {value.device_name()}")
         return value.numpy()
-    code, shape = value.element_type(), tuple(value.shape())
-    if code == TensorProto.STRING:
+    if value.element_type() == TensorProto.STRING:
         refuse_copy(copy, "ONNX Runtime keeps its own strings")
         try:
             return value.numpy()
@@ -94,6 +102,12 @@ def to_python(value: Any, copy: bool | None = None) -> Any:
             raise Error(
                 "The OrtValue holds bytes that are not UTF-8, which ONNX Runtime cannot hand over."
             ) from None
+    return _numbers_in(value, copy)
+
+
+def _numbers_in(value: "OrtValue", copy: bool | None) -> Array:
+    code = value.element_type()
+    shape = tuple(value.shape())
     if 0 in shape:
         return np.empty(shape, checked_dtype("", code))
     memory = np.asarray(_Memory(value))
@@ -104,7 +118,7 @@ def to_python(value: Any, copy: bool | None = None) -> Any:
     return array.copy() if copy else array
 
 
-def from_dlpack(tensor: Any) -> Array:
+def from_dlpack(tensor: object) -> Array:
     try:
         value = onnxruntime().OrtValue.from_dlpack(tensor)
     except (BufferError, RuntimeError) as error:
@@ -116,24 +130,23 @@ def from_dlpack(tensor: Any) -> Array:
 
 
 def type_from_words(words: str) -> TypeProto:
-    """From ONNX Runtime's text, such as `seq(map(string,tensor(float)))`."""
+    """A type from ONNX Runtime's text, such as `seq(map(string,tensor(float)))`."""
     match = re.fullmatch(r"(\w+)\((?:(\w+),)?(.+)\)", words)
     if match is None:
         return helper.make_tensor_type_proto(TensorProto.DataType.Value(words.upper()), None)
-    if match[1] == "optional":
-        return helper.make_optional_type_proto(type_from_words(match[3]))
-    if match[1] == "map":
-        return helper.make_map_type_proto(
-            TensorProto.DataType.Value(match[2].upper()), type_from_words(match[3])
-        )
-    return (
-        helper.make_sequence_type_proto(type_from_words(match[3]))
-        if match[1] == "seq"
-        else type_from_words(match[3])
-    )
+    container, key, inner_words = match.groups()
+    inner = type_from_words(inner_words)
+    if container == "optional":
+        return helper.make_optional_type_proto(inner)
+    if container == "map":
+        return helper.make_map_type_proto(TensorProto.DataType.Value(key.upper()), inner)
+    if container == "seq":
+        return helper.make_sequence_type_proto(inner)
+    return inner
 
 
-def _session(nodes: list[NodeProto], feeds: dict[str, Any]) -> Any:
+def _session(nodes: list[NodeProto], feeds: dict[str, "OrtValue"]) -> "InferenceSession":
+    """Its output is "out". With no nodes, that is its input too."""
     inputs = [
         helper.make_value_info(name, type_from_words(value.data_type())) for name, value in feeds.items()
     ]
@@ -148,7 +161,7 @@ def _session(nodes: list[NodeProto], feeds: dict[str, Any]) -> Any:
         ) from error
 
 
-def _evaluate(node: NodeProto, feeds: dict[str, Any]) -> Any:
+def _evaluate(node: NodeProto, feeds: dict[str, "OrtValue"]) -> "OrtValue":
     session = _session([node], feeds)
     (value,) = session.run_with_ort_values(None, feeds)
     value._keeps_alive = session, feeds  # A constant's memory is the session's.

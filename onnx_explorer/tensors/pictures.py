@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from onnx_explorer.steps import Steps
-from onnx_explorer.tensors.dtypes import Array, as_real, category
+from onnx_explorer.tensors.dtypes import Array, DType, as_real, category
 from onnx_explorer.tensors.pooling import pooled
 from onnx_explorer.tensors.slicing import Plane
-from onnx_explorer.tensors.tensor import Tensor, whole
+from onnx_explorer.tensors.tensor import Tensor, divide_up, whole
 
 _MOST_TILES = 256
 _LARGEST_TILE = 64
+_SMALL_TILE = 16  # A page of larger ones holds a quarter as many.
 _LARGEST_IMAGE = 512
 _SMALLEST_IMAGE = 4
+_COLOUR_NAMES = {1: "Grey", 3: "RGB", 4: "RGBA"}  # by the number of channels
+_MAGENTA = (255, 0, 255, 255)
 
 
 class Tiles(NamedTuple):
@@ -36,26 +39,39 @@ def has_tiles(shape: tuple[int, ...]) -> bool:
 
 def tiles(tensor: Tensor, rows: int, columns: int, first: int) -> Steps[Tiles]:
     """Each position on the other axes is one tile, in row-major order, starting at tile `first`."""
-    others = [1 if axis in (rows, columns) else size for axis, size in enumerate(tensor.shape)]
-    shrinking = max(1, max(tensor.shape[rows], tensor.shape[columns]) / _LARGEST_TILE)
-    height, width = (math.ceil(tensor.shape[axis] / shrinking) for axis in (rows, columns))
-    total, per_page = math.prod(others), _MOST_TILES if max(height, width) <= 16 else _MOST_TILES // 4
+    others = list(tensor.shape)
+    others[rows] = others[columns] = 1
+    total = math.prod(others)
+    full_size = tensor.shape[rows], tensor.shape[columns]
+    shrinking = max(1, max(full_size) / _LARGEST_TILE)
+    height, width = (math.ceil(size / shrinking) for size in full_size)
+    per_page = _MOST_TILES
+    if max(height, width) > _SMALL_TILE:
+        per_page //= 4
     numbers = range(total)[first : first + per_page]
-    across = max(
-        1, min(len(numbers), 2 ** round(math.log2(1.5 * len(numbers) * (height + 1) / (width + 1)) / 2))
-    )
-    across = len(numbers) if len(numbers) <= 3 else across
-    mosaic = np.zeros((-(-len(numbers) // across) * (height + 1) - 1, across * (width + 1) - 1))
-    gaps, positions = np.ones(mosaic.shape, bool), []
-    for place, number in enumerate(numbers):
-        positions.append([int(index) for index in np.unravel_index(number, others)])
-        plane = Plane(tensor, rows, columns, positions[-1])
-        top, left = place // across * (height + 1), place % across * (width + 1)
+    positions = [list(map(int, np.unravel_index(number, others))) for number in numbers]
+
+    # A gap of one cell follows each tile but the last.
+    across = _tiles_across(len(positions), height + 1, width + 1)
+    down = divide_up(len(positions), across)
+    mosaic = np.zeros((down * (height + 1) - 1, across * (width + 1) - 1))
+    gaps = np.ones(mosaic.shape, bool)
+    for place, position in enumerate(positions):
+        plane = Plane(tensor, rows, columns, position)
+        top = place // across * (height + 1)
+        left = place % across * (width + 1)
         area = slice(top, top + height), slice(left, left + width)
         mosaic[area] = yield from pooled(plane, whole(plane.shape), (height, width))
         gaps[area] = False
-    is_pooled = (height, width) != (tensor.shape[rows], tensor.shape[columns])
-    return Tiles(mosaic, gaps, positions, across, total, per_page, is_pooled)
+    return Tiles(mosaic, gaps, positions, across, total, per_page, is_pooled=(height, width) != full_size)
+
+
+def _tiles_across(count: int, height: int, width: int) -> int:
+    """The power of two that makes the page about half as wide again as it is high. A few tiles share one row."""
+    if count <= 3:
+        return count
+    exponent = round(math.log2(1.5 * count * height / width) / 2)
+    return min(count, 1 << max(0, exponent))
 
 
 class ImageAxes(NamedTuple):
@@ -63,18 +79,25 @@ class ImageAxes(NamedTuple):
     columns: int
     channels: int | None
 
+    def channel_count(self, shape: tuple[int, ...]) -> int:
+        return 1 if self.channels is None else shape[self.channels]
+
 
 def image_axes(shape: tuple[int, ...]) -> ImageAxes | None:
     """Height, width and channels, if the last axes look like CHW, HWC or one grey plane."""
+    if len(shape) < 2 or 0 in shape:
+        return None
     last = len(shape) - 1
-    options = [ImageAxes(last - 1, last, last - 2), ImageAxes(last - 2, last - 1, last)] if last >= 2 else []
-    for axes in sorted(options, key=lambda each: shape[each.channels or 0] == 4):
-        if (
-            shape[axes.channels or 0] in (1, 3, 4)
-            and min(shape[axes.rows], shape[axes.columns]) >= _SMALLEST_IMAGE
-        ):
-            return axes if all(shape) else None
-    return ImageAxes(0, 1, None) if last == 1 and min(shape) >= _SMALLEST_IMAGE else None
+    if len(shape) == 2:
+        options = [ImageAxes(0, 1, None)]
+    else:
+        options = [ImageAxes(last - 1, last, last - 2), ImageAxes(last - 2, last - 1, last)]
+    # An axis of 4 is the least likely to be the channels, so it is tried last.
+    for axes in sorted(options, key=lambda each: each.channel_count(shape) == 4):
+        is_large_enough = min(shape[axes.rows], shape[axes.columns]) >= _SMALLEST_IMAGE
+        if is_large_enough and axes.channel_count(shape) in _COLOUR_NAMES:
+            return axes
+    return None
 
 
 class Image(NamedTuple):
@@ -86,25 +109,50 @@ class Image(NamedTuple):
 
 @np.errstate(all="ignore")
 def image(tensor: Tensor, axes: ImageAxes, position: Sequence[int]) -> Image:
-    step = -(-max(tensor.shape[axes.rows], tensor.shape[axes.columns]) // _LARGEST_IMAGE)
+    """The picture at one position on the other axes."""
+    step = divide_up(max(tensor.shape[axes.rows], tensor.shape[axes.columns]), _LARGEST_IMAGE)
+    values = _sampled(tensor, axes, position, step)
+    height, width, channels = values.shape
+    is_finite = np.isfinite(values)
+    dark, bright = _brightness_range(values[is_finite], tensor.dtype)
+
+    # Everything is halved, so that no difference overflows.
+    above_dark = np.where(is_finite, values, dark) / 2 - dark / 2
+    span = (bright / 2 - dark / 2) or 1
+    pixels = np.full((height, width, 4), 255, np.uint8)
+    pixels[..., : max(3, channels)] = np.rint(above_dark / span * 255)
+    pixels[~is_finite.all(axis=-1)] = _MAGENTA
+
+    notes = [f"{_COLOUR_NAMES[channels]}, from {dark:.4g} (dark) to {bright:.4g} (bright)."]
+    if category(tensor.dtype) == "complex":
+        notes.append("Magnitudes.")
+    if step > 1:
+        notes.append(f"Sampled: one pixel in {step} each way.")
+    if not is_finite.all():
+        notes.append("NaN and infinity are magenta.")
+    return Image(pixels, " ".join(notes))
+
+
+def _sampled(tensor: Tensor, axes: ImageAxes, position: Sequence[int], step: int) -> Array:
+    """Every `step`th row and column, as float64 with the channels last."""
     window = range(0, tensor.shape[axes.rows], step), range(0, tensor.shape[axes.columns], step)
     planes = []
-    for channel in range(1 if axes.channels is None else tensor.shape[axes.channels]):
-        at = [channel if axis == axes.channels else index for axis, index in enumerate(position)]
-        planes.append(as_real(Plane(tensor, axes.rows, axes.columns, at).read(window)).astype(np.float64))
-    values = np.stack(planes, axis=-1)
-    finite = np.isfinite(values)
-    low, high = (float(pick(values[finite])) if finite.any() else 0.0 for pick in (np.min, np.max))
-    if tensor.dtype == np.uint8:
-        low, high = 0, 255
-    elif low >= 0 and 0.5 < high <= 1:
-        low, high = 0, 1
-    pixels = np.full((*values.shape[:2], 4), 255, np.uint8)
-    shades = np.rint((np.where(finite, values, low) / 2 - low / 2) / ((high / 2 - low / 2) or 1) * 255)
-    pixels[..., : max(3, len(planes))] = shades
-    pixels[~finite.all(axis=-1)] = 255, 0, 255, 255
-    notes = [f"{('Grey', '', 'RGB', 'RGBA')[len(planes) - 1]}, from {low:.4g} (dark) to {high:.4g} (bright)."]
-    notes += ["Magnitudes."] * (category(tensor.dtype) == "complex")
-    notes += [f"Sampled: one pixel in {step} each way."] * (step > 1)
-    notes += ["NaN and infinity are magenta."] * (not finite.all())
-    return Image(pixels, " ".join(notes))
+    for channel in range(axes.channel_count(tensor.shape)):
+        at = list(position)
+        if axes.channels is not None:
+            at[axes.channels] = channel
+        plane = Plane(tensor, axes.rows, axes.columns, at)
+        planes.append(as_real(plane.read(window)).astype(np.float64))
+    return np.stack(planes, axis=-1)
+
+
+def _brightness_range(finite: Array, dtype: DType) -> tuple[float, float]:
+    """The values to show as black and as white: a usual range of images if it fits, else their own."""
+    if dtype == np.uint8:
+        return 0, 255
+    if not finite.size:
+        return 0, 0
+    low, high = float(finite.min()), float(finite.max())
+    if low >= 0 and 0.5 < high <= 1:
+        return 0, 1
+    return low, high

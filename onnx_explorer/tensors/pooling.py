@@ -1,11 +1,13 @@
 """Shrink a plane of any size to a picture's worth of numbers without losing its outliers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.dtypes import Array, as_real
 from onnx_explorer.tensors.slicing import Plane
-from onnx_explorer.tensors.tensor import Window, blocks
+from onnx_explorer.tensors.tensor import Window, blocks, divide_up, shape_of
 
 
 def pooled(plane: Plane, window: Window, most: tuple[int, int]) -> Steps[Array]:
@@ -13,31 +15,47 @@ def pooled(plane: Plane, window: Window, most: tuple[int, int]) -> Steps[Array]:
 
     A NaN beats everything, then an infinity, then the value farthest from the typical one.
     """
-    counts = len(window[0]), len(window[1])
-    plane.check_scannable(counts[0] * counts[1])
-    sizes = min(counts[0], most[0]), min(counts[1], most[1])
-    lows, highs = np.full(sizes, np.inf), np.full(sizes, -np.inf)
-    # Blocks follow the order in which the elements are stored.
-    order = slice(None, None, -1 if plane.is_transposed else 1)
+    height, width = shape_of(window)
+    plane.check_scannable(height * width)
+    pixel_counts = min(height, most[0]), min(width, most[1])
+    lows, highs = np.full(pixel_counts, np.inf), np.full(pixel_counts, -np.inf)
     done = 0
-    for stored in blocks(window[order]):
-        part = stored[order]
+    for part in _blocks_in_stored_order(plane, window):
         low = high = as_real(plane.read(part))
         done += low.size
-        target = []
+        area = []
         for axis in (0, 1):
-            first, length = part[axis].start - window[axis].start, len(part[axis])
-            pixels = range(
-                first * sizes[axis] // counts[axis], (first + length - 1) * sizes[axis] // counts[axis] + 1
-            )
-            target.append(slice(pixels.start, pixels.stop))
-            if len(pixels) < length:
-                starts = [max(0, -(-pixel * counts[axis] // sizes[axis]) - first) for pixel in pixels]
-                low, high = _reduced(np.minimum, low, starts, axis), _reduced(np.maximum, high, starts, axis)
-        np.minimum(lows[*target], low, out=lows[*target])
-        np.maximum(highs[*target], high, out=highs[*target])
-        yield done / (counts[0] * counts[1])
-    finite = np.concatenate([ends[np.isfinite(ends)] for ends in (lows, highs)]) / 2
+            pixels, starts = _pixels_over(part[axis], window[axis], pixel_counts[axis])
+            area.append(pixels)
+            if starts:
+                low = _reduced(np.minimum, low, starts, axis)
+                high = _reduced(np.maximum, high, starts, axis)
+        np.minimum(lows[*area], low, out=lows[*area])
+        np.maximum(highs[*area], high, out=highs[*area])
+        yield done / (height * width)
+    return _farther_from_typical(lows, highs)
+
+
+def _blocks_in_stored_order(plane: Plane, window: Window) -> Iterator[Window]:
+    if plane.is_transposed:
+        return (block[::-1] for block in blocks(window[::-1]))
+    return blocks(window)
+
+
+def _pixels_over(part: range, cells: range, pixel_count: int) -> tuple[slice, list[int] | None]:
+    """The pixels that cover a part of an axis, and where in the part each starts; None if each has one cell."""
+    first = part.start - cells.start
+    last = first + len(part) - 1
+    pixels = range(first * pixel_count // len(cells), last * pixel_count // len(cells) + 1)
+    starts = None
+    if len(pixels) < len(part):
+        starts = [max(0, divide_up(pixel * len(cells), pixel_count) - first) for pixel in pixels]
+    return slice(pixels.start, pixels.stop), starts
+
+
+def _farther_from_typical(lows: Array, highs: Array) -> Array:
+    # Everything is halved, so that no difference overflows.
+    finite = np.concatenate([lows[np.isfinite(lows)], highs[np.isfinite(highs)]]) / 2
     typical = np.median(finite) if finite.size else 0
     return np.where(np.abs(lows / 2 - typical) > np.abs(highs / 2 - typical), lows, highs)
 

@@ -5,16 +5,19 @@ import numpy as np
 from onnx_explorer.errors import Error
 from onnx_explorer.tensors.dtypes import Array, as_real
 from onnx_explorer.tensors.exact import exact
-from onnx_explorer.tensors.tensor import Tensor, Window
+from onnx_explorer.tensors.tensor import Tensor, Window, divide_up
 
 
 class Dequantised(Tensor):
     """(stored − zero point) × scale, with one scale for the tensor, for each index on `axis`, or per block."""
 
     def __init__(self, stored: Tensor, scale: Tensor, zero: Tensor | None, axis: int, block: int = 0) -> None:
-        self.name, self.shape = stored.name, stored.shape
-        self.dtype = np.dtype(np.float16 if scale.dtype == np.float16 else np.float32)
-        self._stored, self._scale, self._zero, self._block = stored, scale, zero, block
+        dtype = np.dtype(np.float16 if scale.dtype == np.float16 else np.float32)
+        super().__init__(stored.name, dtype, stored.shape)
+        self._stored = stored
+        self._scale = scale
+        self._zero = zero
+        self._block = block
         self._axis = axis + len(self.shape) if axis < 0 else axis
         for part, what in ((scale, "scale"), (zero, "zero point")):
             if part and part.size != 1 and not self._fits(part.shape):
@@ -28,29 +31,33 @@ class Dequantised(Tensor):
             return False
         if self._block <= 0:
             return shape == (self.shape[self._axis],)
-        return shape == tuple(
-            -(-n // self._block) if a == self._axis else n for a, n in enumerate(self.shape)
-        )
+        expected = list(self.shape)
+        expected[self._axis] = divide_up(self.shape[self._axis], self._block)
+        return list(shape) == expected
 
     @property
     def rule(self) -> str:
+        """The formula, in words."""
         if self._scale.size == 1 and (self._zero is None or self._zero.size == 1):
             zero = exact(self._zero.numpy().flat[0]) if self._zero else "0"
             return f"real = (stored − {zero}) × {exact(self._scale.numpy().flat[0])}"
-        each = f"block of {self._block}" if self._block > 0 else "index"
+        each = "index"
+        if self._block > 0:
+            each = f"block of {self._block}"
         return f"real = (stored − zero point) × scale, with a scale for each {each} on axis {self._axis}"
 
     def _spread(self, part: Tensor, window: Window) -> Array:
-        """The part's values, ready to broadcast over the window."""
+        """The values of the scale or zero point, ready to broadcast over the window."""
         if part.size == 1:
             return as_real(part.numpy()).reshape(())
         along = window[self._axis]
         if self._block <= 0:
-            return as_real(part.read((along,))).reshape(-1, *[1] * (len(window) - self._axis - 1))
-        numbers = np.arange(along.start, along.stop, along.step) // self._block
-        needed = range(int(numbers.min()), int(numbers.max()) + 1)
+            later_axes = [1] * (len(window) - self._axis - 1)
+            return as_real(part.read((along,))).reshape(-1, *later_axes)
+        block_numbers = np.arange(along.start, along.stop, along.step) // self._block
+        needed = range(int(block_numbers.min()), int(block_numbers.max()) + 1)
         values = part.read((*window[: self._axis], needed, *window[self._axis + 1 :]))
-        return as_real(values).take(numbers - needed.start, self._axis)
+        return as_real(values).take(block_numbers - needed.start, self._axis)
 
     def read(self, window: Window) -> Array:
         stored = as_real(self._stored.read(window))

@@ -8,50 +8,63 @@ import numpy as np
 
 from onnx_explorer.errors import Error
 from onnx_explorer.tensors.dtypes import Array
-from onnx_explorer.tensors.tensor import Tensor, Window, as_slice, whole
+from onnx_explorer.tensors.tensor import Tensor, Window, as_slice, shape_of, whole
 from onnx_explorer.wording import plural, shorten
 
 _NUMBER = re.compile(r"[-+]?\d{1,19}")
 _EXAMPLE = "Write it as in NumPy, for example 0, :, 10:20 or ..., ::2."
+_LONGEST_SINGLE_ROW = 16  # A longer one is shown as a column.
 
 
 def parse_slice(typed: str, shape: tuple[int, ...]) -> Window:
-    """Unlike in NumPy, an axis indexed by one number is kept, with length 1."""
-    # Pasted text brings typographic minus signs, ellipses and full-width punctuation.
-    plain = unicodedata.normalize("NFKC", typed).replace("−", "-").replace("–", "-").strip()
-    if bracketed := re.fullmatch(r"[\w.]*\[(.*)\]", plain, re.DOTALL):
-        plain = bracketed[1].strip()
-    terms = [term.strip() for term in plain.removesuffix(",").split(",")] if plain else []
+    """The window that a slice names. Unlike in NumPy, an axis indexed by one number is kept, with length 1."""
+    terms = _terms(typed)
     if terms.count("...") > 1:
         raise Error(f"A slice can have only one '...'. {_EXAMPLE}")
-    given = len(terms) - terms.count("...")
+    if "..." not in terms:
+        terms.append("...")
+    given = len(terms) - 1
     if given > len(shape):
         raise Error(f"The slice has {plural(given, 'term')}, but the shape is {list(shape)}. Remove some.")
-    at = terms.index("...") if "..." in terms else len(terms)
+    at = terms.index("...")
     terms[at : at + 1] = [":"] * (len(shape) - given)
     return tuple(_indices(term, axis, shape[axis]) for axis, term in enumerate(terms))
+
+
+def _terms(typed: str) -> list[str]:
+    """What stands between the commas, in text such as `0, :` or `weight[0, :]`."""
+    # Pasted text brings typographic minus signs, ellipses and full-width punctuation.
+    plain = unicodedata.normalize("NFKC", typed).replace("−", "-").replace("–", "-").strip()
+    bracketed = re.fullmatch(r"[\w.]*\[(.*)\]", plain, re.DOTALL)
+    if bracketed:
+        plain = bracketed[1].strip()
+    if not plain:
+        return []
+    return [term.strip() for term in plain.removesuffix(",").split(",")]
 
 
 def _indices(term: str, axis: int, size: int) -> range:
     parts = [part.strip() for part in term.split(":")]
     if not term or len(parts) > 3 or not all(_NUMBER.fullmatch(part) for part in parts if part):
         raise Error(f"{shorten(term, 40)!r} is not an index or a range. {_EXAMPLE}")
-    numbers = [int(part) if part else None for part in parts]
-    if len(numbers) == 1:
+    if len(parts) == 1:
         if not -size <= int(term) < size:
             raise Error(f"Index {term} is outside axis {axis}, which has size {size:,}. Use a smaller one.")
-        return range(int(term) % size, int(term) % size + 1)
-    if numbers[2:] == [0]:
+        index = int(term) % size
+        return range(index, index + 1)
+    bounds = slice(*(int(part) if part else None for part in parts))
+    if bounds.step == 0:
         raise Error(f"The step on axis {axis} is zero. Use another step, or leave it out.")
-    return range(size)[slice(*numbers)]
+    return range(size)[bounds]
 
 
 class Sliced(Tensor):
     """A window of another tensor."""
 
     def __init__(self, base: Tensor, window: Window) -> None:
-        self.name, self.dtype, self.shape = base.name, base.dtype, tuple(map(len, window))
-        self._base, self._window = base, window
+        super().__init__(base.name, base.dtype, shape_of(window))
+        self._base = base
+        self._window = window
 
     def read(self, window: Window) -> Array:
         pairs = zip(self._window, window, strict=True)
@@ -62,36 +75,47 @@ class Sliced(Tensor):
 
 
 def sliced(tensor: Tensor, window: Window) -> Tensor:
-    return tensor if window == whole(tensor.shape) else Sliced(tensor, window)
+    if window == whole(tensor.shape):
+        return tensor
+    return Sliced(tensor, window)
 
 
 def default_axes(shape: tuple[int, ...]) -> tuple[int | None, int | None]:
     """The axes to show as rows and columns: the last two that are longer than 1."""
-    by_merit = sorted(range(len(shape)), key=lambda axis: (shape[axis] > 1, axis))[-2:]
-    if len(by_merit) < 2:
-        return (0 if shape else None), None
-    rows, columns = sorted(by_merit)
-    return (columns, rows) if shape[rows] == 1 and shape[columns] > 16 else (rows, columns)
+    if not shape:
+        return None, None
+    if len(shape) == 1:
+        return 0, None
+    by_merit = sorted(range(len(shape)), key=lambda axis: (shape[axis] > 1, axis))
+    rows, columns = sorted(by_merit[-2:])
+    if shape[rows] == 1 and shape[columns] > _LONGEST_SINGLE_ROW:
+        return columns, rows
+    return rows, columns
 
 
 class Plane(Tensor):
     """Two axes of a tensor as rows and columns, at one position on the others. A missing axis has length 1."""
 
     def __init__(self, base: Tensor, rows: int | None, columns: int | None, position: Sequence[int]) -> None:
-        self.name, self.dtype = base.name, base.dtype
-        self.shape = tuple(1 if axis is None else base.shape[axis] for axis in (rows, columns))
+        shape = tuple(1 if axis is None else base.shape[axis] for axis in (rows, columns))
+        super().__init__(base.name, base.dtype, shape)
         self.is_transposed = rows is not None and columns is not None and rows > columns
-        self._base, self._axes, self._position = base, (rows, columns), position
+        self._base = base
+        self._axes = rows, columns
+        self._position = position
 
     def read(self, window: Window) -> Array:
-        chosen = dict(zip(self._axes, window, strict=True))
-        array = self._base.read(
-            tuple(chosen.get(a, range(at, at + 1)) for a, at in enumerate(self._position))
-        )
-        height, width = map(len, window)
+        in_base = [range(index, index + 1) for index in self._position]
+        for axis, indices in zip(self._axes, window, strict=True):
+            if axis is not None:
+                in_base[axis] = indices
+        array = self._base.read(tuple(in_base))
+        height, width = shape_of(window)
         if not (height and width):
             return np.empty((height, width), self.dtype)
-        return array.reshape(width, height).T if self.is_transposed else array.reshape(height, width)
+        if self.is_transposed:
+            return array.reshape(width, height).T
+        return array.reshape(height, width)
 
     def check_scannable(self, count: int) -> None:
         self._base.check_scannable(count)

@@ -1,7 +1,7 @@
 """Statistics of a tensor of any size, read block by block. Nothing is sampled."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.dtypes import Array, as_real, category
-from onnx_explorer.tensors.tensor import ArrayTensor, SparseTensor, Tensor, blocks, whole
+from onnx_explorer.tensors.tensor import ArrayTensor, SparseTensor, Tensor, blocks, divide_up, whole
 
 BINS = 64
+_FIRST_PASS = 0.25  # its share of the work
+_SAFE_EXPONENT = 500  # Up to here, a power of two and its inverse are both plain floats.
 
 
 @dataclass
@@ -26,7 +28,7 @@ class Statistics:
     positive_infinities: int = 0
     negative_infinities: int = 0
     zeros: int = 0
-    minimum: Any = None
+    minimum: Any = None  # a NumPy scalar
     maximum: Any = None
     places: dict[str, int] = field(default_factory=dict)  # "minimum", "maximum", "nan", "infinity"
     mean: float | None = None
@@ -44,6 +46,7 @@ class Statistics:
 
 
 def _flat_blocks(tensor: Tensor) -> Iterator[tuple[int, Array]]:
+    """Each with the flat index of its first element."""
     start = 0
     for window in blocks(whole(tensor.shape)):
         block = as_real(tensor.read(window)).reshape(-1)
@@ -56,33 +59,36 @@ def statistics(tensor: Tensor) -> Steps[Statistics]:
         return Statistics(tensor.size)
     if isinstance(tensor, SparseTensor):
         return (yield from _of_sparse(tensor))
-    found = yield from extremes(tensor, lambda share: share / 4)
+    found = yield from extremes(tensor, _FIRST_PASS)
     yield from _distribution(tensor, found, implied_zeros=0)
     return found
 
 
-def extremes(tensor: Tensor, progress: Callable[[float], float] = float) -> Steps[Statistics]:
-    """The counts and the range only, which is one quick pass."""
+def extremes(tensor: Tensor, share_of_work: float = 1) -> Steps[Statistics]:
+    """The counts and the range only, which is one quick pass. Its progress runs up to `share_of_work`."""
     tensor.check_scannable(tensor.size)
     found = Statistics(tensor.size)
     for start, block in _flat_blocks(tensor):
         found.zeros += int(np.count_nonzero(block == 0))
         low, high = int(block.argmin()), int(block.argmax())
         if not (np.isfinite(block[low]) and np.isfinite(block[high])):
-            kept = _count_nonfinite(block, start, found)
-            if not kept.size:
+            finite_at = _count_nonfinite(block, start, found)
+            if not finite_at.size:
                 continue
-            low, high = int(kept[block[kept].argmin()]), int(kept[block[kept].argmax()])
+            finite = block[finite_at]
+            low, high = int(finite_at[finite.argmin()]), int(finite_at[finite.argmax()])
         if found.minimum is None or block[low] < found.minimum:
-            found.minimum, found.places["minimum"] = block[low], start + low
+            found.minimum = block[low]
+            found.places["minimum"] = start + low
         if found.maximum is None or block[high] > found.maximum:
-            found.maximum, found.places["maximum"] = block[high], start + high
-        yield progress((start + block.size) / tensor.size)
+            found.maximum = block[high]
+            found.places["maximum"] = start + high
+        yield share_of_work * (start + block.size) / tensor.size
     return found
 
 
 def _count_nonfinite(block: Array, start: int, found: Statistics) -> Array:
-    """Returns the indices of the finite elements."""
+    """Add a block's NaNs and infinities to `found`. Returns the indices of its other elements."""
     nans, infinities = np.isnan(block), np.isinf(block)
     for name, mask in (("nan", nans), ("infinity", infinities)):
         if mask.any():
@@ -94,59 +100,92 @@ def _count_nonfinite(block: Array, start: int, found: Statistics) -> Array:
     return np.flatnonzero(~(nans | infinities))
 
 
+class _Scale:
+    """A measure of a tensor's finite elements in which float64 loses nothing, and the bins in that measure.
+
+    Integers are measured from their minimum, which keeps int64 exact. Floats are divided by a
+    power of two, which keeps the squares of huge or tiny numbers in range.
+    """
+
+    def __init__(self, low: float, high: float) -> None:
+        self._is_integer = isinstance(low, int)
+        self.origin = 0
+        self.exponent = 0
+        if isinstance(low, int):
+            self.origin = low
+            span = int(high) - low + 1
+            per_bin = divide_up(span, BINS)
+            self.bins = divide_up(span, per_bin)
+            self.first_edge = -0.5
+            self.last_edge = self.bins * per_bin - 0.5
+        else:
+            _, self.exponent = math.frexp(max(abs(low), abs(high)))
+            self.first_edge = math.ldexp(low, -self.exponent)
+            self.last_edge = math.ldexp(high, -self.exponent)
+            self.bins = BINS if self.last_edge > self.first_edge else 1
+
+    def measured(self, finite: Array) -> Array:
+        """A new array of float64."""
+        if self._is_integer:
+            return (finite.astype(np.uint64) - np.uint64(self.origin % 2**64)).astype(np.float64)
+        wide = finite.astype(np.float64)
+        if abs(self.exponent) > _SAFE_EXPONENT:
+            return np.ldexp(wide, -self.exponent, out=wide)
+        return np.multiply(wide, 2.0**-self.exponent, out=wide)  # the same, and quicker
+
+    def real(self, measure: float) -> float:
+        return self.origin + math.ldexp(measure, self.exponent)
+
+    def histogram(self, measures: Array) -> Array:
+        if self.bins == 1:
+            return np.array([measures.size])
+        bins_per_unit = self.bins / (self.last_edge - self.first_edge)
+        slots = ((measures - self.first_edge) * bins_per_unit).astype(np.intp)
+        return np.bincount(np.minimum(slots, self.bins - 1, out=slots), minlength=self.bins)
+
+
+@dataclass
+class _Moments:
+    """The mean of the numbers seen so far, and the sum of their squared distances from it."""
+
+    count: int = 0
+    mean: float = 0.0
+    squares: float = 0.0
+
+    def add(self, numbers: Array, count: int) -> None:
+        """By Chan's rule for merging two sets. `numbers` is overwritten, and stands for `count` numbers."""
+        mean = float(numbers.mean())
+        numbers -= mean
+        own_squares = float(np.einsum("i,i", numbers, numbers))
+        shift = mean - self.mean
+        total = self.count + count
+        self.squares += own_squares + shift**2 * self.count * count / total
+        self.mean += shift * count / total
+        self.count = total
+
+
 def _distribution(tensor: Tensor, found: Statistics, implied_zeros: int) -> Steps[None]:
+    """The second pass, which adds the mean, deviation and histogram to `found`."""
     if not found.finite:
         return
-    low, high = found.minimum.item(), found.maximum.item()
-    # Integers are measured from their minimum, which keeps int64 exact. Floats are scaled by a
-    # power of two, which loses nothing and keeps squares of huge or tiny numbers in range.
-    origin = low if isinstance(low, int) else 0
-    exponent = 0 if isinstance(low, int) else math.frexp(max(abs(low), abs(high)))[1]
-
-    def measured(block: Array) -> Array:
-        if isinstance(low, int):
-            return (block.astype(np.uint64) - np.uint64(origin % 2**64)).astype(np.float64)
-        finite = block if found.finite == found.count else block[np.isfinite(block)]
-        wide = finite.astype(np.float64)
-        return (
-            np.ldexp(wide, -exponent, out=wide)
-            if abs(exponent) > 500
-            else np.multiply(wide, 2.0**-exponent, out=wide)
-        )
-
-    first, last = (math.ldexp(end - origin, -exponent) for end in (low, high))
-    bins = BINS if last > first else 1
-    if isinstance(low, int):
-        per_bin = -(-(high - low + 1) // BINS)
-        bins = -(-(high - low + 1) // per_bin)
-        first, last = -0.5, bins * per_bin - 0.5
-    per_unit = bins / (last - first) if last > first else 0.0
-    counts = np.zeros(bins, np.int64)
-    seen, mean, squares = 0, 0.0, 0.0
-
-    def add(values: Array, repeats: int = 1) -> None:
-        nonlocal seen, mean, squares, counts
-        slots = ((values - first) * per_unit).astype(np.intp)
-        counts += np.bincount(np.minimum(slots, bins - 1, out=slots), minlength=bins) * repeats
-        size, centre = values.size * repeats, float(values.mean())
-        values -= centre
-        # Chan's rule for merging two sets.
-        squares += float(np.einsum("i,i", values, values)) + (centre - mean) ** 2 * seen * size / (
-            seen + size
-        )
-        mean += (centre - mean) * size / (seen + size)
-        seen += size
-
+    scale = _Scale(found.minimum.item(), found.maximum.item())
+    histogram = np.zeros(scale.bins, np.int64)
+    moments = _Moments()
     if implied_zeros:
-        add(measured(np.zeros(1, found.minimum.dtype)), implied_zeros)
+        zero = scale.measured(np.zeros(1, found.minimum.dtype))
+        histogram += scale.histogram(zero) * implied_zeros
+        moments.add(zero, implied_zeros)
     for start, block in _flat_blocks(tensor):
-        if (values := measured(block)).size:
-            add(values)
-        yield 0.25 + 0.75 * (start + block.size) / tensor.size
-    found.mean = origin + math.ldexp(mean, exponent)
-    found.deviation = math.ldexp(math.sqrt(squares / seen), exponent)
-    found.histogram = counts.tolist()
-    found.edges = [origin + math.ldexp(edge, exponent) for edge in np.linspace(first, last, bins + 1)]
+        finite = block if found.finite == found.count else block[np.isfinite(block)]
+        if finite.size:
+            measures = scale.measured(finite)
+            histogram += scale.histogram(measures)
+            moments.add(measures, measures.size)
+        yield _FIRST_PASS + (1 - _FIRST_PASS) * (start + block.size) / tensor.size
+    found.mean = scale.real(moments.mean)
+    found.deviation = math.ldexp(math.sqrt(moments.squares / moments.count), scale.exponent)
+    found.histogram = histogram.tolist()
+    found.edges = list(map(scale.real, np.linspace(scale.first_edge, scale.last_edge, scale.bins + 1)))
 
 
 def _of_sparse(tensor: SparseTensor) -> Steps[Statistics]:
@@ -156,11 +195,13 @@ def _of_sparse(tensor: SparseTensor) -> Steps[Statistics]:
     if implied:
         # The first gap stands in for all of the implied zeros while the range is found.
         gap = int(np.count_nonzero(positions == np.arange(len(positions))))
-        positions, values = np.insert(positions, gap, gap), np.insert(values, gap, 0)
+        positions = np.insert(positions, gap, gap)
+        values = np.insert(values, gap, 0)
         implied -= 1
     stored = ArrayTensor(values)
     found = yield from extremes(stored)
     found.places = {name: int(positions[at]) for name, at in found.places.items()}
-    found.count, found.zeros = tensor.size, found.zeros + implied
+    found.count = tensor.size
+    found.zeros += implied
     yield from _distribution(stored, found, implied)
     return found

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from onnx_explorer.errors import Error
+from onnx_explorer.errors import Error, FileChangedError
 
 # Reads `length` bytes at `offset`.
 Reader: TypeAlias = Callable[[int, int], bytes]
@@ -40,7 +40,8 @@ class FileSnapshot:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise Error(f"{path} is not a regular file. Give the path of the file itself.")
-        if 0 <= (age := time.time() - status.st_mtime) < _CLOCK_TICK:
+        age = time.time() - status.st_mtime
+        if 0 <= age < _CLOCK_TICK:
             time.sleep(_CLOCK_TICK - age)
             status = path.stat()
         return cls(path.resolve(), path.name, _fingerprint(status))
@@ -72,8 +73,8 @@ class FileSnapshot:
             check()
             yield read
 
-    def _changed(self, how: str) -> Error:
-        return Error(
+    def _changed(self, how: str) -> FileChangedError:
+        return FileChangedError(
             f"{self.name} {how} since it was loaded, so its old contents are gone. "
             f"Load it again to work with what is there now. (Path: {self.path})"
         )

@@ -3,9 +3,9 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from onnx import TensorProto
@@ -30,35 +30,55 @@ def whole(shape: tuple[int, ...]) -> Window:
     return tuple(range(size) for size in shape)
 
 
+def shape_of(window: Window) -> tuple[int, ...]:
+    return tuple(map(len, window))
+
+
+def divide_up(dividend: int, divisor: int) -> int:
+    """The quotient, rounded up. Unlike `math.ceil`, it is exact at any size."""
+    return -(-dividend // divisor)
+
+
+def _strides(shape: tuple[int, ...]) -> list[int]:
+    """How many elements apart the neighbours on each axis are, in row-major order."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
 def blocks(window: Window, most: int = BLOCK_ELEMENTS) -> Iterator[Window]:
     """Cut a window into parts of at most `most` elements, in row-major order."""
-    inner, axis = 1, len(window)
-    while axis and inner * len(window[axis - 1]) <= most:
-        axis -= 1
-        inner *= len(window[axis])
     if not all(window):
         return
-    if axis == 0:
+    # The last axes go into each part whole, as many of them as fit. The one before them is cut.
+    axis = len(window) - 1
+    inner_elements = 1
+    while axis >= 0 and inner_elements * len(window[axis]) <= most:
+        inner_elements *= len(window[axis])
+        axis -= 1
+    if axis < 0:
         yield window
         return
-    step, cut = most // inner, window[axis - 1]
-    for outer in itertools.product(*window[: axis - 1]):
-        for start in range(0, len(cut), step):
-            yield (*(range(i, i + 1) for i in outer), cut[start : start + step], *window[axis:])
+    step = most // inner_elements
+    for position in itertools.product(*window[:axis]):
+        outer = [range(index, index + 1) for index in position]
+        for start in range(0, len(window[axis]), step):
+            yield (*outer, window[axis][start : start + step], *window[axis + 1 :])
 
 
 def as_slice(indices: range) -> slice:
     if not indices:
         return slice(0, 0)
-    return slice(indices.start, indices.stop if indices.stop >= 0 else None, indices.step)
+    if indices.stop < 0:  # It runs down to index 0, and a slice would count this stop from the end.
+        return slice(indices.start, None, indices.step)
+    return slice(indices.start, indices.stop, indices.step)
 
 
 class Tensor(ABC):
     """A name, a type and a shape, with values that are fetched on demand."""
 
-    name: str
-    dtype: DType
-    shape: tuple[int, ...]
+    def __init__(self, name: str, dtype: DType, shape: tuple[int, ...]) -> None:
+        self.name = name
+        self.dtype = dtype
+        self.shape = shape
 
     @property
     def size(self) -> int:
@@ -74,33 +94,69 @@ class Tensor(ABC):
     def numpy(self) -> Array:
         """All values, in an array that the caller may change."""
         array = self.read(whole(self.shape))
-        return array if array.flags.writeable and array.flags.owndata else array.copy()
+        if array.flags.writeable and array.flags.owndata:
+            return array
+        return array.copy()
 
 
 class ArrayTensor(Tensor):
     """A tensor in memory."""
 
     def __init__(self, array: Array, name: str = "") -> None:
-        self.name, self.dtype, self.shape = name, array.dtype, array.shape
+        super().__init__(name, array.dtype, array.shape)
         self._array = array
 
     def read(self, window: Window) -> Array:
-        return self._array[tuple(map(as_slice, window))] if window else self._array
+        if not window:
+            return self._array  # Indexing would make a scalar of it.
+        return self._array[tuple(map(as_slice, window))]
+
+
+class _Stretch(NamedTuple):
+    """The run of a tensor's elements from the first that a window takes to the last."""
+
+    start: int
+    length: int
+    counts: tuple[int, ...]  # the window's shape
+    steps: list[int]  # in elements, between the window's neighbours on each axis
+
+    @classmethod
+    def of(cls, window: Window, shape: tuple[int, ...]) -> "_Stretch":
+        start = 0
+        length = 1
+        steps = []
+        for stride, indices in zip(_strides(shape), window, strict=True):
+            step = stride * indices.step if len(indices) > 1 else 0
+            start += stride * indices[0]
+            length += step * (len(indices) - 1)
+            steps.append(step)
+        return cls(start, length, shape_of(window), steps)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the window takes every element of it."""
+        return self.length == math.prod(self.counts)
+
+    @property
+    def is_worth_reading(self) -> bool:
+        """Whether one read can take it, without too much that the window does not want."""
+        return self.length <= min(_MOST_READ, max(_CHEAP_READ, 8 * math.prod(self.counts)))
 
 
 class StoredTensor(Tensor):
     """A `TensorProto`, whose data is either inside it or a payload elsewhere."""
 
     def __init__(self, proto: TensorProto, payload: Payload | None = None, name: str = "") -> None:
-        self.name = name or text(proto.name)
-        self.dtype = decode.checked_dtype(self.name, proto.data_type)
-        self.shape = decode.checked_shape(self.name, tuple(proto.dims))
+        name = name or text(proto.name)
+        dtype = decode.checked_dtype(name, proto.data_type)
+        super().__init__(name, dtype, decode.checked_shape(name, tuple(proto.dims)))
         self._proto = proto
         self._payload = payload
-        self._seekable = payload is not None and payload.is_raw_for(proto.data_type)
-        if payload and self._seekable:
-            needed = packed_size(self.dtype, self.size)
-            decode.check_length(self.name, self.dtype, self.shape, payload.span.length, needed, "byte")
+        self._raw: Span | None = None  # the data, if any part of it can be read alone
+        if payload and payload.is_raw_for(proto.data_type):
+            needed = packed_size(dtype, self.size)
+            decode.check_length(name, dtype, self.shape, payload.span.length, needed, "byte")
+            self._raw = payload.span
 
     @cached_property
     def _decoded(self) -> ArrayTensor:
@@ -111,70 +167,78 @@ class StoredTensor(Tensor):
         return ArrayTensor(decode.decode(proto, self.name))
 
     def read(self, window: Window) -> Array:
-        if not (self._payload and self._seekable):
+        if self._raw is None:
             return self._decoded.read(window)
         if not all(window):
-            return np.empty([len(axis) for axis in window], self.dtype)
-        rising = tuple(axis if axis.step > 0 else axis[::-1] for axis in window)
-        with self._payload.span.store.open() as read:
-            array = self._gather(lambda start, count: self._run(read, start, count), rising)
-        falling = tuple(i for i, axis in enumerate(window) if axis.step < 0)
-        return np.flip(array, falling) if falling else array
+            return np.empty(shape_of(window), self.dtype)
+        falling_axes = tuple(axis for axis, indices in enumerate(window) if indices.step < 0)
+        rising = list(window)
+        for axis in falling_axes:
+            rising[axis] = window[axis][::-1]
+        with self._raw.store.open() as read:
+            array = self._gather(read, tuple(rising))
+        return np.flip(array, falling_axes) if falling_axes else array
 
-    def _run(self, read: Reader, start: int, count: int) -> Array:
+    def _gather(self, read: Reader, window: Window) -> Array:
+        """The values of a window whose indices rise."""
+        stretch = _Stretch.of(window, self.shape)
+        if stretch.is_dense and stretch.is_worth_reading:
+            return self._view(read, stretch)
+        out = np.empty(stretch.counts, self.dtype)
+        self._fill(out, read, window)
+        return out
+
+    def _fill(self, out: Array, read: Reader, window: Window) -> None:
+        """Read the stretch of file that the window touches, halving the window while that is wasteful."""
+        stretch = _Stretch.of(window, self.shape)
+        if stretch.is_worth_reading:
+            out[...] = self._view(read, stretch)
+            return
+        axis = next(axis for axis, count in enumerate(stretch.counts) if count > 1)
+        middle = stretch.counts[axis] // 2
+        for half in (slice(middle), slice(middle, None)):
+            part = (*window[:axis], window[axis][half], *window[axis + 1 :])
+            self._fill(out[(slice(None),) * axis + (half,)], read, part)
+
+    def _view(self, read: Reader, stretch: _Stretch) -> Array:
+        """Read a whole stretch, and give the window's elements in it."""
+        flat = self._read_run(read, stretch.start, stretch.length)
+        byte_steps = [step * flat.itemsize for step in stretch.steps]
+        return np.ndarray(stretch.counts, self.dtype, flat.view(np.uint8), strides=byte_steps)
+
+    def _read_run(self, read: Reader, start: int, count: int) -> Array:
         """`count` neighbouring elements."""
-        assert self._payload
+        assert self._raw
         # Four elements of any packed type fill whole bytes.
         lead = start % 4 if bit_width(self.dtype) < 8 else 0
-        offset = self._payload.span.offset + packed_size(self.dtype, start - lead)
+        offset = self._raw.offset + packed_size(self.dtype, start - lead)
         data = read(offset, packed_size(self.dtype, lead + count))
         return decode.decode_raw(data, self._proto.data_type, lead + count)[lead:]
-
-    def _gather(self, run: Callable[[int, int], Array], window: Window, out: Array | None = None) -> Array:
-        """Read the stretch of file that the window touches, halving the window while that is wasteful."""
-        strides = [math.prod(self.shape[i + 1 :]) for i in range(len(window))]
-        counts = [len(axis) for axis in window]
-        steps = [
-            stride * axis.step if len(axis) > 1 else 0 for stride, axis in zip(strides, window, strict=True)
-        ]
-        extent = 1 + sum(step * (count - 1) for step, count in zip(steps, counts, strict=True))
-        if extent <= min(_MOST_READ, max(_CHEAP_READ, 8 * math.prod(counts))):
-            flat = run(sum(stride * axis[0] for stride, axis in zip(strides, window, strict=True)), extent)
-            view = np.ndarray(counts, self.dtype, flat.view(np.uint8), 0, [s * flat.itemsize for s in steps])
-            if out is None:
-                return view if extent == view.size else view.copy()
-            out[...] = view
-            return out
-        out = np.empty(counts, self.dtype) if out is None else out
-        cut = next(i for i, count in enumerate(counts) if count > 1)
-        for half in (slice(counts[cut] // 2), slice(counts[cut] // 2, None)):
-            part = (*window[:cut], window[cut][half], *window[cut + 1 :])
-            self._gather(run, part, out[(*[slice(None)] * cut, half)])
-        return out
 
 
 class UnpackedTensor(StoredTensor):
     """An array in a file as NumPy holds it in memory, with narrow types one to a byte."""
 
     def __init__(self, span: Span, code: int, shape: tuple[int, ...], name: str = "") -> None:
-        self.name, self.dtype, self.shape = name, decode.checked_dtype(name, code), shape
-        self._payload, self._seekable = Payload(span), True
-        self._offset = span.offset
+        Tensor.__init__(self, name, decode.checked_dtype(name, code), shape)  # It has no proto to check.
+        self._raw = span
 
-    def _run(self, read: Reader, start: int, count: int) -> Array:
+    def _read_run(self, read: Reader, start: int, count: int) -> Array:
+        assert self._raw
         size = self.dtype.itemsize
-        return np.frombuffer(read(self._offset + start * size, count * size), self.dtype)
+        return np.frombuffer(read(self._raw.offset + start * size, count * size), self.dtype)
 
 
 class SparseTensor(Tensor):
     """Values at listed positions, and zero elsewhere. Only the window asked for is made dense."""
 
     def __init__(self, values: Tensor, indices: Tensor, dims: tuple[int, ...], name: str = "") -> None:
-        self.name, self.dtype = name or values.name, values.dtype
-        self.shape = decode.checked_shape(self.name, dims)
+        name = name or values.name
+        super().__init__(name, values.dtype, decode.checked_shape(name, dims))
         self.stored_count = values.size
-        self._values, self._indices = values, indices
-        fitting = ((values.size,), (values.size, len(dims)))
+        self._values = values
+        self._indices = indices
+        fitting = ((values.size,), (values.size, len(dims)))  # flat positions, or an index for each axis
         if len(values.shape) != 1 or indices.shape not in fitting or category(indices.dtype) != "int":
             found = f"values of shape {list(values.shape)} and {indices.dtype} indices {list(indices.shape)}"
             raise decode.damaged(self.name, f"is sparse with {found}, which do not fit together")
@@ -183,40 +247,47 @@ class SparseTensor(Tensor):
     def entries(self) -> tuple[Array, Array]:
         """Flat positions in rising order, and their values."""
         indices = self._indices.numpy().astype(np.int64)
-        bounds = np.array(self.shape if indices.ndim == 2 else self.size, np.int64)
+        is_by_axis = indices.ndim == 2
+        bounds = np.array(self.shape if is_by_axis else self.size, np.int64)
         if ((indices < 0) | (indices >= bounds)).any():
             raise decode.damaged(self.name, f"has a sparse index outside its shape {list(self.shape)}")
-        if indices.ndim == 2:
-            strides = [math.prod(self.shape[i + 1 :]) for i in range(len(self.shape))]
-            indices = indices @ np.array(strides, np.int64)
+        if is_by_axis:
+            indices = indices @ np.array(_strides(self.shape), np.int64)
         positions, order = np.unique(indices, return_index=True)
         if len(positions) < len(indices):
             raise decode.damaged(self.name, "lists one sparse index twice")
         return positions, self._values.numpy()[order]
 
     def check_scannable(self, count: int) -> None:
-        if (needed := count * self.dtype.itemsize) > MOST_DENSE_BYTES:
+        needed = count * self.dtype.itemsize
+        if needed > MOST_DENSE_BYTES:
             raise Error(
                 f"Sparse tensor {self.name!r} would take {byte_size(needed)} when dense, and the limit is "
                 f"{byte_size(MOST_DENSE_BYTES)}. Look at a slice of it with ox.explore."
             )
 
     def read(self, window: Window) -> Array:
-        counts = [len(axis) for axis in window]
+        counts = shape_of(window)
         self.check_scannable(math.prod(counts))
         positions, values = self.entries
+        if not window and len(values):
+            return values.reshape(()).copy()
         dense = np.full(counts, "", object) if self.dtype == object else np.zeros(counts, self.dtype)
-        if not window:
-            return values.reshape(()).copy() if len(values) else dense
-        if not dense.size:
+        if not window or not dense.size:
             return dense
-        corners = [[pick(axis[0], axis[-1]) for axis in window] for pick in (min, max)]
-        first, last = (np.ravel_multi_index(corner, self.shape) for corner in corners)
-        near = slice(*np.searchsorted(positions, [first, last + 1]))
-        inside, places = np.ones(near.stop - near.start, bool), []
-        for index, axis in zip(np.unravel_index(positions[near], self.shape), window, strict=True):
-            place, between = np.divmod(index - axis.start, axis.step)
-            inside &= (between == 0) & (place >= 0) & (place < len(axis))
+        near = self._entries_near(window)
+        is_inside = np.ones(near.stop - near.start, bool)
+        places = []  # of those entries in the window, for each axis
+        for index, indices in zip(np.unravel_index(positions[near], self.shape), window, strict=True):
+            place, remainder = np.divmod(index - indices.start, indices.step)
+            is_inside &= (remainder == 0) & (place >= 0) & (place < len(indices))
             places.append(place)
-        dense[tuple(place[inside] for place in places)] = values[near][inside]
+        dense[tuple(place[is_inside] for place in places)] = values[near][is_inside]
         return dense
+
+    def _entries_near(self, window: Window) -> slice:
+        """The entries from the window's first element to its last."""
+        first = np.ravel_multi_index([min(indices[0], indices[-1]) for indices in window], self.shape)
+        last = np.ravel_multi_index([max(indices[0], indices[-1]) for indices in window], self.shape)
+        positions, _ = self.entries
+        return slice(*np.searchsorted(positions, [first, last + 1]))

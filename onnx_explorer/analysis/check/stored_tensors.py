@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from onnx import AttributeProto, TensorProto
 
-from onnx_explorer.errors import Error
+from onnx_explorer.errors import Error, FileChangedError
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.attributes import items_of, kind_of
 from onnx_explorer.model.graph import Node, Value
@@ -44,9 +44,9 @@ def tensor_faults(model: Model) -> Steps[list[Finding]]:
             continue
         try:
             findings += _nonfinite(tensor, user, value)
+        except FileChangedError:
+            raise
         except Error as error:
-            if "since it was loaded" in str(error):
-                raise
             findings.append(_damaged(error, user, value))
         yield done / len(weights)
     for node in model.nodes_by_id.values():

@@ -24,7 +24,8 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.debug.compare.comparison import Comparison
     from onnx_explorer.debug.profile.profiling import profile
     from onnx_explorer.debug.run import run
-    from onnx_explorer.debug.trace.tracing import Trace, trace
+    from onnx_explorer.debug.trace.trace import Trace
+    from onnx_explorer.debug.trace.tracing import trace
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
     from onnx_explorer.operators.reference import op
@@ -77,7 +78,7 @@ _LAZY = {
     "Builder": "builder.builder",
     "Report": "analysis.check.check",
     "Comparison": "debug.compare.comparison",
-    "Trace": "debug.trace.tracing",
+    "Trace": "debug.trace.trace",
     "check": "analysis.check.check",
     "compare": "debug.compare.comparing",
     "diff": "analysis.diff.diff",

@@ -13,6 +13,9 @@ def register(renderer: Renderer) -> None:
     _renderers.append(renderer)
 
 
+MAPPING_INTERFACE = ("keys", "values", "items", "get")
+
+
 class Public:
     """An object that users hold. They are offered only its `INTERFACE`; the rest is for our other layers."""
 

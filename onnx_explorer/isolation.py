@@ -20,7 +20,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import IO, Any, ParamSpec, TypeVar
+from typing import IO, Any, NamedTuple, ParamSpec, TypeVar
 
 from onnx_explorer import scratch
 from onnx_explorer.errors import Error
@@ -30,7 +30,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _TRACE = "onnx_explorer is at "
+_IDLE_SECONDS = 0.5
+_PIPE_BYTES = 1 << 20
 _is_child = False
+_chores: list[Callable[[], None]] = []
 _BOOT = "from onnx_explorer.isolation import serve; serve()"
 
 
@@ -49,6 +52,23 @@ def leave_trace(words: str) -> None:
     """In the worker: what a `CrashError` will say was going on."""
     if _is_child:
         os.write(2, f"\n{_TRACE}{json.dumps(words)}\n".encode())
+
+
+def between_calls(chore: Callable[[], None]) -> None:
+    """In the worker: have `chore` done again and again while no call is waiting."""
+    _chores.append(chore)
+
+
+class _Request(NamedTuple):
+    """A pickled call. Its arrays' memory travels beside the pickle, and so is not copied into it and out again."""
+
+    call: bytes
+    buffers: list[Any]
+
+    @classmethod
+    def of(cls, call: object) -> "_Request":
+        buffers: list[pickle.PickleBuffer] = []
+        return cls(pickle.dumps(call, protocol=5, buffer_callback=buffers.append), buffers)
 
 
 class Worker:
@@ -123,12 +143,8 @@ class Worker:
                 scratch.VARIABLE: str(scratch.root()),
             },
         )
-        if sys.platform == "linux" and self._process.stdout:
-            import fcntl
-
-            # Large results come through the default 64 kB at half the speed. The system may refuse more.
-            with contextlib.suppress(OSError):
-                fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+        _widen(self._process.stdin)
+        _widen(self._process.stdout)
         return self._process
 
     def _release(self) -> None:
@@ -138,13 +154,13 @@ class Worker:
                     assert stream
                     stream.close()
 
-    def _exchange(self, request: object) -> Any:
-        message = pickle.dumps(request, protocol=5)
+    def _exchange(self, call: object) -> Any:
+        request = _Request.of(call)
         process = self._process if self._process and self._process.poll() is None else self._start()
         assert process.stdin and process.stdout and self._log  # noqa: PT018
         log_start = os.fstat(self._log.fileno()).st_size
         try:
-            pickle.dump(message, process.stdin, protocol=5)
+            pickle.dump(request, process.stdin, protocol=5)
             process.stdin.flush()
             succeeded, result = pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -158,6 +174,15 @@ class Worker:
         return result
 
 
+def _widen(pipe: IO[bytes] | None) -> None:
+    """Large values go through the default 64 kB at half the speed. The system may refuse more."""
+    if sys.platform == "linux" and pipe:
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
 def _cause_of_exit(code: int) -> str:
     return signal.Signals(-code).name if -code in set(signal.Signals) else f"exit code {code}"
 
@@ -169,7 +194,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What native code prints must not mix with the replies.
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
@@ -182,13 +207,17 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        pickle.dump(_answer(requests.get()), replies, protocol=5)
-        replies.flush()
+        try:
+            pickle.dump(_answer(requests.get(timeout=_IDLE_SECONDS)), replies, protocol=5)
+            replies.flush()
+        except queue.Empty:
+            for chore in _chores:
+                chore()
 
 
-def _answer(request: bytes) -> tuple[bool, object]:
+def _answer(request: _Request) -> tuple[bool, object]:
     try:
-        function, args, kwargs = pickle.loads(request)
+        function, args, kwargs = pickle.loads(request.call, buffers=request.buffers)
         return True, function(*args, **kwargs)
     except Error as error:
         return False, error

@@ -1,8 +1,6 @@
 """`ox.run`."""
 
-import dataclasses
-from typing import Any
-
+from onnx_explorer.arguments import refusing_unknown_keywords
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.tracing import tracing
@@ -11,13 +9,10 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import Shapes
-from onnx_explorer.model.protos import copy_of
 from onnx_explorer.progress import with_progress
-from onnx_explorer.runtime.engines import run_whole
 from onnx_explorer.runtime.failures import RefusedError, RunError
-from onnx_explorer.runtime.options import Options
-from onnx_explorer.runtime.package import packaged
-from onnx_explorer.scratch import Folder
+from onnx_explorer.runtime.options import EngineName, Level, Libraries, Options, Providers
+from onnx_explorer.runtime.runner import leased_package, run_whole
 from onnx_explorer.steps import Steps
 
 
@@ -29,53 +24,61 @@ class FailedError(Error):
         self.finding = finding
 
 
-def run(model: ModelSource, feeds: Any = None, *, shapes: Shapes | None = None, **options: Any) -> Outputs:
+@refusing_unknown_keywords
+def run(
+    model: ModelSource,
+    feeds: object = None,
+    *,
+    shapes: Shapes | None = None,
+    engine: EngineName | None = None,
+    providers: Providers | None = None,
+    optimization: Level | bool | None = None,
+    threads: int | None = None,
+    seed: int | None = None,
+    libraries: Libraries | None = None,
+) -> Outputs:
     """Run a model in a separate process, with ONNX Runtime or, where that cannot load it, onnx's evaluator.
 
     `feeds` is a dict by input name, one value for a model with one input, an `.npz` file or a `test_data_set`
-    folder. Left out, feeds are generated, with the sizes in `shapes`. Options: `engine` ("onnxruntime" or
-    "reference"), `providers`, `optimization` ("none", "basic", "extended" or "all"), `threads`, `seed`, and
-    `libraries` of custom operators. A failure raises an `ox.Error` whose `finding` names the node.
+    folder. Left out, feeds are generated, with the sizes in `shapes`. By default it runs on the CPU, with all
+    optimisation and the seed 0. `libraries` hold custom operators. A failure raises an `ox.Error` whose
+    `finding` names the node. In a loop, pass a loaded model: its session is kept from one call to the next.
     """
-    return with_progress(
-        running(RunRequest.of(load(model), feeds, shapes, Options().updated(options))), "Running"
+    options = Options().updated(
+        engine=engine,
+        providers=providers,
+        optimization=optimization,
+        threads=threads,
+        seed=seed,
+        libraries=libraries,
     )
+    return with_progress(running(RunRequest.of(load(model), feeds, shapes, options)), "Running")
 
 
-def running(setup: RunRequest) -> Steps[Outputs]:
-    model, folder = setup.model, Folder()
-    package = packaged(
-        model, folder, copy_of(model.skeleton) if setup.options.engine == "reference" else None
-    )
+def running(request: RunRequest) -> Steps[Outputs]:
+    lease = leased_package(request.model, request.options)
     try:
-        values, why = yield from worker.steps(run_whole, package, setup.options, setup.feeds)
-    except (CrashError, RefusedError, RunError) as error:
-        package.check_unchanged()
-        raise FailedError((yield from diagnosed(setup, error))) from None
-    package.check_unchanged()
-    return Outputs(
-        dict(zip((value.name for value in model.outputs), values, strict=True)), setup, *setup.engine(why)
-    )
-
-
-def diagnosed(setup: RunRequest, error: Error) -> Steps[Finding]:
-    """Run it again, node by node if need be, to find what failed."""
-    plain = dataclasses.replace(setup, options=dataclasses.replace(setup.options, optimization="none"))
-    if found := (
-        yield from tracing(plain, frozenset(value.id for value in setup.model.outputs), memory=0)
-    ).error:
-        return found
-    if isinstance(error, RefusedError):
-        return Finding(
-            "error",
-            "runtime-refuses",
-            f"The model does not load: {str(error).rstrip('.')}.",
-            "ox.check lists its faults, and ox.trace runs it regardless.",
+        values, why_not_runtime = yield from worker.steps(
+            run_whole, lease.package, request.options, request.feeds
         )
+    except (CrashError, RefusedError, RunError) as error:
+        lease.package.check_unchanged()
+        raise FailedError((yield from diagnosed(request, error))) from None
+    lease.package.check_unchanged()
+    by_name = {output.name: value for output, value in zip(request.model.outputs, values, strict=True)}
+    return Outputs(by_name, request, *request.engine_and_notes(why_not_runtime))
+
+
+def diagnosed(request: RunRequest, error: Error) -> Steps[Finding]:
+    """Run it again, node by node if need be, to find what failed."""
+    outputs = frozenset(value.id for value in request.model.outputs)
+    trace = yield from tracing(request.unoptimised(), outputs, memory=0)
+    if trace.error:
+        return trace.error
+    reason = str(error).rstrip(".")
+    if isinstance(error, RefusedError):
+        hint = "ox.check lists its faults, and ox.trace runs it regardless."
+        return Finding("error", "runtime-refuses", f"The model does not load: {reason}.", hint)
+    code = "runtime-crash" if isinstance(error, CrashError) else "run-failed"
     hint = 'With optimisation off and no stored shapes it runs, so try optimization="none", and ox.check.'
-    return Finding(
-        "error",
-        "runtime-crash" if isinstance(error, CrashError) else "run-failed",
-        f"{str(error).rstrip('.')}.",
-        hint,
-    )
+    return Finding("error", code, f"{reason}.", hint)

@@ -1,6 +1,7 @@
-"""What every call that runs a model begins with: its options and its feeds."""
+"""What every call that runs a model begins with: the model, its options and its checked feeds."""
 
 import copy
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,8 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.dimensions import InputShapes, Shapes
 from onnx_explorer.model.model import Model
 from onnx_explorer.runtime.feeds import checked_feeds, unequal_sizes
-from onnx_explorer.runtime.generate import generated_feeds
-from onnx_explorer.runtime.options import Options
+from onnx_explorer.runtime.generated_feeds import generated_feeds
+from onnx_explorer.runtime.options import EngineName, Options
 from onnx_explorer.shapes.infer import inferring
 from onnx_explorer.steps import finish
 
@@ -22,64 +23,62 @@ class RunRequest:
     model: Model
     options: Options
     feeds: Mapping[str, Any]
-    notes: tuple[Finding, ...] = ()
+    notes: tuple[Finding, ...] = ()  # about the feeds
+    is_generated: bool = False
 
     @classmethod
-    def of(cls, model: Model, feeds: Any, shapes: Shapes | None, options: Options) -> "RunRequest":
-        if feeds is not None or not model.inputs:
-            if shapes:
-                raise Error(
-                    "shapes= sizes generated feeds, so it cannot go with feeds of your own. Leave one out."
-                )
-            # A copy, so that the result still tells the truth after the user's arrays change.
-            checked = copy.deepcopy(checked_feeds(model, {} if feeds is None else feeds))
-            return cls(model, options, checked, _shared_size_notes(model, checked))
-        made, sizes = generated_feeds(model, shapes, options.seed)
-        chosen = "".join(f", {name} = {size}" for name, size in sizes.items())
-        message = f"The feeds were generated (seed {options.seed}{chosen}), so they are not real data."
-        return cls(
-            model,
-            options,
-            made,
-            (Finding("info", "generated-feeds", message, "Pass your own, or choose sizes with shapes=."),),
-        )
+    def of(cls, model: Model, feeds: object, shapes: Shapes | None, options: Options) -> "RunRequest":
+        """From what a user passed. With no feeds, they are generated."""
+        if feeds is None and model.inputs:
+            made, sizes = generated_feeds(model, shapes, options.seed)
+            return cls(model, options, made, (_generated_note(options.seed, sizes),), is_generated=True)
+        if shapes:
+            raise Error(
+                "shapes= sizes generated feeds, so it cannot go with feeds of your own. Leave one out."
+            )
+        # A copy, so that the result still tells the truth after the user's arrays change.
+        checked = copy.deepcopy(checked_feeds(model, {} if feeds is None else feeds))
+        return cls(model, options, checked, _shared_size_notes(model, checked))
 
-    @property
-    def is_generated(self) -> bool:
-        return any(each.code == "generated-feeds" for each in self.notes)
+    def unoptimised(self) -> "RunRequest":
+        return dataclasses.replace(self, options=self.options.unoptimised())
 
-    def engine(self, why_reference: str) -> tuple[str, tuple[Finding, ...]]:
-        """Which engine ran, and the notes with the reason."""
-        if not why_reference:
+    def engine_and_notes(self, why_not_runtime: str) -> tuple[EngineName, tuple[Finding, ...]]:
+        """Which engine ran, and the notes, with the reason if it stood in for ONNX Runtime."""
+        if not why_not_runtime:
             return self.options.engine or "onnxruntime", self.notes
         message = (
             f"onnx's reference evaluator ran, because ONNX Runtime {ort_info.version()} does not load this: "
-            f"{why_reference.rstrip('.')}."
+            f"{why_not_runtime.rstrip('.')}."
         )
-        return "reference", (
-            *self.notes,
-            Finding("warning", "reference-engine", message, "It is slower, and less well tested."),
-        )
+        note = Finding("warning", "reference-engine", message, "It is slower, and less well tested.")
+        return "reference", (*self.notes, note)
+
+
+def _generated_note(seed: int, sizes: Mapping[str, int]) -> Finding:
+    chosen = "".join(f", {name} = {size}" for name, size in sizes.items())
+    message = f"The feeds were generated (seed {seed}{chosen}), so they are not real data."
+    return Finding("info", "generated-feeds", message, "Pass your own, or choose sizes with shapes=.")
 
 
 def _shared_size_notes(model: Model, feeds: Mapping[str, Any]) -> tuple[Finding, ...]:
     """Exporters also give one name to sizes that may differ, so it is an error only if they meet in a node."""
-    if not (unequal := unequal_sizes(model, feeds)):
+    unequal = unequal_sizes(model, feeds)
+    if unequal is None:
         return ()
-    dimension, message = unequal
-    fed = {value: data.shape for value in model.inputs if hasattr(data := feeds[value.name], "shape")}
-    unlike = 1 + max(
-        size for shape in fed.values() for size in shape
-    )  # A 1 would broadcast, and hide the fault.
-    shapes: InputShapes = {
-        value.name: tuple(
-            unlike if (name, size) == (dimension, 1) else size
-            for name, size in zip(value.shape or shape, shape, strict=True)
-        )
-        for value, shape in fed.items()
-    }
-    for finding in finish(inferring(model, shapes)).findings:
+    for finding in finish(inferring(model, _fed_shapes(model, feeds, unequal.dimension))).findings:
         if finding.code == "shape-conflict":
-            raise Error(f"{message} Make them equal: node {finding.node!r} depends on it.")
+            raise Error(f"{unequal.message} Make them equal: node {finding.node!r} depends on it.")
     hint = "Make them equal; if they may differ, the model should give them different names."
-    return (Finding("warning", "unequal-sizes", message, hint),)
+    return (Finding("warning", "unequal-sizes", unequal.message, hint),)
+
+
+def _fed_shapes(model: Model, feeds: Mapping[str, Any], dimension: str) -> InputShapes:
+    """Where `dimension` is 1 it gets a size unlike any other, since a 1 would broadcast and hide the fault."""
+    fed = {value: feeds[value.name].shape for value in model.inputs if hasattr(feeds[value.name], "shape")}
+    unlike = 1 + max(size for shape in fed.values() for size in shape)
+    shapes: InputShapes = {}
+    for value, shape in fed.items():
+        axes = zip(value.shape or shape, shape, strict=True)
+        shapes[value.name] = tuple(unlike if axis == (dimension, 1) else axis[1] for axis in axes)
+    return shapes

@@ -164,7 +164,10 @@ def border(nodes: Iterable[Node], graph: Graph) -> tuple[list[Value], list[Value
 
 
 def is_random(node: Node) -> bool:
-    return node.op_type.startswith("Random") or node.op_type in ("Multinomial", "Bernoulli")
+    """Whether it may draw random numbers. A Dropout does so only if it has a `training_mode`."""
+    if node.op_type.endswith("Dropout"):
+        return bool(node.domain or node.input_at(2))
+    return node.op_type.startswith("Random") or node.op_type in ("Multinomial", "Bernoulli", "Sampling")
 
 
 def fixed_values(graph: Graph) -> set[Value]:

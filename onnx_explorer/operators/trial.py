@@ -161,7 +161,7 @@ def _sources(
 
     Data is first replaced with distinct numbers other than zero, so that no dependence is hidden by chance.
     """
-    engine, random = open_engine(package, options)[0], np.random.default_rng(0)
+    engine, random = open_engine(package, options), np.random.default_rng(0)
     probed = [
         name
         for at, (name, each) in enumerate(feeds.items())

@@ -1,7 +1,7 @@
 """Choosing an engine, and passing values of every type to and from ONNX Runtime. This runs in the worker."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
 from onnx_explorer.runtime.failures import RefusedError, RunError
-from onnx_explorer.runtime.messages import names_in
+from onnx_explorer.runtime.messages import names_in, reason_of
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import Package
-from onnx_explorer.runtime.sessions import open_session, reason_of
+from onnx_explorer.runtime.sessions import open_session
 from onnx_explorer.tensors import ort_values
+from onnx_explorer.tensors.dtypes import Array
 
 # `session.run` cannot return these, or returns them as other types.
 _EXOTIC = re.compile(r"bfloat16|float8|float4|int4|int2")
@@ -22,44 +23,47 @@ _MODEL_FAULT = re.compile(r"Type Error: |\[(Shape|Type)InferenceError\]")
 
 
 class Engine(Protocol):
-    def run(self, feeds: Mapping[str, Any]) -> list[Any]: ...
+    why_not_runtime: str  # Empty unless it stands in for ONNX Runtime.
 
-    def kinds(self) -> list[Any]:
-        """Each output's type in ONNX Runtime's words, or None."""
+    @property
+    def output_types(self) -> Sequence[str | None]:
+        """In ONNX Runtime's words, where they are known."""
+
+    def run(self, feeds: Mapping[str, Any]) -> list[Any]: ...
 
 
 class Runtime:
+    """ONNX Runtime as an engine."""
+
+    why_not_runtime = ""
+
     def __init__(self, package: Package, options: Options, settings: Any = None) -> None:
         ort_info.onnxruntime().set_seed(options.seed)
         try:
             self.session = open_session(package, options, settings)
         except Exception as error:  # Its errors share no base.
             raise RefusedError(reason_of(error)) from error
-        if missing := {each if isinstance(each, str) else each[0] for each in options.providers} - set(
-            self.session.get_providers()
-        ):
+        missing = set(options.provider_names) - set(self.session.get_providers())
+        if missing:
             raise Error(
                 f"ONNX Runtime could not start {', '.join(missing)}. Check its drivers and libraries."
             )
-        self._is_exotic = any(_EXOTIC.search(each) for each in self.kinds())
-
-    def kinds(self) -> list[Any]:
-        return [each.type for each in self.session.get_outputs()]
+        self.output_types: list[str] = [each.type for each in self.session.get_outputs()]
+        self._gives_exotic = any(_EXOTIC.search(each) for each in self.output_types)
 
     def run(self, feeds: Mapping[str, Any]) -> list[Any]:
         try:
-            if self._is_exotic:
-                values = {name: _ort_value(each) for name, each in feeds.items() if each is not None}
-                return [
-                    ort_values.to_python(each, copy=True)
-                    for each in self.session.run_with_ort_values(None, values)
-                ]
-            return [
-                _dense(each)
-                for each in self.session.run(None, {name: _fed(each) for name, each in feeds.items()})
-            ]
+            if self._gives_exotic:
+                return self._run_on_ort_values(feeds)
+            found = self.session.run(None, {name: _fed(each) for name, each in feeds.items()})
+            return [_dense(each) if hasattr(each, "dense_shape") else each for each in found]
         except Exception as error:
             raise RunError(reason_of(error), next(iter(names_in(str(error))), "")) from error
+
+    def _run_on_ort_values(self, feeds: Mapping[str, Any]) -> list[Any]:
+        values = {name: _ort_value(each) for name, each in feeds.items() if each is not None}
+        found = self.session.run_with_ort_values(None, values)
+        return [ort_values.to_python(each, copy=True) for each in found]
 
 
 def _ort_value(value: Any) -> Any:
@@ -67,53 +71,48 @@ def _ort_value(value: Any) -> Any:
 
 
 def _fed(value: Any) -> Any:
+    """A value in a form that `session.run` reads rightly."""
     if isinstance(value, list):
         return list(map(_fed, value))
     if not isinstance(value, np.ndarray):
         return value
     # It would feed the repr of a bytes object.
-    is_special = _EXOTIC.search(value.dtype.name) or (
-        value.dtype == object and any(isinstance(each, bytes) for each in value.flat)
-    )
-    return ort_values.from_array(value) if is_special else np.require(value, requirements=["C", "A"])
+    holds_bytes = value.dtype == object and any(isinstance(each, bytes) for each in value.flat)
+    if holds_bytes or (value.dtype.isbuiltin != 1 and _EXOTIC.search(value.dtype.name)):
+        return ort_values.from_array(value)
+    return np.require(value, requirements=["C", "A"])
 
 
-def _dense(value: Any) -> Any:
-    if not hasattr(value, "dense_shape"):
-        return value
-    dense = np.zeros(value.dense_shape(), value.values().dtype)
-    indices = value.get_coo_data().indices()
-    dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(indices.T, dense.shape)] = (
-        value.values()
-    )
+def _dense(sparse: Any) -> Array:
+    dense = np.zeros(sparse.dense_shape(), sparse.values().dtype)
+    indices = sparse.get_coo_data().indices()
+    if indices.ndim > 1:
+        indices = np.ravel_multi_index(indices.T, dense.shape)
+    dense.flat[indices] = sparse.values()
     return dense
 
 
-def open_engine(package: Package, options: Options, lenient: bool = True) -> tuple[Engine, str]:
-    """Also why ONNX Runtime was passed over, if it was. Unless `lenient`, a conflict of types or shapes is no reason."""
-    why = ""
-    if options.engine != "reference":
-        try:
-            return Runtime(package, options), ""
-        except RefusedError as error:
-            why = str(error)
-            if (
-                options.engine
-                or options.providers != (ort_info.CPU,)
-                or package.is_ort
-                or (not lenient and _MODEL_FAULT.search(why))
-            ):
-                raise
-    from onnx_explorer.runtime.evaluator import Reference  # It takes long to import.
+def open_engine(package: Package, options: Options, lenient: bool = True) -> Engine:
+    """ONNX Runtime, or onnx's evaluator where that is asked for or ONNX Runtime does not load the model.
 
+    Unless `lenient`, a conflict of types or shapes is no reason to turn to the evaluator.
+    """
+    if options.engine == "reference":
+        return _evaluator(package, options, "")
     try:
-        return Reference(package, options.seed), why
+        return Runtime(package, options)
     except RefusedError as error:
-        raise RefusedError(
-            f"{why} onnx's reference evaluator cannot load it either." if why else str(error)
-        ) from None
+        why = str(error)
+        may_stand_in = options.engine is None and options.is_plain_cpu and not package.is_ort
+        if not may_stand_in or (not lenient and _MODEL_FAULT.search(why)):
+            raise
+    try:
+        return _evaluator(package, options, why)
+    except RefusedError:
+        raise RefusedError(f"{why} onnx's reference evaluator cannot load it either.") from None
 
 
-def run_whole(package: Package, options: Options, feeds: Mapping[str, Any]) -> tuple[list[Any], str]:
-    engine, why = open_engine(package, options)
-    return engine.run(feeds), why
+def _evaluator(package: Package, options: Options, why_not_runtime: str) -> Engine:
+    from onnx_explorer.runtime.evaluator import Evaluator  # It takes long to import.
+
+    return Evaluator(package, options.seed, why_not_runtime)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, ModelProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, defs, helper
 from onnx.inliner import inline_local_functions
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
@@ -35,32 +35,35 @@ class DequantizeLinear(OpRun):
     """The evaluator has none before opset 19."""
 
     def _run(self, x: Any, scale: Any, zero: Any = 0, axis: int = 1, **_: Any) -> Any:
-        along = [-1 if at == axis % max(1, x.ndim) else 1 for at in range(x.ndim)] if scale.size > 1 else []
+        along = []
+        if scale.size > 1:
+            along = [1] * x.ndim
+            along[axis] = -1
         offset = np.reshape(zero, along if np.size(zero) > 1 else [])
         return (np.asarray((x.astype(np.int64) - offset).astype(np.float32) * scale.reshape(along)),)
 
 
 def _flatten_old_softmaxes(proto: ModelProto) -> None:
     """Before opset 13 they work on all axes from `axis` on, and the evaluator applies the newer rule."""
-    for body in list(all_bodies(proto))[::-1]:
-        nodes = []
+    for body in reversed(list(all_bodies(proto))):
+        nodes: list[NodeProto] = []
         for node in body.node:
-            if node.op_type in ("Softmax", "LogSoftmax", "Hardmax") and not node.domain:
-                (x,), (y,) = node.input, node.output
-                flatten = helper.make_node("Flatten", [x], [f"{y}#flat"], node.name)
-                flatten.attribute.extend(node.attribute)
-                nodes += [
-                    flatten,
-                    helper.make_node(node.op_type, [f"{y}#flat"], [f"{y}#rows"], node.name, axis=1),
-                ]
-                nodes += [
-                    helper.make_node("Shape", [x], [f"{y}#shape"]),
-                    helper.make_node("Reshape", [f"{y}#rows", f"{y}#shape"], [y]),
-                ]
-            else:
-                nodes.append(node)
+            is_softmax = node.op_type in ("Softmax", "LogSoftmax", "Hardmax") and not node.domain
+            nodes += _on_flattened(node) if is_softmax else [node]
         del body.node[:]
         body.node.extend(nodes)
+
+
+def _on_flattened(node: NodeProto) -> list[NodeProto]:
+    (x,), (y,) = node.input, node.output
+    flatten = helper.make_node("Flatten", [x], [f"{y}#flat"], node.name)
+    flatten.attribute.extend(node.attribute)
+    return [
+        flatten,
+        helper.make_node(node.op_type, [f"{y}#flat"], [f"{y}#rows"], node.name, axis=1),
+        helper.make_node("Shape", [x], [f"{y}#shape"]),
+        helper.make_node("Reshape", [f"{y}#rows", f"{y}#shape"], [y]),
+    ]
 
 
 def _self_contained(package: Package) -> ModelProto:
@@ -75,17 +78,22 @@ def _self_contained(package: Package) -> ModelProto:
     return proto
 
 
-class Reference:
-    def __init__(self, package: Package, seed: int) -> None:
-        self._current = ""
+class Evaluator:
+    """The reference evaluator as an engine."""
+
+    def __init__(self, package: Package, seed: int, why_not_runtime: str) -> None:
+        self.why_not_runtime = why_not_runtime
+        self._current = ""  # the node that is running
         try:
             proto = _self_contained(package)
-            opset = opsets_of(proto.opset_import).get("", 99)
+            opset = opsets_of(proto.opset_import).get("", defs.onnx_opset_version())
             if 5 <= opset < 13:
                 _flatten_old_softmaxes(proto)
-            self._evaluator = ReferenceEvaluator(proto, new_ops=[ZipMap, *[DequantizeLinear] * (opset < 19)])
+            added: list[type[OpRun]] = [ZipMap, DequantizeLinear] if opset < 19 else [ZipMap]
+            self._evaluator = ReferenceEvaluator(proto, new_ops=added)
         except Exception as error:  # It raises whatever Python does.
             raise RefusedError(_reason(error)) from error
+        self.output_types = [None] * len(self._evaluator.output_names)
         np.random.seed(seed)
         for step in self._evaluator.rt_nodes_:
             step.run = self._noting(step.onnx_node.name, step.run)
@@ -104,14 +112,12 @@ class Reference:
         except Exception as error:
             raise RunError(_reason(error), self._current) from error
 
-    def kinds(self) -> list[None]:
-        return [None] * len(self._evaluator.output_names)
-
 
 def _reason(error: BaseException) -> str:
     while error.__cause__:
         error = error.__cause__
-    return f"{type(error).__name__}: {str(error).splitlines()[0][:400] if str(error) else ''}"
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:400]}"
 
 
 def _plain(value: Any) -> Any:

@@ -13,23 +13,33 @@ from onnx_explorer.steps import Steps
 
 def first_nodes(model: Model, nodes: list[Node]) -> ModelProto:
     """A skeleton of these nodes alone. What none of them uses is an output, so that all of them run."""
-    proto, chosen = copy_of(model.skeleton), set(nodes)
+    proto = copy_of(model.skeleton)
+    chosen = set(nodes)
     keep(proto.graph.node, (node in chosen for node in model.nodes))
-    del proto.graph.output[:], proto.graph.value_info[:]
+    del proto.graph.output[:]
+    del proto.graph.value_info[:]
     used = {value for node in nodes for value in node.needs}
-    for value in (value for node in nodes for value in node.outputs if value and value not in used):
-        proto.graph.output.add(name=value.name)
+    for node in nodes:
+        for value in node.makes:
+            if value not in used:
+                proto.graph.output.add(name=value.name)
     return proto
+
+
+def least_count(most: int, holds: Callable[[int], Steps[bool]]) -> Steps[int]:
+    """The least count from 1 to `most` for which something holds, found by halving. It must hold for `most`."""
+    too_few, enough = 0, most
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        if (yield from holds(middle)):
+            enough = middle
+        else:
+            too_few = middle
+    return enough
 
 
 def first_failing(model: Model, fails: Callable[[list[Node]], Steps[bool]]) -> Steps[Node | None]:
     """The whole graph is known to fail."""
     order = list(running_order(model.graph))
-    good, bad = 0, len(order)
-    while bad - good > 1:
-        middle = (good + bad) // 2
-        if (yield from fails(order[:middle])):
-            bad = middle
-        else:
-            good = middle
-    return order[bad - 1] if order else None
+    count = yield from least_count(len(order), lambda count: fails(order[:count]))
+    return order[count - 1] if order else None

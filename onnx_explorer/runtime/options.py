@@ -1,73 +1,116 @@
 """How to run a model."""
 
 import dataclasses
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 from onnx_explorer import ort_info
-from onnx_explorer.arguments import one_or_several
+from onnx_explorer.arguments import one_or_several, unknown_option
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.paths import snapshot
 from onnx_explorer.wording import listing, suggestion
 
-LEVELS = {
-    "none": "ORT_DISABLE_ALL",
-    "basic": "ORT_ENABLE_BASIC",
-    "extended": "ORT_ENABLE_EXTENDED",
-    "all": "ORT_ENABLE_ALL",
-}
-ENGINES = ("onnxruntime", "reference")
+EngineName: TypeAlias = Literal["onnxruntime", "reference"]
+Level: TypeAlias = Literal["none", "basic", "extended", "all"]
+Provider: TypeAlias = str | tuple[str, dict[str, Any]]
+
+# As users may give them.
+Providers: TypeAlias = str | Sequence[Provider]
+Libraries: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
 class Options:
-    engine: str | None = None
-    providers: tuple[Any, ...] = (ort_info.CPU,)
-    optimization: str = "all"
+    engine: EngineName | None = None
+    providers: tuple[Provider, ...] = (ort_info.CPU,)
+    optimization: Level = "all"
     threads: int | None = None
     seed: int = 0
     libraries: tuple[str, ...] = ()
 
-    def updated(self, given: dict[str, Any]) -> "Options":
-        """With what a user passed, checked. None means the default."""
-        names = [field.name for field in dataclasses.fields(self)]
-        for name in given.keys() - names:
-            raise Error(f"There is no option {name!r}.{suggestion(name, names)} Options: {', '.join(names)}.")
-        given = {name: value for name, value in given.items() if value is not None}
-        if isinstance(level := given.get("optimization"), bool):
-            given["optimization"] = "all" if level else "none"
-        for name, allowed in (("engine", ENGINES), ("optimization", tuple(LEVELS))):
-            if given.get(name, allowed[0]) not in allowed:
-                raise Error(f"{name}={given[name]!r} is not one of {', '.join(map(repr, allowed))}.")
-        for name, least in (("threads", 1), ("seed", 0)):
-            if not isinstance(number := given.get(name, least), int) or not least <= number < 2**31:
-                raise Error(f"{name}={number!r} will not do. Give a whole number from {least} up.")
-        if "providers" in given:
-            given["providers"] = _checked_providers(one_or_several(given["providers"]))
-        if "libraries" in given:
-            given["libraries"] = tuple(str(snapshot(each)[0]) for each in one_or_several(given["libraries"]))
-        return dataclasses.replace(self, **given)
+    def updated(self, /, **given: object) -> "Options":
+        """With what a user passed, checked. None leaves an option as it is."""
+        changes = {}
+        for name, setting in given.items():
+            if name not in _CHECKS:
+                raise unknown_option(name, list(_CHECKS))
+            if setting is not None:
+                changes[name] = _CHECKS[name](setting)
+        return dataclasses.replace(self, **changes)
+
+    def unoptimised(self) -> "Options":
+        return dataclasses.replace(self, optimization="none")
+
+    @property
+    def is_optimised(self) -> bool:
+        return self.optimization != "none" and self.engine != "reference"
+
+    @property
+    def provider_names(self) -> list[str]:
+        return [each if isinstance(each, str) else each[0] for each in self.providers]
+
+    @property
+    def is_plain_cpu(self) -> bool:
+        return self.providers == (ort_info.CPU,)
 
 
-def _checked_providers(providers: tuple[Any, ...]) -> tuple[Any, ...]:
-    """ONNX Runtime itself only warns of one that is missing, and runs on the CPU."""
+UNOPTIMISED = Options(optimization="none")
+
+
+def _one_of(name: str, setting: object, allowed: tuple[str, ...]) -> object:
+    if setting not in allowed:
+        raise Error(f"{name}={setting!r} is not one of {', '.join(map(repr, allowed))}.")
+    return setting
+
+
+def _whole_number(name: str, setting: object, least: int) -> int:
+    if not isinstance(setting, int) or not least <= setting < 2**31:
+        raise Error(f"{name}={setting!r} will not do. Give a whole number from {least} up.")
+    return setting
+
+
+def _level(setting: object) -> object:
+    if isinstance(setting, bool):
+        return "all" if setting else "none"
+    return _one_of("optimization", setting, get_args(Level))
+
+
+def _provider(given: object) -> Provider:
+    match given:
+        case str(name):
+            return _installed(name)
+        case [str(name), dict(settings)]:
+            return _installed(name), dict(settings)
+    raise Error(f"{given!r} is not a provider. Give its name, or its name and a dict of its options.")
+
+
+def _installed(provider: str) -> str:
+    """ONNX Runtime itself only warns of a provider that is missing, and runs on the CPU."""
     available = ort_info.onnxruntime().get_available_providers()
-    for provider in providers:
-        match provider:
-            case str(name) | [str(name), dict()]:
-                pass
-            case _:
-                raise Error(
-                    f"{provider!r} is not a provider. Give its name, or its name and a dict of its options."
-                )
-        if name not in available:
-            advice = (
-                " For a GPU, install onnxruntime-gpu in place of onnxruntime."
-                if "CUDA" in name.upper()
-                else ""
-            )
-            raise Error(
-                f"The provider {name!r} is not installed.{suggestion(name, available)} Installed: "
-                f"{listing(available)}.{advice}"
-            )
-    return providers or (ort_info.CPU,)
+    if provider in available:
+        return provider
+    message = f"The provider {provider!r} is not installed.{suggestion(provider, available)}"
+    message += f" Installed: {listing(available)}."
+    if "CUDA" in provider.upper():
+        message += " For a GPU, install onnxruntime-gpu in place of onnxruntime."
+    raise Error(message)
+
+
+def _providers(setting: object) -> tuple[Provider, ...]:
+    return tuple(map(_provider, one_or_several(setting))) or (ort_info.CPU,)
+
+
+def _libraries(setting: object) -> tuple[str, ...]:
+    return tuple(str(snapshot(each)[0]) for each in one_or_several(setting))
+
+
+_CHECKS: dict[str, Callable[[object], Any]] = {
+    "engine": lambda setting: _one_of("engine", setting, get_args(EngineName)),
+    "providers": _providers,
+    "optimization": _level,
+    "threads": lambda setting: _whole_number("threads", setting, 1),
+    "seed": lambda setting: _whole_number("seed", setting, 0),
+    "libraries": _libraries,
+}

@@ -1,19 +1,30 @@
 """ONNX Runtime sessions. This runs in the worker."""
 
-import re
+from pathlib import Path
 from typing import Any
 
 from onnx_explorer import ort_info
-from onnx_explorer.runtime.options import LEVELS, Options
+from onnx_explorer.runtime.messages import reason_of
+from onnx_explorer.runtime.options import Level, Options
 from onnx_explorer.runtime.package import Package
+
+_LEVELS: dict[Level, str] = {
+    "none": "ORT_DISABLE_ALL",
+    "basic": "ORT_ENABLE_BASIC",
+    "extended": "ORT_ENABLE_EXTENDED",
+    "all": "ORT_ENABLE_ALL",
+}
+_FATAL_ONLY = 4
 
 
 def session_options(package: Package, options: Options) -> Any:
     runtime = ort_info.onnxruntime()
     settings = runtime.SessionOptions()
-    settings.log_severity_level = 4
-    settings.graph_optimization_level = getattr(runtime.GraphOptimizationLevel, LEVELS[options.optimization])
+    settings.log_severity_level = _FATAL_ONLY
+    settings.graph_optimization_level = getattr(runtime.GraphOptimizationLevel, _LEVELS[options.optimization])
     settings.intra_op_num_threads = options.threads or 0
+    # Threads that spin after a run would take the processor from the caller, and from the next session.
+    settings.add_session_config_entry("session.force_spinning_stop", "1")
     if package.folder:
         settings.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", package.folder
@@ -23,26 +34,20 @@ def session_options(package: Package, options: Options) -> Any:
     return settings
 
 
+def save_optimised_to(path: Path, settings: Any) -> None:
+    """Have a session write the graph that it really runs, with its weights in a file beside it."""
+    settings.optimized_model_filepath = str(path)
+    settings.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", f"{path.name}.data"
+    )
+
+
 def open_session(package: Package, options: Options, settings: Any = None) -> Any:
     settings = settings or session_options(package, options)
     # Without enable_fallback=False, a provider that fails is silently replaced by the CPU.
     return ort_info.onnxruntime().InferenceSession(
-        package.data, settings, list(options.providers), enable_fallback=False
+        package.read(), settings, list(options.providers), enable_fallback=False
     )
-
-
-def reason_of(error: Exception) -> str:
-    """Its message without the status code, source position and C++ signature."""
-    words = re.sub(r"^\[ONNXRuntimeError\] : \d+ : \w+ : ", "", str(error).strip())
-    words = re.sub(
-        r"\S+\.(?:cc|h|cpp):\d+ (?:[\w:<>,&* ]+\(.*?\)(?: const)?(?: \[with .*?\])?|\w+) ", "", words
-    )
-    words = re.sub(
-        r"ONNX Runtime only \*guarantees\*.*Opset (\d+) is .* domain (\S+) is till opset (\d+)",
-        r"The model has opset \1 of \2, and it takes up to \3",
-        words,
-    )
-    return " ".join(words.split())[:1500]
 
 
 def refusal(package: Package) -> str | None:

@@ -1,13 +1,12 @@
 """The result of `ox.compare`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from onnx_explorer.display import Shown
+from onnx_explorer.display import Public, Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.tensors.tensor import Tensor
 from onnx_explorer.wording import listing, plural, text_table
@@ -15,15 +14,30 @@ from onnx_explorer.wording import listing, plural, text_table
 MASKED = -9000  # The mildest attention mask in use adds -10,000 to a score.
 _NOISE = 1e-6  # Float32 arithmetic in another order adds about this much.
 _MOST_LISTED = 12
+_MOST_NOTES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """The two tensors of a row, for the explorer to show. `owner` keeps the files that they are in."""
+
+    reference: Tensor
+    compared: Tensor
+    owner: object
 
 
 @dataclass(frozen=True)
-class Row:
+class Row(Public):
     """One pair of values. `node` and `value` are ids in the comparison's `model`, and `reference` on the other side.
 
     `absolute` is the largest difference, `relative` is ‖b − a‖ / ‖a‖, and `sqnr` is that in dB. `added` is the
     relative error when the nodes of its `region` get the reference's inputs; None if that was not measured.
     """
+
+    INTERFACE = (
+        *("node", "value", "reference", "close", "absolute", "relative", "cosine", "sqnr"),
+        *("added", "region", "note"),
+    )
 
     node: str | None
     value: str
@@ -37,7 +51,7 @@ class Row:
     region: tuple[str, ...] = ()
     note: str = ""
     is_masked: bool = field(default=False, repr=False, compare=False)
-    sides: Callable[[], tuple[Tensor, Tensor] | None] = field(default=lambda: None, repr=False, compare=False)
+    sides: Sides | None = field(default=None, repr=False, compare=False)
 
 
 def percent(share: float | None) -> str:
@@ -53,6 +67,8 @@ def percent(share: float | None) -> str:
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
     """`close` is True only if something was compared and every output is within the tolerance."""
+
+    INTERFACE = ("model", "close", "rows", "culprits", "findings")
 
     model: Model
     close: bool
@@ -76,44 +92,40 @@ class Comparison(Shown):
         apart = sum(not row.close for row in self.rows)
         verb = "is" if apart == 1 else "are"
         counts = f"{apart:,} of {plural(len(self.rows), 'value')} compared {verb} outside the tolerance"
-        return f"{'Close' if self.close else 'Not close'}: {counts}."
+        return f"Close: {counts}." if self.close else f"Not close: {counts}."
 
     def __repr__(self) -> str:
+        lines = [f"{self.title}. {self.verdict}", *map(str, self.findings)]
         culprits = self.culprits
-        rows = [
-            (
-                str(row.node),
-                percent(row.added),
-                percent(row.relative),
-                f"{row.absolute:.3g}",
-                f"{row.cosine:.5f}",
-                f"{row.sqnr:z.1f}",
-            )
-            for row in culprits[:_MOST_LISTED]
-        ]
-        table = [text_table(("node", "adds", "relative", "absolute", "cosine", "SQNR dB"), rows)] * bool(rows)
-        rest = [f"and {len(culprits) - _MOST_LISTED:,} more in .culprits"] * (len(culprits) > _MOST_LISTED)
-        notes = [f"{row.value}: {row.note}" for row in self.rows if row.note][:3]
-        return "\n".join([f"{self.title}. {self.verdict}", *map(str, self.findings), *table, *rest, *notes])
+        if culprits:
+            head = ("node", "adds", "relative", "absolute", "cosine", "SQNR dB")
+            lines.append(text_table(head, list(map(_cells, culprits[:_MOST_LISTED]))))
+        if len(culprits) > _MOST_LISTED:
+            lines.append(f"and {len(culprits) - _MOST_LISTED:,} more in .culprits")
+        lines += [f"{row.value}: {row.note}" for row in self.rows if row.note][:_MOST_NOTES]
+        return "\n".join(lines)
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    errors = percent(row.added), percent(row.relative), f"{row.absolute:.3g}"
+    return str(row.node), *errors, f"{row.cosine:.5f}", f"{row.sqnr:z.1f}"
 
 
 def comparison_of(
-    model: Model, close: bool, rows: Mapping[Value, Row], findings: list[Finding], title: str
+    model: Model, close: bool, rows: Iterable[Row], findings: Iterable[Finding], title: str
 ) -> Comparison:
+    """With the findings that follow from the rows."""
+    rows, findings = tuple(rows), list(findings)
     if not rows:
+        message = "No value of one side could be matched with one of the other."
         findings.insert(
-            0,
-            Finding(
-                "error",
-                "nothing-matched",
-                "No value of one side could be matched with one of the other.",
-                "Give matching values the same names.",
-            ),
+            0, Finding("error", "nothing-matched", message, "Give matching values the same names.")
         )
-    if masked := [repr(row.value) for row in rows.values() if row.is_masked]:
+    masked = [repr(row.value) for row in rows if row.is_masked]
+    if masked:
         message = (
             f"Masks differ in {listing(masked, 3)}. "
             f"Where both sides are below {MASKED:,}, a Softmax gives 0 for either, so they count as equal."
         )
         findings.append(Finding("info", "masks-differ", message, ""))
-    return Comparison(model, close and bool(rows), tuple(rows.values()), tuple(findings), title)
+    return Comparison(model, close and bool(rows), rows, tuple(findings), title)

@@ -1,122 +1,133 @@
 """Which value of one side of a comparison stands for which of the other."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container
 
 from onnx_explorer.analysis.diff.matching import Matching
+from onnx_explorer.debug.blame import REQUANTISING
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.traversal import fixed_values, running_order
+from onnx_explorer.model.traversal import between, fixed_values, running_order
 
 # What ONNX Runtime's quantiser adds to the name of the value that it quantises.
-_QUANTISED = re.compile(r"(_quantized|_(De)?[Qq]uantizeLinear_(Input|Output))+$")
-_REQUANTISING = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+_QUANTISED_SUFFIX = re.compile(r"(_quantized|_(De)?[Qq]uantizeLinear_(Input|Output))+$")
+_CLIPS_TO_ITS_RANGE = re.compile("QLinear|QGemm|(Deq|Q)uantizeLinear")
 _BLOCKED = "com.microsoft.nchwc"
+
+Pairs = dict[Value, Value]  # from a value of `b` to the one of `a` that it stands for
 
 
 def computed_values(model: Model) -> list[Value]:
     """What nodes make from the inputs, in running order. Constants have their errors put down to their users."""
     values: list[Value] = []
     for graph in model.graphs:
-        order = running_order(graph)
-        constants = fixed_values(graph) - set(model.outputs)
-        values += [value for node in order for value in node.outputs if value and value not in constants]
+        fixed = fixed_values(graph) - set(model.outputs)
+        values += [value for node in running_order(graph) for value in node.makes if value not in fixed]
     return values
 
 
-def paired_values(a: Model, b: Model) -> dict[Value, Value]:
+def paired_values(a: Model, b: Model) -> Pairs:
     """From `b`'s values to `a`'s."""
     if _is_quantised(a) and not _is_quantised(b):
-        # Several values of a quantised model stand for one real one. Its users take the last.
-        backwards = _pairs(b, a)
-        ranked = sorted(backwards, key=lambda ours: (ours in a.inputs or ours in a.outputs, is_cut(ours)))
-        pairs = {backwards[ours]: ours for ours in ranked}
-        pairs = {theirs: pairs[theirs] for theirs in (*b.inputs, *computed_values(b)) if theirs in pairs}
+        pairs = _pairs_with_quantised_reference(a, b)
     else:
         pairs = _pairs(a, b)
     blocked = _in_blocked_layout(a) | _in_blocked_layout(b)
-    return {theirs: ours for theirs, ours in pairs.items() if not blocked & {theirs, ours}}
+    return {theirs: ours for theirs, ours in pairs.items() if blocked.isdisjoint((theirs, ours))}
 
 
 def _is_quantised(model: Model) -> bool:
-    return any(node.op_type in _REQUANTISING for node in model.nodes)
+    return any(node.op_type in REQUANTISING for node in model.nodes)
+
+
+def _pairs_with_quantised_reference(a: Model, b: Model) -> Pairs:
+    """Several values of a quantised model stand for one real one. Its users take the last."""
+    backwards = _pairs(b, a)
+    ends = {*a.inputs, *a.outputs}
+    best_last = sorted(backwards, key=lambda ours: (ours in ends, is_cut(ours)))
+    pairs = {backwards[ours]: ours for ours in best_last}
+    return {theirs: pairs[theirs] for theirs in (*b.inputs, *computed_values(b)) if theirs in pairs}
 
 
 def _in_blocked_layout(model: Model) -> set[Value]:
     """ONNX Runtime's optimiser reorders channels between its NCHWc operators, and the shapes do not show it."""
     found: set[Value] = set()
-    for node in running_order(model.graph) if _BLOCKED in model.opsets else ():
-        if node.op_type != "ReorderOutput" and (node.domain == _BLOCKED or found.intersection(node.inputs)):
-            found.update(filter(None, node.outputs))
+    if _BLOCKED not in model.opsets:
+        return found
+    for node in running_order(model.graph):
+        if node.op_type != "ReorderOutput" and (node.domain == _BLOCKED or not found.isdisjoint(node.inputs)):
+            found.update(node.makes)
     return found
 
 
-def _pairs(a: Model, b: Model) -> dict[Value, Value]:
+def _pairs(a: Model, b: Model) -> Pairs:
     """By name, unless structure shows that numbered names have shifted, then by structure."""
     by_structure = {theirs: ours for ours, theirs in Matching(a, b).values.items()}
-    has_shifted = any(
-        theirs.id != ours.id
-        and theirs.id in a.values_by_id
-        and theirs.id[-1:].isdigit()
-        and "/" not in theirs.id
-        for theirs, ours in by_structure.items()
-    )
-    pairs: dict[Value, Value] = {
-        theirs: by_structure[theirs] for theirs in b.inputs if theirs in by_structure
-    }
+    trusts_names = not _have_names_shifted(by_structure, a)
+    pairs = {theirs: by_structure[theirs] for theirs in b.inputs if theirs in by_structure}
     for value in computed_values(b):
-        node = value.producer
-        assert node
-        named = (
-            None
-            if has_shifted and value not in b.outputs
-            else a.values_by_id.get(value.id) or a.values_by_id.get(_QUANTISED.sub("", value.id))
-        )
-        # The MatMulInteger that is named like a MatMul's output still lacks its scale.
-        if named and named.id != value.id and node.op_type.endswith("Integer"):
-            named = None
-        source = node.inputs[0] if node.op_type in _REQUANTISING and value is node.outputs[0] else None
-        if found := named or (pairs.get(source) if source else None) or by_structure.get(value):
+        found = _namesake(value, a) if trusts_names or value in b.outputs else None
+        found = found or _through_requantising(value, pairs) or by_structure.get(value)
+        if found:
             pairs[value] = found
-    # Quantisers drop a Relu or Clip where the range of the integers does the same.
-    matched = set(pairs.values())
-    for theirs, ours in pairs.items():
-        users = ours.consumers
-        is_dropped = (
-            len(users) == 1 and users[0].op_type in ("Relu", "Clip") and users[0].outputs[0] not in matched
-        )
-        if (
-            is_dropped
-            and theirs.producer
-            and re.match("QLinear|QGemm|(Deq|Q)uantizeLinear", theirs.producer.op_type)
-        ):
-            pairs[theirs] = users[0].outputs[0] or ours
+    _step_over_dropped_activations(pairs)
     ends = {*b.inputs, *b.outputs}
     return {
         theirs: ours for theirs, ours in pairs.items() if theirs in ends or not _is_only_quantised(theirs)
     }
 
 
+def _have_names_shifted(by_structure: Pairs, a: Model) -> bool:
+    for theirs, ours in by_structure.items():
+        is_serial = theirs.id[-1:].isdigit() and "/" not in theirs.id
+        if is_serial and theirs.id != ours.id and theirs.id in a.values_by_id:
+            return True
+    return False
+
+
+def _namesake(value: Value, a: Model) -> Value | None:
+    if value.id in a.values_by_id:
+        return a.values_by_id[value.id]
+    if value.producer and value.producer.op_type.endswith("Integer"):
+        return None  # The MatMulInteger that is named like a MatMul's output still lacks its scale.
+    return a.values_by_id.get(_QUANTISED_SUFFIX.sub("", value.id))
+
+
+def _through_requantising(value: Value, pairs: Pairs) -> Value | None:
+    """A value that is only quantised or dequantised still stands for the same thing."""
+    node = value.producer
+    if node is None or node.op_type not in REQUANTISING or value is not node.first_output:
+        return None
+    source = node.input_at(0)
+    return pairs.get(source) if source else None
+
+
+def _step_over_dropped_activations(pairs: Pairs) -> None:
+    """Quantisers drop a Relu or Clip where the range of the integers does the same."""
+    matched = set(pairs.values())
+    for theirs, ours in pairs.items():
+        if len(ours.consumers) != 1 or not (
+            theirs.producer and _CLIPS_TO_ITS_RANGE.match(theirs.producer.op_type)
+        ):
+            continue
+        activation = ours.consumers[0]
+        result = activation.first_output
+        if activation.op_type in ("Relu", "Clip") and result and result not in matched:
+            pairs[theirs] = result
+
+
 def _is_only_quantised(value: Value) -> bool:
-    return bool(value.consumers) and all(
-        user.op_type == "QuantizeLinear" and user.inputs[0] is value for user in value.consumers
-    )
+    users = value.consumers
+    return bool(users) and all(node.op_type == "QuantizeLinear" and node.inputs[0] is value for node in users)
 
 
 def is_cut(value: Value) -> bool:
     """Whether a region can end here. Integers on their way to a DequantizeLinear or a scale are inside one."""
-    node = value.producer
-    is_passing = bool(value.consumers) and all(user.op_type == "DequantizeLinear" for user in value.consumers)
-    return node is not None and node.op_type != "DynamicQuantizeLinear" and not is_passing
+    if value.producer is None or value.producer.op_type == "DynamicQuantizeLinear":
+        return False
+    return not value.consumers or any(node.op_type != "DequantizeLinear" for node in value.consumers)
 
 
-def region_of(value: Value, cuts: Mapping[Value, object]) -> list[Node]:
-    """The nodes between a value and the matched values before it, leaving out those that only prepare weights."""
-    nodes: dict[Node, None] = {}
-    pending = [value]
-    while pending:
-        node = pending.pop().producer
-        if node and node not in nodes and node.op_type != "Constant":
-            nodes[node] = None
-            pending += [each for each in node.needs if each not in cuts]
-    return list(nodes)[::-1]
+def region_of(value: Value, cuts: Container[Value]) -> list[Node]:
+    """The nodes between a value and the matched values before it."""
+    return [node for node in between(value, cuts) if node.op_type != "Constant"]

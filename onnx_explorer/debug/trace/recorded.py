@@ -1,65 +1,117 @@
 """The values of one run, by the model's own `Value`s."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
-from onnx_explorer.debug.trace.stored_values import as_tensor
+from onnx_explorer.debug.trace.stored_values import as_tensor, nested, tensors_in
+from onnx_explorer.debug.trace.values_file import ValuesFile
+from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.runtime.records import Place
-from onnx_explorer.runtime.stepper import Recording
-from onnx_explorer.scratch import Folder
+from onnx_explorer.patterns.quantisation import quantisation_of
+from onnx_explorer.runtime.stepping.records import Place, Recording, loaded, spilled_bytes
+from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.tensors.tensor import Tensor
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
+
+def seen_from(place: Place, by_place: Mapping[Place, T]) -> T:
+    """What a node at `place` sees of a value: that pass's, or one from outside its loops. Raises KeyError."""
+    for length in range(len(place), -1, -1):
+        if place[:length] in by_place:
+            return by_place[place[:length]]
+    raise KeyError(place)
+
+
 class Recorded:
-    """`places` is in the order of the run. `constants` are the outputs of Constant nodes, which stay in the model."""
+    """`places` has each value as it was stored, in the order of the run."""
 
-    model: Model
-    places: dict[Value, dict[Place, Any]]
-    constants: dict[Value, None]
-    folder: Folder  # It holds the values that are on disk.
-    is_limited: bool
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         model: Model,
         feeds: Mapping[str, Any],
         recording: Recording,
         wanted: frozenset[str] | None,
-        folder: Folder,
-    ) -> "Recorded":
-        places: dict[Value, dict[Place, Any]] = {
-            model.graph.values_by_name[name]: {(): data} for name, data in feeds.items()
-        }
-        places = {value: each for value, each in places.items() if wanted is None or value.id in wanted}
-        places |= {model.values_by_id[name]: each for name, each in recording.values.items()}
-        ran = {model.graph, *(value.graph for value in places)}
-        made = (
-            v
-            for node in model.nodes_by_id.values()
-            if node.op_type == "Constant" and node.graph in ran
-            for v in node.outputs
-            if v
-        )
-        constants = {v: None for v in made if v.is_constant and (wanted is None or v.id in wanted)}
-        return cls(model, places, constants, folder, wanted is not None)
+        file: ValuesFile,
+        memory: int,
+    ) -> None:
+        self.model = model
+        self.is_limited = wanted is not None
+        self.places: dict[Value, dict[Place, Any]] = {}
+        self._wanted = wanted
+        self._file = file
+        self._room = memory
+        self._read: dict[Value, Any] = {}
+        for name, data in feeds.items():
+            value = model.graph.values_by_name[name]
+            if self._is_wanted(value):
+                self.places[value] = {(): data}
+        for name, places in recording.values.items():
+            self.places[model.values_by_id[name]] = places
+
+    def _is_wanted(self, value: Value) -> bool:
+        return self._wanted is None or value.id in self._wanted
+
+    @cached_property
+    def constants(self) -> dict[Value, None]:
+        """The outputs of the Constant nodes in the graphs that ran. They stay in the model."""
+        ran = {self.model.graph, *(value.graph for value in self.places)}
+        nodes = (node for node in self.model.nodes_by_id.values() if node.graph in ran)
+        made = (value for node in nodes for value in node.makes)
+        return dict.fromkeys(value for value in made if value.is_constant and self._is_wanted(value))
+
+    def read(self, value: Value) -> Any:
+        """As a user gets it. What comes from the file stays in memory while there is room."""
+        if value in self._read:
+            return self._read[value]
+        stored = nested(self.places[value])
+        data, size = loaded(stored), spilled_bytes(stored)
+        if 0 < size <= self._room:
+            self._room -= size
+            self._read[value] = data
+        return data
+
+    def passes(self, value: Value) -> Mapping[Place, Any]:
+        """A weight has one. Empty for a value that was not recorded."""
+        if value in self.places:
+            return self.places[value]
+        return {(): value.tensor()} if value.is_constant else {}
 
     def at(self, value: Value, place: Place) -> Any:
         """What a node that runs at `place` sees of a value. Raises KeyError if that was not recorded."""
-        places = self.places.get(value)
-        if places is None and value.is_constant:
-            return value.tensor()
-        for length in range(len(place), -1, -1):
-            if places and place[:length] in places:
-                return places[place[:length]]
-        raise KeyError(value.id)
+        return seen_from(place, self.passes(value))
 
     def tensor(self, value: Value | None, place: Place = ()) -> Tensor | None:
+        if value is None:
+            return None
         try:
-            return as_tensor(self.at(value, place), value.id) if value else None
+            return as_tensor(self.at(value, place), value.id)
         except KeyError:
             return None
+
+    def real_tensors(self, value: Value) -> list[Tensor]:
+        """A tensor for each pass or item. A quantised one is read through its scale and zero point."""
+        found: list[Tensor] = []
+        for place, stored in self.passes(value).items():
+            tensors = list(tensors_in(stored))
+            if len(tensors) == 1 and _may_be_quantised(tensors[0]):
+                tensors = self._dequantised(value, tensors[0], place)
+            found += tensors
+        return found
+
+    def _dequantised(self, value: Value, tensor: Tensor, place: Place) -> list[Tensor]:
+        """Empty if its scale does not fit it."""
+        how = quantisation_of(value)
+        scale = self.tensor(how.scale, place) if how else None
+        if how is None or scale is None:
+            return [tensor]
+        try:
+            return [Dequantised(tensor, scale, self.tensor(how.zero, place), how.axis, how.block)]
+        except Error:
+            return []
+
+
+def _may_be_quantised(tensor: Tensor) -> bool:
+    return tensor.dtype.itemsize <= 2 and tensor.dtype.name not in ("float16", "bfloat16", "bool")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onnx_explorer.runtime.records import Place, Spilled
+from onnx_explorer.runtime.stepping.records import Place, Spilled
 from onnx_explorer.tensors.dtypes import code_of
 from onnx_explorer.tensors.storage import FileSnapshot, Span
 from onnx_explorer.tensors.tensor import ArrayTensor, Tensor, UnpackedTensor
@@ -17,49 +17,49 @@ class Passes(list[Any]):
 
 
 def nested(places: Mapping[Place, Any]) -> Any:
+    """The value itself if it was made once, or else its `Passes`, one level for each loop around it."""
     if () in places:
         return places[()]
     by_first: dict[int, dict[Place, Any]] = {}
     for place, stored in places.items():
         by_first.setdefault(place[0], {})[place[1:]] = stored
-    return Passes(
-        nested(by_first[number]) if number in by_first else None for number in range(max(by_first) + 1)
-    )
+    passes = Passes([None] * (max(by_first) + 1))
+    for number, inner in by_first.items():
+        passes[number] = nested(inner)
+    return passes
 
 
-def as_tensor(stored: Any, name: str = "") -> Tensor | None:
+def as_tensor(stored: object, name: str = "") -> Tensor | None:
     """None for a sequence, map or empty optional."""
+    if isinstance(stored, Tensor):
+        return stored
+    if isinstance(stored, np.ndarray):
+        return ArrayTensor(stored, name)
     if isinstance(stored, Spilled):
-        span = Span(
-            FileSnapshot.take(stored.path), stored.offset, math.prod(stored.shape) * stored.dtype.itemsize
-        )
+        length = math.prod(stored.shape) * stored.dtype.itemsize
+        span = Span(FileSnapshot.take(stored.path), stored.offset, length)
         return UnpackedTensor(span, code_of(stored.dtype) or 0, stored.shape, name)
-    return (
-        stored
-        if isinstance(stored, Tensor)
-        else ArrayTensor(stored, name)
-        if isinstance(stored, np.ndarray)
-        else None
-    )
+    return None
 
 
-def tensors_in(stored: Any) -> Iterator[Tensor]:
+def tensors_in(stored: object) -> Iterator[Tensor]:
     if isinstance(stored, list):
-        yield from (tensor for each in stored for tensor in tensors_in(each))
+        for each in stored:
+            yield from tensors_in(each)
     elif isinstance(stored, dict):
-        yield ArrayTensor(
-            np.array([each for each in stored.values() if not isinstance(each, str)], np.float64)
-        )
-    elif (tensor := as_tensor(stored)) is not None:
+        numbers = [each for each in stored.values() if not isinstance(each, str)]
+        yield ArrayTensor(np.array(numbers, np.float64))
+    elif tensor := as_tensor(stored):
         yield tensor
 
 
-def viewable(stored: Any, name: str = "") -> Any:
-    """With nothing read from disk."""
+def viewable(stored: object, name: str = "") -> object:
+    """In the form that the tensor view takes, with nothing read from disk."""
     if isinstance(stored, list):
         return [viewable(each) for each in stored]
     return as_tensor(stored, name) or stored
 
 
 def where(place: Place) -> str:
+    """Words that follow a verb, such as " in pass 3"."""
     return f" in pass {', '.join(map(str, place))}" if place else ""

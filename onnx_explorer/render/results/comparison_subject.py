@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from onnx_explorer.debug.compare.comparison import Comparison, Row, percent
 from onnx_explorer.debug.outputs import Outputs
-from onnx_explorer.debug.profile.profiling import Fusion, Profile
+from onnx_explorer.debug.profile.profile import Fusion, Profile
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
@@ -139,8 +139,14 @@ class ComparisonSubject(Subject):
                     None if isinstance(part, Value) and part.constant else tag("p.muted", "Not compared."),
                 ]
             )
-        sides = rows[0].sides()
-        both = page.tensor(lambda: TensorSource.of_pair(*sides, "Reference", "Compared")) if sides else None
+        sides = rows[0].sides
+        both = (
+            page.tensor(
+                lambda: TensorSource.of_pair(sides.reference, sides.compared, "Reference", "Compared")
+            )
+            if sides
+            else None
+        )
         return join([super().about(part, page), section("Comparison", self._figures(rows[0]), both)])
 
 

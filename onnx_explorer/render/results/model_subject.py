@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from onnx_explorer.debug.run_request import RunRequest
-from onnx_explorer.debug.trace.tracing import UNOPTIMISED, tracing
+from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import dimension_names, input_shapes, resized
@@ -16,6 +16,7 @@ from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.model_panel import describe_model
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.results.trace_subject import TraceSubject
+from onnx_explorer.runtime.options import UNOPTIMISED
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
 

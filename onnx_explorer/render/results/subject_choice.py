@@ -4,8 +4,8 @@ from onnx_explorer.analysis.check.check import Report
 from onnx_explorer.analysis.diff.diff import Diff
 from onnx_explorer.analysis.summary.summary import Summary
 from onnx_explorer.debug.compare.comparison import Comparison
-from onnx_explorer.debug.profile.profiling import Profile
-from onnx_explorer.debug.trace.tracing import Trace
+from onnx_explorer.debug.profile.profile import Profile
+from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.results.comparison_subject import ComparisonSubject, ProfileSubject
 from onnx_explorer.render.results.diff_subject import DiffSubject

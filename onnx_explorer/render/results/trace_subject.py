@@ -6,10 +6,9 @@ from functools import cached_property
 from markupsafe import Markup
 from onnx import TensorProto
 
-from onnx_explorer.debug.compare.measuring import real_tensors
-from onnx_explorer.debug.trace.nonfinite import FLOAT16_LIMIT, Range, worst
+from onnx_explorer.debug.trace.ranges import FLOAT16_LIMIT, Range, worst
 from onnx_explorer.debug.trace.stored_values import as_tensor, viewable, where
-from onnx_explorer.debug.trace.tracing import Trace
+from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
@@ -18,7 +17,7 @@ from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.node_panel import finding_list, value_list
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.tensor_view.tensor_source import Reading, TensorSource
-from onnx_explorer.runtime.records import Place
+from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import GREY, HEAT, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types
@@ -188,7 +187,7 @@ class TraceSubject(Subject):
         )
         stored, real = (
             places[place],
-            real_tensors(self._recorded, value)[order.index(place) : order.index(place) + 1],
+            self._recorded.real_tensors(value)[order.index(place) : order.index(place) + 1],
         )
         tensor = as_tensor(stored, value.name)
         if tensor and real and isinstance(dequantised := real[0], Dequantised):

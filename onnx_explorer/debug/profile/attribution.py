@@ -1,0 +1,118 @@
+"""From the kernels that ONNX Runtime ran, back to the model's nodes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from onnx import ModelProto
+
+from onnx_explorer.debug.blame import main_node
+from onnx_explorer.debug.profile.profile import Fusion, Profile
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.draft import Draft
+from onnx_explorer.model.graph import Function, Node
+from onnx_explorer.model.model import Model
+from onnx_explorer.model.traversal import fixed_values, reachable
+from onnx_explorer.runtime.timing import Kernel, Timing
+
+_LABEL = re.compile(r"ox(\d+)x")
+# The layout optimiser renames values, and names each kernel after the value that it made.
+_LAYOUT_SUFFIX = re.compile(r"(_(bn|mul))?_nchwc$")
+
+
+def labelled(model: Model) -> ModelProto:
+    """With node names that survive in those that the optimiser derives, and need no escaping in its JSON."""
+    draft = Draft(model)
+    for number, node in enumerate(model.walk()):
+        draft.node(node).name = f"ox{number}x"
+    return draft.proto
+
+
+class _Attribution:
+    """Which of a model's nodes each kernel stands for."""
+
+    def __init__(self, model: Model, kernels: list[Kernel]) -> None:
+        self._main = model.graph
+        self._nodes = list(model.walk())
+        # An `.ort` file runs as it is, with no labels.
+        self._by_name = {node.name: node for node in self._nodes} if model.source.ort else None
+        self._surviving = {name for kernel in kernels for name in (*(kernel.inputs or ()), *kernel.outputs)}
+        self._fixed = fixed_values(self._main)
+        self._ends = {node for kernel in kernels for node in self._last_nodes(kernel)}
+
+    def namesake(self, kernel: Kernel) -> Node | None:
+        """The node that a kernel is named after."""
+        if self._by_name is not None:
+            return self._by_name.get(kernel.name)
+        label = _LABEL.search(kernel.name)
+        if label is None or int(label[1]) >= len(self._nodes):
+            return None
+        return self._nodes[int(label[1])]
+
+    def region(self, kernel: Kernel) -> list[Node]:
+        """The main graph's nodes, from what it makes back to what another kernel makes."""
+        return sorted(reachable(self._last_nodes(kernel), self._fused_before), key=lambda node: node.position)
+
+    def _fused_before(self, node: Node) -> list[Node]:
+        gone = (
+            value for value in node.needs if value.name not in self._surviving and value not in self._fixed
+        )
+        return [value.producer for value in gone if value.producer and value.producer not in self._ends]
+
+    def _last_nodes(self, kernel: Kernel) -> list[Node]:
+        if kernel.op_type.startswith("Reorder"):  # It only changes the layout for the kernels around it.
+            return []
+        names = (*kernel.outputs, _LAYOUT_SUFFIX.sub("", kernel.name))
+        made = filter(None, map(self._main.values_by_name.get, names))
+        makers = [value.producer for value in made if value.producer]
+        namesake = self.namesake(kernel)
+        if makers or namesake is None:
+            return makers
+        outermost = reachable([namesake], _only_call)[-1]  # A function's nodes run inlined.
+        return [outermost] if outermost.graph.is_main else []
+
+
+def _only_call(node: Node) -> list[Node]:
+    graph = node.graph
+    return graph.calls if isinstance(graph, Function) and len(graph.calls) == 1 else []
+
+
+def attributed(model: Model, timing: Timing, findings: tuple[Finding, ...]) -> Profile:
+    attribution = _Attribution(model, timing.kernels)
+    by_node: dict[str, float] = defaultdict(float)
+    by_operator: dict[str, float] = defaultdict(float)
+    unattributed: dict[str, float] = defaultdict(float)
+    fused = []
+    for kernel in timing.kernels:
+        namesake = attribution.namesake(kernel)
+        is_inner = namesake is not None and not namesake.graph.is_main
+        if namesake and is_inner:
+            by_node[namesake.id] += kernel.seconds
+        is_in_a_body = kernel.inputs is None if timing.has_graph else is_inner
+        if is_in_a_body:
+            continue  # Its time is within that of its If or Loop.
+        by_operator[kernel.op_type] += kernel.seconds
+        region = attribution.region(kernel)
+        if region:
+            lead = main_node(region)
+            by_node[lead.id] += kernel.seconds
+            if not lead.callee and (len(region) > 1 or lead.op_type != kernel.op_type):
+                fused.append(
+                    Fusion(kernel.op_type, lead.id, tuple(node.id for node in region), kernel.seconds)
+                )
+        elif not is_inner:
+            unattributed[kernel.name] += kernel.seconds
+    return Profile(
+        model,
+        timing.seconds,
+        timing.runs,
+        nodes=_slowest_first(by_node),
+        operators=_slowest_first(by_operator),
+        fused=tuple(sorted(fused, key=lambda each: -each.seconds)),
+        unattributed=_slowest_first(unattributed),
+        findings=findings,
+    )
+
+
+def _slowest_first(seconds: Mapping[str, float]) -> dict[str, float]:
+    return dict(sorted(seconds.items(), key=lambda row: -row[1]))

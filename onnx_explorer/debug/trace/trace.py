@@ -1,0 +1,127 @@
+"""The result of `ox.trace`."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from onnx_explorer.debug.outputs import Outputs
+from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.debug.trace.archive import save_arrays
+from onnx_explorer.debug.trace.nonfinite import births
+from onnx_explorer.debug.trace.ranges import Ranges, overflows, scanned
+from onnx_explorer.debug.trace.recorded import Recorded
+from onnx_explorer.debug.trace.reproducing import write_reproduction
+from onnx_explorer.display import MAPPING_INTERFACE, Shown
+from onnx_explorer.errors import Error, NotFoundError
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.model import Model, id_of
+from onnx_explorer.progress import with_progress
+from onnx_explorer.runtime.stepping import flow
+from onnx_explorer.runtime.stepping.records import Recording
+from onnx_explorer.runtime.stepping.stepper import MOST_PASSES
+from onnx_explorer.wording import plural
+
+
+class Trace(Shown, Mapping[str, Any]):
+    """Each value's id to its value: the inputs, then what the nodes made, as far as the run got.
+
+    A value in a Loop or Scan is a list by pass, and one in a function with several calls a list by call.
+    """
+
+    INTERFACE = (
+        *("model", "outputs", "error", "engine", "feeds", "generated", "findings"),
+        *("nonfinite", "float16_overflows", "save", "reproduce", *MAPPING_INTERFACE),
+    )
+
+    def __init__(
+        self, request: RunRequest, recorded: Recorded, recording: Recording, error: Finding | None
+    ) -> None:
+        self.model = request.model
+        self.feeds = request.feeds
+        self.generated = request.is_generated
+        self.error = error
+        self.engine, notes = request.engine_and_notes(recording.why_not_runtime)
+        self.findings = (*filter(None, [error]), *notes, *_omissions(recorded, recording))
+        self.request = request
+        self.recorded = recorded
+        self.failure = recording.failure
+
+    def __getitem__(self, key: str | Value) -> Any:
+        value = self.model.value(key)
+        if value in self.recorded.places:
+            return self.recorded.read(value)
+        if value.is_constant:
+            return value.numpy()
+        if self.error:
+            why = "The run failed before it was made."
+        else:
+            why = "It was left out by values=, or is in a branch or loop that did not run."
+        raise NotFoundError(f"The trace has no {value.id!r}. {why}")
+
+    def __contains__(self, key: object) -> bool:
+        if not isinstance(key, str | Value):
+            return False
+        value = self.model.values_by_id.get(id_of(key))
+        return value in self.recorded.places or value in self.recorded.constants
+
+    def __iter__(self) -> Iterator[str]:
+        return (value.id for value in (*self.recorded.places, *self.recorded.constants))
+
+    def __len__(self) -> int:
+        return len(self.recorded.places) + len(self.recorded.constants)
+
+    # A mapping's own would read and compare every array.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    @property
+    def outputs(self) -> Outputs:
+        """As `ox.run` gives them, without those that the run did not reach."""
+        reached = (value for value in self.model.outputs if value.id in self or value.is_constant)
+        return Outputs(
+            {value.name: self[value] for value in reached}, self.request, self.engine, self.findings
+        )
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return with_progress(scanned(self.recorded), "Scanning values")
+
+    def nonfinite(self) -> list[Finding]:
+        """Where NaN and infinity are born. Those that reach an output come first, the earliest first."""
+        return births(self.recorded, self.ranges)
+
+    def float16_overflows(self) -> list[Finding]:
+        """The float32 and float64 values, weights too, that would become infinite in float16."""
+        return overflows(self.ranges)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an `.npz` file. An item of a list is `id[0]`; types that NumPy lacks are widened."""
+        save_arrays(self, path)
+
+    def reproduce(self, folder: str | os.PathLike[str], node: str | Node | None = None) -> Model:
+        """Write the failing node, or another, as `model.onnx` with its real inputs in `test_data_set_0/`."""
+        if node is None and self.failure:
+            node = self.failure.node
+        if node is None:
+            raise Error("No node failed in this run. Name the one to write with node=.")
+        return write_reproduction(self.recorded, self.model.node(node), self.failure, folder)
+
+    def __repr__(self) -> str:
+        headline = f"<Trace of {self.model.title!r}: {plural(len(self), 'value')}, by {self.engine}>"
+        return "\n".join([headline, *map(str, self.findings)])
+
+
+def _omissions(recorded: Recorded, recording: Recording) -> Iterator[Finding]:
+    if recorded.is_limited:
+        message = "Only the chosen values were kept, so outputs and nonfinite() cover no others."
+        yield Finding("info", "values-left-out", message, "Leave out values= to keep all.")
+    if recording.is_cut_short:
+        message = f"Only the first {MOST_PASSES:,} passes of a value are kept."
+        yield Finding("warning", "passes-left-out", message, "The outputs are of the whole run.")
+    owners = dict.fromkeys(graph.owner for graph in recorded.model.graphs)
+    for node in filter(None, owners):
+        if not flow.rule_for(node):
+            message = f"The values inside this {node.op_type} cannot be traced."
+            yield Finding("info", "body-not-traced", message, "", node.id)

@@ -1,0 +1,1 @@
+"""Running a model so that every value can be seen. All of it runs in the worker."""

@@ -1,0 +1,263 @@
+"""Run a model, and record its values.
+
+The nodes between control flow run as one session, with their values as extra outputs. If, Loop, Scan and
+calls are driven from here, so no body has to be rewritten, and a failure keeps all that came before it.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from onnx import NodeProto, helper
+
+from onnx_explorer.isolation import leave_trace
+from onnx_explorer.model.attributes import CallAttributes, resolved
+from onnx_explorer.model.graph import Function, Graph, Node, Value
+from onnx_explorer.runtime import kept
+from onnx_explorer.runtime.engines import Engine, open_engine
+from onnx_explorer.runtime.failures import RefusedError, RunError
+from onnx_explorer.runtime.messages import names_in
+from onnx_explorer.runtime.options import Options
+from onnx_explorer.runtime.package import Package
+from onnx_explorer.runtime.stepping import flow
+from onnx_explorer.runtime.stepping.held import Held
+from onnx_explorer.runtime.stepping.plan import Plan, Scope
+from onnx_explorer.runtime.stepping.records import Failure, Keeper, Place, Recording, loaded
+from onnx_explorer.runtime.stepping.segments import Segment, fed_name, node_name
+from onnx_explorer.wording import text
+
+MOST_PASSES = 10_000  # that are kept of one value
+_MOST_DEPTH = 64
+_MOST_KEPT_BYTES = 1_000_000_000  # of weights and values; a larger trace's sessions are let go at once
+
+
+@dataclass(frozen=True)
+class Job:
+    package: Package
+    options: Options
+    feeds: Mapping[str, Any]
+    scope: Scope
+    spill: Path
+    memory: int
+    substitutes: Mapping[str, Any] = field(default_factory=dict)  # for `scope.substituted`, by id
+    stop_at: int | None = None  # the step that crashed the last time
+
+
+def record(job: Job) -> Recording:
+    purpose = "trace", repr(job.options), job.scope
+    plan = kept.kept(job.package, purpose, lambda: Plan(job.package.model(), job.scope))
+    keeper = Keeper(job.spill, job.memory)
+    is_worth_keeping = False
+    try:
+        recording = _Stepper(job, plan, keeper).run()
+        is_worth_keeping = not recording.failure and job.package.size + keeper.total <= _MOST_KEPT_BYTES
+        return recording
+    finally:
+        keeper.close()
+        kept.note_working_memory(job.package, purpose, keeper.total)
+        if not is_worth_keeping:
+            kept.let_go(job.package, purpose)
+
+
+class _Stop(Exception):
+    """The run ends with this failure."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+@dataclass
+class _Frame:
+    """One pass through a graph."""
+
+    graph: Graph
+    outer: "_Frame | None"  # whose values it can use
+    call: CallAttributes
+    place: Place
+    depth: int
+    held: dict[Value, Held] = field(default_factory=dict)
+
+    def find(self, value: Value) -> Held | None:
+        frame: _Frame | None = self
+        while frame and frame.graph is not value.graph:
+            frame = frame.outer
+        return frame.held.get(value) if frame else None
+
+    def is_omitted(self, value: Value) -> bool:
+        """Whether it is an input of a function, and this call left it out."""
+        return value.origin == "input" and self.find(value) is None
+
+    def is_weight(self, value: Value) -> bool:
+        """Whether it is stored in the model, and no feed has replaced it."""
+        return value.is_constant and self.find(value) is None
+
+
+class _Stepper:
+    def __init__(self, job: Job, plan: Plan, keeper: Keeper) -> None:
+        self._job = job
+        self._plan = plan
+        self._keeper = keeper
+        self._recording = Recording()
+        self._calls: Counter[Function] = Counter()
+        self._steps = itertools.count()
+
+    def run(self) -> Recording:
+        main = self._plan.model.graph
+        frame = _Frame(main, None, {}, (), 0)
+        for name, data in self._job.feeds.items():
+            value = main.values_by_name[name]
+            frame.held[value] = Held.of_feed(data, value.declared_type)
+        try:
+            self._run_graph(frame)
+        except _Stop as stop:
+            self._recording.failure = stop.failure
+        return self._recording
+
+    def _run_graph(self, frame: _Frame) -> None:
+        for stage in self._plan.stages(frame.graph):
+            if isinstance(stage, Node):
+                self._drive(frame, stage)
+                continue
+            if self._job.scope.one_by_one:
+                step = next(self._steps)
+                leave_trace(str(step))
+                if step == self._job.stop_at:
+                    raise self._failure_of(frame, stage.nodes[0], "")
+            self._run_up_to_failure(frame, stage)
+
+    # Values.
+
+    def _keep(self, frame: _Frame, value: Value, held: Held) -> None:
+        frame.held[value] = held
+        if not self._plan.wants(value):
+            return
+        passes = self._recording.values.setdefault(value.id, {})
+        if len(passes) < MOST_PASSES:
+            passes[frame.place] = self._keeper.keep(held.data)
+        else:
+            self._recording.is_cut_short = True
+
+    def _get(self, frame: _Frame, value: Value, user: Node) -> Held:
+        if value.id in self._job.substitutes:
+            return Held(loaded(self._job.substitutes[value.id]))
+        if held := frame.find(value):
+            return held
+        if value.is_constant:
+            return Held(value.numpy())
+        if value.origin == "undefined":
+            reason = f"It needs {value.name!r}, which no input, weight or node defines"
+        else:
+            reason = f"It needs {value.name!r}, which depends on this very node, through a cycle"
+        raise _Stop(Failure(user.id, reason, frame.place))
+
+    def _failure_of(self, frame: _Frame, node: Node, reason: str) -> _Stop:
+        def given(value: Value | None) -> Any:
+            if value is None or frame.is_weight(value):
+                return None
+            return self._keeper.keep(self._get(frame, value, node).data)
+
+        proto = NodeProto(
+            op_type=node.op_type, domain=node.domain, attribute=resolved(node.proto, frame.call)
+        )
+        inputs = list(map(given, node.inputs))
+        return _Stop(Failure(node.id, reason, frame.place, inputs, proto.SerializeToString()))
+
+    # Control flow and calls.
+
+    def _drive(self, frame: _Frame, node: Node) -> None:
+        inputs = [
+            None if value is None or frame.is_omitted(value) else self._get(frame, value, node)
+            for value in node.inputs
+        ]
+        try:
+            if frame.depth > _MOST_DEPTH:
+                raise RunError(
+                    f"Calls nest more than {_MOST_DEPTH} deep here, so a function probably calls itself"
+                )
+            if node.callee:
+                results = self._call(frame, node, node.callee, inputs)
+            else:
+                results = self._run_bodies(frame, node, inputs)
+        except RunError as error:
+            raise self._failure_of(frame, node, error.reason) from None
+        for value, held in zip(node.outputs, results, strict=False):
+            if value:
+                self._keep(frame, value, held)
+
+    def _call(self, frame: _Frame, node: Node, callee: Function, inputs: flow.Inputs) -> list[Held]:
+        place = (self._calls[callee],) if len(callee.calls) > 1 else frame.place
+        self._calls[callee] += 1
+        inner = _Frame(callee, None, node.attributes_in_force(frame.call), place, frame.depth + 1)
+        return self._enter(inner, inputs, node)
+
+    def _run_bodies(self, frame: _Frame, node: Node, inputs: flow.Inputs) -> list[Held]:
+        def enter(body: Graph, arguments: Sequence[Held], number: int | None) -> list[Held]:
+            place = frame.place if number is None else (*frame.place, number)
+            return self._enter(_Frame(body, frame, frame.call, place, frame.depth + 1), arguments, node)
+
+        attributes = resolved(node.proto, frame.call, with_bodies=False)
+        settings = {text(each.name): helper.get_attribute_value(each) for each in attributes}
+        rule = flow.rule_for(node)
+        assert rule
+        return rule(node, settings, inputs, enter)
+
+    def _enter(self, frame: _Frame, arguments: flow.Inputs, host: Node) -> list[Held]:
+        for value, held in zip(frame.graph.inputs, arguments, strict=False):
+            if held:
+                # A Loop's body may take an optional, and give back its contents for the next pass.
+                is_optional = value.declared_type.HasField("optional_type")
+                self._keep(frame, value, held.as_optional() if is_optional else held)
+        self._run_graph(frame)
+        return [self._get(frame, value, host) for value in frame.graph.outputs]
+
+    # Segments.
+
+    def _run_up_to_failure(self, frame: _Frame, segment: Segment) -> None:
+        """If it fails, it runs again in parts: up to the node that the error names, or with no name in halves."""
+        try:
+            self._run_segment(frame, segment)
+        except RunError as error:
+            reason, named = error.reason, [error.node]
+        except RefusedError as error:
+            reason, named = str(error), names_in(str(error))
+        else:
+            return
+        nodes = list(segment.nodes)
+        if len(nodes) == 1:
+            raise self._failure_of(frame, nodes[0], reason)
+        start = end = len(nodes) // 2
+        for position in range(len(nodes)):
+            if node_name(position) in named:
+                start, end = position, position + 1
+                break
+        for part in (nodes[:start], nodes[start:end], nodes[end:]):
+            if part:
+                self._run_up_to_failure(frame, self._plan.segment(part))
+
+    def _run_segment(self, frame: _Frame, segment: Segment) -> None:
+        inputs = {
+            value: self._get(frame, value, user)
+            for value, user in segment.takes.items()
+            if not (frame.is_weight(value) or frame.is_omitted(value))
+        }
+        if not segment.gives:
+            return
+        engine = self._engine(frame, segment, inputs)
+        self._recording.why_not_runtime = self._recording.why_not_runtime or engine.why_not_runtime
+        found = engine.run({fed_name(value): held.data for value, held in inputs.items()})
+        for value, data, type_words in zip(segment.gives, found, engine.output_types, strict=True):
+            self._keep(frame, value, Held.of_output(data, type_words))
+
+    def _engine(self, frame: _Frame, segment: Segment, inputs: Mapping[Value, Held]) -> Engine:
+        call = tuple(each.SerializeToString() if each else None for each in frame.call.values())
+        key = call, tuple((value, held.signature) for value, held in inputs.items())
+        if key in segment.engines:
+            return segment.engines[key]
+        proto = segment.as_model(self._plan.model, frame.call, inputs)
+        engine = open_engine(self._job.package.with_skeleton(proto), self._job.options, lenient=False)
+        if frame.depth or not self._job.scope.one_by_one:  # A session for each node would fill the memory.
+            segment.engines[key] = engine
+        return engine

@@ -72,7 +72,9 @@ def packaged(
     """
     if proto is None and model.source.ort:
         store = model.source.ort
-        return Package(Span(store, 0, store.size).read(), files=_files_among([store]), is_ort=True, size=store.size)
+        return Package(
+            Span(store, 0, store.size).read(), files=_files_among([store]), is_ort=True, size=store.size
+        )
     if proto is None:
         proto = copy_of(model.skeleton)
     spell_default_domain(proto)

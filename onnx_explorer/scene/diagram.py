@@ -3,26 +3,26 @@
 from onnx_explorer.errors import Error
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.scene.composition import compose
 from onnx_explorer.scene.levels import Levels
 from onnx_explorer.scene.outline import Item, Outline
 from onnx_explorer.scene.overlay import Overlay
-from onnx_explorer.scene.scene import Scene, compose
+from onnx_explorer.scene.scene import Scene
 from onnx_explorer.shapes.infer import Types
 
 SMALL_MODEL = 40  # drawn nodes, up to which a model opens fully expanded
 MOST_OPEN_BOXES = 30_000
 # The first picture opens groups for as long as it stays readable in a view of about this size.
-_FIRST_WIDTH, _FIRST_HEIGHT = 1150, 950
+_FIRST_WIDTH = 1150
+_FIRST_HEIGHT = 950
 _MOST_TRIES = 12
-
-
-def _identity(item: Item) -> object:
-    """What a group keeps when folding changes: its name, or failing that its last node."""
-    assert item.group
-    return item.node or item.group.graph or item.name or item.units[-1].node
+_MOST_COMPARED = 8  # of the largest groups among siblings
+_NEARLY_ALL = 0.85  # A group with this share of the nodes is only a wrapper, and opens whatever its size.
 
 
 class Diagram:
+    """`focus` is the group that fills the picture. A group in `opened` shows its children, if it is itself shown."""
+
     def __init__(self, model: Model, fold: bool = True) -> None:
         self.outline = Outline(model, fold)
         self.levels = Levels(self.outline)
@@ -38,17 +38,18 @@ class Diagram:
         """The same model with folding on or off, and the groups of the same names open."""
         other = Diagram(self.outline.model, fold)
         other.opened.clear()
-        pairs = [(self.outline.root, other.outline.root)]
-        for old, new in pairs:
-            twins = {
-                _identity(child): child for child in other.outline.children(new) if child.kind == "group"
-            }
-            for child in self.outline.children(old):
-                leads_to_focus = child is self.focus or child in self.focus.ancestors()
-                if (child in self.opened or leads_to_focus) and (twin := twins.get(_identity(child))):
-                    pairs.append((child, twin))
+        way_to_focus = {self.focus, *self.focus.ancestors()}
+        pending = [(self.outline.root, other.outline.root)]
+        while pending:
+            old, new = pending.pop()
+            twins = {_identity(group): group for group in other._groups_in(new)}
+            for group in self._groups_in(old):
+                twin = twins.get(_identity(group))
+                if twin and (group in self.opened or group in way_to_focus):
+                    pending.append((group, twin))
                     other.opened.add(twin)
-                    other.focus = twin if leads_to_focus else other.focus
+                    if group in way_to_focus:
+                        other.focus = twin
         return other
 
     def toggle(self, group: Item) -> None:
@@ -56,12 +57,13 @@ class Diagram:
 
     def step_into(self, group: Item) -> None:
         self.focus = group
-        if not any(child in self.opened for child in self.outline.children(group)):
+        if self.opened.isdisjoint(self.outline.children(group)):
             self.open_first_view()
 
     def expand(self, group: Item) -> None:
         """Open a group and everything in it."""
-        opened, boxes = {group}, 0
+        opened = {group}
+        boxes = 0
         for inner in self.outline.groups_under(group):
             opened.add(inner)
             boxes += len(self.outline.children(inner))
@@ -80,7 +82,7 @@ class Diagram:
         self.opened.update(around)
 
     def visible(self, item: Item) -> Item | None:
-        """The box that now stands for an item: itself, or the closed group around it."""
+        """The box that now stands for an item: itself, or the closed group around it. None outside the focus."""
         shown = item
         for group in item.ancestors():
             if group is self.focus:
@@ -91,38 +93,55 @@ class Diagram:
 
     def open_first_view(self) -> None:
         """Everything if there is little; else the largest one-of-a-kind groups, while the picture fits."""
-        if self._drawn_nodes(self.focus) <= SMALL_MODEL:
+        if self._is_small(self.focus):
             self.expand(self.focus)
             return
-        candidates = self._unlike_siblings(self.focus)
+        candidates = _one_of_a_kind(self._groups_in(self.focus))
         for _ in range(_MOST_TRIES):
-            group = max(candidates, key=lambda each: each.count, default=None)
-            if group is None or group.count < self.focus.count / 5:
+            largest = max(candidates, key=lambda each: each.count, default=None)
+            if largest is None or largest.count < self.focus.count / 5:
                 return
-            candidates.remove(group)
-            if group.part and group.part.repeats:
-                continue
-            level = self.levels.level(self.focus, self.opened | {group})
-            is_all = group.count > self.focus.count * 0.85
-            if is_all or (level.width <= _FIRST_WIDTH and level.height <= _FIRST_HEIGHT):
-                self.opened.add(group)
-                candidates += self._unlike_siblings(group)
+            candidates.remove(largest)
+            if self._opens_well(largest):
+                self.opened.add(largest)
+                candidates += _one_of_a_kind(self._groups_in(largest))
 
-    def _drawn_nodes(self, group: Item) -> int:
-        """Counted no further than needed to tell a small model."""
-        count, pending = 0, [group]
-        while pending and count <= SMALL_MODEL:
+    def _groups_in(self, parent: Item) -> list[Item]:
+        return [child for child in self.outline.children(parent) if child.kind == "group"]
+
+    def _opens_well(self, item: Item) -> bool:
+        if item.group and item.group.repeats:
+            return False
+        level = self.levels.level(self.focus, self.opened | {item})
+        fits = level.width <= _FIRST_WIDTH and level.height <= _FIRST_HEIGHT
+        return fits or item.count > self.focus.count * _NEARLY_ALL
+
+    def _is_small(self, group: Item) -> bool:
+        """Whether it draws few nodes when fully open. A large one is not opened to find out."""
+        drawn = 0
+        pending = [group]
+        while pending:
             inner = pending.pop()
             if len(inner.units) > SMALL_MODEL:
-                return len(inner.units)
-            children = self.outline.children(inner)
-            count += sum(child.node is not None for child in children)
-            pending += [child for child in children if child.kind == "group"]
-        return count
+                return False
+            drawn += sum(child.node is not None for child in self.outline.children(inner))
+            if drawn > SMALL_MODEL:
+                return False
+            pending += self._groups_in(inner)
+        return True
 
-    def _unlike_siblings(self, parent: Item) -> list[Item]:
-        """Opening one of several equal layers would hide that they are equal."""
-        groups = [child for child in self.outline.children(parent) if child.kind == "group"]
-        sizes = sorted(len(group.units) for group in groups)[-8:]
-        large = [group for group in groups if len(group.units) in sizes]
-        return [g for g in large if sum(abs(size - len(g.units)) <= size / 10 for size in sizes) == 1]
+
+def _identity(item: Item) -> object:
+    """What a group keeps when folding changes: its name, or failing that its last node."""
+    assert item.group
+    return item.node or item.group.graph or item.name or item.units[-1].node
+
+
+def _one_of_a_kind(siblings: list[Item]) -> list[Item]:
+    """The large groups that no other is near in size. Opening one of several equal layers would hide that they are."""
+    sizes = sorted(len(group.units) for group in siblings)[-_MOST_COMPARED:]
+
+    def is_alone(own: int) -> bool:
+        return sum(abs(size - own) <= size / 10 for size in sizes) == 1
+
+    return [group for group in siblings if len(group.units) in sizes and is_alone(len(group.units))]

@@ -8,18 +8,26 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.value_types import ValueType
 from onnx_explorer.patterns.families import Family, family_of
 from onnx_explorer.patterns.folding import Folding
+from onnx_explorer.patterns.members import Group
 from onnx_explorer.patterns.small_constants import made_up_weight
-from onnx_explorer.scene import notes
 from onnx_explorer.scene.metrics import fit, width
+from onnx_explorer.scene.node_notes import has_telling_name, note
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
+from onnx_explorer.scene.shape_text import ShapeText
 from onnx_explorer.wording import plural, short_count
 
 HEADER_HEIGHT = 24
 _PAD = 10
 _TOGGLE = 24  # room for the open or close button, at the left of a group's title
 _LONGEST = 190
+_RESHAPING = ("Reshape", "Expand")
 _RESULT_ROOM = 122  # kept for the shape that a Reshape gives, which arrives after the layout
+_MOST_CHIPS = 2
+# Baselines.
+_NODE_TITLE_Y, _NODE_CAPTION_Y = 17, 31
+_GROUP_TITLE_Y, _GROUP_NOTE_Y = 16.5, 30
+_PILL_TITLE_Y, _PILL_NOTE_Y = 15.5, 28
 
 
 class Text(NamedTuple):
@@ -30,7 +38,7 @@ class Text(NamedTuple):
 
 
 class Chip(NamedTuple):
-    """A weight inside its node."""
+    """A weight inside its node. `value` is its id."""
 
     x: float
     y: float
@@ -41,129 +49,175 @@ class Chip(NamedTuple):
 
 @dataclass
 class Face:
+    """The size of a box and all that is on it. Positions are from its top left corner."""
+
     width: float
     height: float
     texts: list[Text]
     family: str = "other"
     chips: list[Chip] = field(default_factory=list)
     mix: list[tuple[Family, float]] = field(default_factory=list)  # a group's share of each family
-    result_at: tuple[float, float, float] | None = None  # x, y and room for the output's shape
+    result_x: float | None = None  # where room is kept for the output's shape
 
 
-def face_of(item: Item, folding: Folding, names: notes.DimensionNames) -> Face:
-    if item.kind == "group":
-        return _group_face(item)
+def face_of(item: Item, folding: Folding, shapes: ShapeText) -> Face:
+    """The face of a closed box, from what the file alone says."""
+    if item.group:
+        return _group_face(item.group)
     if item.node:
-        return _node_face(item, item.node, folding, names)
+        return _node_face(item.node, item.name, folding, shapes)
     assert item.value
-    return _pill_face(item, item.value, names)
+    return _pill_face(item, item.value, shapes)
 
 
-def _node_face(item: Item, node: Node, folding: Folding, names: notes.DimensionNames) -> Face:
+def _even(size: float) -> int:
+    """So that the middle of a box falls on a whole pixel."""
+    return 2 * round(size / 2)
+
+
+# Nodes.
+
+
+def _node_face(node: Node, scope: str, folding: Folding, shapes: ShapeText) -> Face:
     title = fit(node.op_type or "(no operator)", "title", _LONGEST)
-    face = Face(0, 26, [Text(_PAD, 17, "title", title)], family_of(node))
+    face = Face(width=0, height=26, texts=[Text(_PAD, _NODE_TITLE_Y, "title", title)], family=family_of(node))
     x = _PAD + width(title, "title") + 7
-    for words, value in _weights(node, folding, names):
-        face.chips.append(Chip(x, 5.5, width(words, "chip") + 9, words, value.id))
-        x += face.chips[-1].width + 4
-    if note := fit(notes.note(node), "note", _LONGEST):
-        face.texts.append(Text(x, 17, "note", note))
-        x += width(note, "note") + 5
-    elif node.op_type in notes.RESHAPING and not face.chips:
-        face.result_at = x, 17, _RESULT_ROOM
+    for words, value in _weights(node, folding, shapes):
+        chip = Chip(x, 5.5, width(words, "chip") + 9, words, value.id)
+        face.chips.append(chip)
+        x += chip.width + 4
+    words = fit(note(node), "note", _LONGEST)
+    if words:
+        face.texts.append(Text(x, _NODE_TITLE_Y, "note", words))
+        x += width(words, "note") + 5
+    elif node.op_type in _RESHAPING and not face.chips:
+        face.result_x = x
         x += _RESULT_ROOM + 2
     face.width = max(64, x + _PAD - 5)
-    caption = item.name or (node.name.rpartition("/")[2] if notes.is_telling(node) else "")
-    if "/" in node.name and not node.graph.nodes[1:]:
-        caption = node.name
-    if caption := fit(caption, "note", max(_LONGEST, face.width - 2 * _PAD), keep_end=True):
-        face.texts.append(Text(_PAD, 31, "note", caption))
-        face.width, face.height = max(face.width, width(caption, "note") + 2 * _PAD), 38
-    face.width = 2 * round(face.width / 2)
+
+    caption = fit(_caption(node, scope), "note", max(_LONGEST, face.width - 2 * _PAD), keep_end=True)
+    if caption:
+        face.texts.append(Text(_PAD, _NODE_CAPTION_Y, "note", caption))
+        face.width = max(face.width, width(caption, "note") + 2 * _PAD)
+        face.height = 38
+    face.width = _even(face.width)
     return face
 
 
-def _weights(node: Node, folding: Folding, names: notes.DimensionNames) -> list[tuple[str, Value]]:
-    """The first two weights of different shapes. One that is only cast or transposed shows as stored."""
+def _caption(node: Node, scope: str) -> str:
+    """The second line of a node's box: the scope that it has to itself, or else its name if that says anything."""
+    if "/" in node.name and len(node.graph.nodes) == 1:  # No frame around it shows the path.
+        return node.name
+    if scope:
+        return scope
+    return node.name.rpartition("/")[2] if has_telling_name(node) else ""
+
+
+def _weights(node: Node, folding: Folding, shapes: ShapeText) -> list[tuple[str, Value]]:
+    """The first weights of different shapes, with their words. One that is only cast or transposed shows as stored."""
+    if node.op_type == "Constant":
+        held = node.makes
+    else:
+        held = [value for value in node.inputs if value and not folding.has_edge(value)]
     shown: dict[str, Value] = {}
-    for value in node.outputs if node.op_type == "Constant" else node.inputs:
-        if not value or (folding.has_edge(value) and value.producer is not node):
-            continue
-        if behind := folding.weights_behind(value):
-            if folding.is_fixed(value) and (shape := behind[0].shape) and not _is_setting(node, value):
-                shown.setdefault(fit(names.product(shape), "chip", _LONGEST), behind[0])
-        elif shape := made_up_weight(value):
-            shown.setdefault(names.product(shape), value)
-    return list(shown.items())[:2]
+    for value in held:
+        stored = folding.weights_behind(value)
+        if not stored:
+            made_up = made_up_weight(value)
+            if made_up:
+                shown.setdefault(shapes.as_product(made_up), value)
+        elif folding.is_fixed(value) and not _is_setting(node, value):
+            shape = stored[0].shape
+            if shape:
+                shown.setdefault(fit(shapes.as_product(shape), "chip", _LONGEST), stored[0])
+    return list(shown.items())[:_MOST_CHIPS]
 
 
 def _is_setting(node: Node, value: Value) -> bool:
     return node.op_type in ("Resize", "Upsample") and value is not node.inputs[0]
 
 
-def _fitted_title(item: Item) -> str:
-    """A path is cut at its start, and a run keeps its count."""
-    assert item.group
-    start = item.group.title_without_count
-    count = item.group.title.removeprefix(start)
-    return fit(start, "title", _LONGEST, keep_end="/" in item.name) + count
+def with_result(face: Face, known: ValueType | None, shapes: ShapeText) -> Face:
+    """A node's face with the inferred shape of its output, if it has kept room for one."""
+    if face.result_x is None or known is None or known.shape is None:
+        return face
+    words = fit(f"→ {shapes.as_list(known.shape)}", "note", _RESULT_ROOM)
+    return replace(face, texts=[*face.texts, Text(face.result_x, _NODE_TITLE_Y, "note", words)])
 
 
-def _group_face(item: Item) -> Face:
-    title = _fitted_title(item)
-    tally = item.tally
-    facts = (
-        [f"{short_count(tally.parameters)} params"] if tally.parameters and not tally.has_stand_ins else []
-    )
-    if item.node and (item.name or notes.is_telling(item.node)):
-        facts.insert(0, fit(item.name or item.node.name, "note", 120, keep_end=True))
-    facts.append(plural(item.count - bool(item.node), "node"))
-    note = " · ".join(facts)
-    size = max(150, _TOGGLE + max(width(title, "title"), width(note, "note")) + _PAD + 2)
-    face = Face(
-        2 * round(size / 2),
-        42,
-        [Text(_TOGGLE + 2, 16.5, "title", title), Text(_TOGGLE + 2, 30, "note", note)],
-    )
-    families: Counter[str] = Counter()
-    for operator, count in tally.unfolded_operators.items():
-        families[family_of(tally.examples[operator])] += count
-    face.mix = [
-        (family, round(families[family] / len(item.units), 3)) for family in COLOURS if families[family]
-    ]
+# Groups.
+
+
+def group_title(group: Group) -> Text:
+    """Cut to fit: a path at its start, and a run before its count."""
+    start = group.title_without_count
+    words = fit(start, "title", _LONGEST, keep_end="/" in group.name) + group.title.removeprefix(start)
+    return Text(_TOGGLE + 2, _GROUP_TITLE_Y, "title", words)
+
+
+def header_width(group: Group) -> float:
+    """The room that edges must leave to the title of an open group."""
+    return _TOGGLE + width(group_title(group).words, "title") + _PAD
+
+
+def _group_face(group: Group) -> Face:
+    title = group_title(group)
+    facts = Text(title.x, _GROUP_NOTE_Y, "note", " · ".join(_group_facts(group)))
+    widest = max(width(title.words, "title"), width(facts.words, "note"))
+    size = _even(max(150, _TOGGLE + widest + _PAD + 2))
+    return Face(width=size, height=42, texts=[title, facts], mix=_family_shares(group))
+
+
+def _group_facts(group: Group) -> list[str]:
+    tally, node = group.tally, group.node
+    facts = []
+    if node and (group.name or has_telling_name(node)):
+        facts.append(fit(group.name or node.name, "note", 120, keep_end=True))
+    if tally.parameters and not tally.has_stand_ins:
+        facts.append(f"{short_count(tally.parameters)} params")
+    inside = tally.nodes - 1 if node else tally.nodes
+    return [*facts, plural(inside, "node")]
+
+
+def _family_shares(group: Group) -> list[tuple[Family, float]]:
+    counts: Counter[Family] = Counter()
+    for operator, count in group.tally.unfolded_operators.items():
+        counts[family_of(group.tally.examples[operator])] += count
+    return [(family, round(counts[family] / len(group.units), 3)) for family in COLOURS if counts[family]]
+
+
+# Pills.
+
+
+def _pill_face(item: Item, value: Value, shapes: ShapeText) -> Face:
+    title = fit(item.name or "(no name)", "title", _LONGEST, keep_end=True)
+    words = _pill_note(item, value.stated_type, shapes)
+    size = _even(max(width(title, "title"), width(words, "note"), 24) + 28)
+    face = Face(width=size, height=23, texts=[_centred(title, "title", _PILL_TITLE_Y, size)])
+    if words:
+        face.texts.append(_centred(words, "note", _PILL_NOTE_Y, size))
+        face.height = 35
     return face
 
 
-def header_of(item: Item) -> tuple[Text, float]:
-    """The title of an open group, and the width that edges must leave to it."""
-    title = _fitted_title(item)
-    return Text(_TOGGLE + 2, 16.5, "title", title), _TOGGLE + width(title, "title") + _PAD
-
-
-def _type_words(known: ValueType, names: notes.DimensionNames) -> str:
-    return str(known._replace(shape=None)) + (
-        "" if known.shape is None else f"[{', '.join(names.sizes(known.shape))}]"
-    )
+def _pill_note(item: Item, known: ValueType | None, shapes: ShapeText) -> str:
+    if item.kind == "missing":
+        return "not defined"
+    if item.kind == "stub" or known is None:
+        return ""
+    return fit(shapes.of_type(known), "note", _LONGEST + 30)
 
 
 def _centred(words: str, style: str, y: float, room: float) -> Text:
     return Text((room - width(words, style)) / 2, y, style, words)
 
 
-def _pill_face(item: Item, value: Value, names: notes.DimensionNames) -> Face:
-    title = fit(item.name or "(no name)", "title", _LONGEST, keep_end=True)
-    known = value.stated_type
-    note = "not defined" if item.kind == "missing" else ""
-    if known and item.kind != "stub" and not note:
-        note = fit(_type_words(known, names), "note", _LONGEST + 30)
-    size = 2 * round((max(width(title, "title"), width(note, "note"), 24) + 28) / 2)
-    texts = [_centred(title, "title", 15.5, size), *[_centred(note, "note", 28, size)] * bool(note)]
-    return Face(size, 35 if note else 23, texts)
-
-
-def with_type(pill: Face, known: ValueType | None, names: notes.DimensionNames) -> Face:
-    """The inferred type in place of the stored one, unless it says less or has no room."""
-    words = _type_words(known, names) if known and known.shape is not None and None not in known.shape else ""
-    if not words or width(words, "note") > pill.width - 12:
+def with_type(pill: Face, known: ValueType | None, shapes: ShapeText) -> Face:
+    """A pill's face with the inferred type in place of the stored one, unless that says less or has no room."""
+    shows_a_type = len(pill.texts) > 1
+    if not shows_a_type or known is None or known.shape is None or None in known.shape:
         return pill
-    return replace(pill, texts=[pill.texts[0], _centred(words, "note", 28, pill.width)])
+    words = shapes.of_type(known)
+    if width(words, "note") > pill.width - 12:
+        return pill
+    return replace(pill, texts=[pill.texts[0], _centred(words, "note", _PILL_NOTE_Y, pill.width)])

@@ -14,6 +14,7 @@ STYLES = {
     "badge": (9.0, True),
 }
 
+# The characters that are far from the usual width, by their width in ems.
 _EMS = {
     0.25: "ijl'|",
     0.29: " !,./:;I[\\]ft·",
@@ -24,6 +25,7 @@ _EMS = {
     1.0: "W@…→↺",
 }
 _WIDTHS = {character: em for em, characters in _EMS.items() for character in characters}
+_LONGEST_TEXT = 200  # characters; more fit no box
 
 
 def _em(character: str) -> float:
@@ -31,25 +33,37 @@ def _em(character: str) -> float:
         return _WIDTHS[character]
     if character.isascii():
         return 0.7 if character.isupper() else 0.56
-    return 1.05 if unicodedata.east_asian_width(character) in "WF" else 0.7
+    is_wide = unicodedata.east_asian_width(character) in ("W", "F")
+    return 1.05 if is_wide else 0.7
 
 
 @functools.lru_cache(maxsize=8192)
 def width(words: str, style: str) -> float:
-    size, bold = STYLES[style]
-    return sum(map(_em, words)) * size * (1.09 if bold else 1.02)
+    size, is_bold = STYLES[style]
+    margin = 1.09 if is_bold else 1.02
+    return sum(map(_em, words)) * size * margin
 
 
 def printable(words: str) -> str:
-    """Control characters as escapes: they are invisible, and XML forbids most of them."""
-    return words if words.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
+    """The text with its control characters as escapes: they are invisible, and XML forbids most of them."""
+    if words.isprintable():
+        return words
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in words)
 
 
 def fit(words: str, style: str, room: float, keep_end: bool = False) -> str:
     """The text, cut short with an ellipsis if it is wider than `room`."""
-    words = printable(words[-200:] if keep_end else words[:200])
+    words = printable(words[-_LONGEST_TEXT:] if keep_end else words[:_LONGEST_TEXT])
     if width(words, style) <= room:
         return words
-    while words and width(words, style) + width("…", style) > room:
-        words = words[1:] if keep_end else words[:-1]
-    return f"…{words}" if keep_end else f"{words}…"
+
+    def is_too_wide(rest: str) -> bool:
+        return bool(rest) and width(rest, style) + width("…", style) > room
+
+    if keep_end:
+        while is_too_wide(words):
+            words = words[1:]
+        return f"…{words}"
+    while is_too_wide(words):
+        words = words[:-1]
+    return f"{words}…"

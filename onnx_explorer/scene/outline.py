@@ -79,6 +79,7 @@ class Outline:
         self.items: list[Item] = []
         self._children: dict[Item, list[Item]] = {}
         self._item_of: dict[Member, Item] = {}
+        self._border_pills: dict[tuple[Kind, Item, Value], Item] = {}
         self.root = self._add_member(self.tree.root, None)
 
     def children(self, item: Item) -> list[Item]:
@@ -105,7 +106,19 @@ class Outline:
                 return child
         return self.item_of(value.consumers[0]) if value.consumers else None
 
-    def add_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
+    def border_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
+        """A pill that is none of the parent's children: for a value that crosses the border of the picture."""
+        if (kind, parent, value) not in self._border_pills:
+            self._border_pills[kind, parent, value] = self._add_pill(kind, parent, value)
+        return self._border_pills[kind, parent, value]
+
+    def stub(self, target: Item, value: Value, is_backward: bool) -> Item:
+        """A pill that stands in for an edge: one back along a cycle, or one of too many long ones."""
+        stub = self.border_pill("stub", target, value)
+        stub.name = f"↺ {value.name}" if is_backward else value.name
+        return stub
+
+    def _add_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
         pill = Item(len(self.items), kind, parent, value.name, value=value)
         if kind == "output":
             pill.takes = [value]
@@ -142,14 +155,14 @@ class Outline:
         """A body has no pills for its outputs, which lead to the node that owns it."""
         undefined = [value for value in graph.values if value.origin == "undefined"]
         own_outputs = [value for value in dict.fromkeys(graph.outputs) if value.graph is graph]
-        children = [self.add_pill("input", item, value) for value in graph.inputs]
-        children += [self.add_pill("missing", item, value) for value in undefined]
+        children = [self._add_pill("input", item, value) for value in graph.inputs]
+        children += [self._add_pill("missing", item, value) for value in undefined]
         children += [
-            self.add_pill("weight", item, value) for value in own_outputs if value.origin == "initializer"
+            self._add_pill("weight", item, value) for value in own_outputs if value.origin == "initializer"
         ]
         children += [self._add_member(member, item) for member in members]
         if graph.owner is None:
-            children += [self.add_pill("output", item, value) for value in graph.outputs]
+            children += [self._add_pill("output", item, value) for value in graph.outputs]
         return children
 
     def _inside_node(self, item: Item, node: Node, members: list[Member]) -> list[Item]:

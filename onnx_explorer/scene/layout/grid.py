@@ -3,8 +3,10 @@
 All targets of a net branch off the same waypoints, so a value that feeds many layers is one bus.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from onnx_explorer.scene.layout.problem import Block, End, Net
 from onnx_explorer.scene.layout.ranks import rank, span
@@ -12,19 +14,33 @@ from onnx_explorer.scene.layout.ranks import rank, span
 
 @dataclass(eq=False, slots=True)
 class Vertex:
-    """A block, or a waypoint if `block` is None. `x` is its centre."""
+    """A block, or a waypoint if `block` is None."""
 
     row: int
     block: Block | None = None
-    half: float = 0
-    position: int = 0
-    x: float = 0
+    half: float = 0  # of its width
+    position: int = 0  # in its row
+    x: float = 0  # of its centre
     above: "list[Segment]" = field(default_factory=list)
     below: "list[Segment]" = field(default_factory=list)
 
     @property
     def is_box(self) -> bool:
+        """Ports and waypoints have no width."""
         return self.half > 0
+
+    @property
+    def height(self) -> float:
+        return self.block.height if self.block else 0
+
+    @property
+    def label_room(self) -> float:
+        return self.block.label_room if self.block else 0
+
+    @property
+    def right_reach(self) -> float:
+        """How far it, or its label, goes to the right of its centre."""
+        return max(self.half, self.label_room)
 
 
 @dataclass(eq=False, slots=True)
@@ -40,35 +56,73 @@ class Segment:
     lower_free: bool
     straight: bool = False
 
+    @property
+    def upper_x(self) -> float:
+        return self.upper.x + self.upper_offset
+
+    @property
+    def lower_x(self) -> float:
+        return self.lower.x + self.lower_offset
+
+
+class Tree(NamedTuple):
+    """The segments of one net: a trunk through its waypoints, and a branch from that to each target."""
+
+    trunk: list[Segment]
+    branches: list[Segment]
+
+    @property
+    def first(self) -> Segment:
+        """One that leaves the source."""
+        return (self.trunk or self.branches)[0]
+
+
+class _Stop(NamedTuple):
+    """Where a net meets a vertex."""
+
+    vertex: Vertex
+    offset: float = 0.0
+    is_free: bool = False
+
 
 class Grid:
+    """`boxes` has the vertex of each block, and `trees` the segments of each net."""
+
     def __init__(self, blocks: Sequence[Block], nets: Sequence[Net]) -> None:
-        ranks = rank(blocks, nets)
-        self.boxes = [Vertex(row, block, block.width / 2) for row, block in zip(ranks, blocks, strict=True)]
-        self.rows: list[list[Vertex]] = [[] for _ in range(max(ranks, default=-1) + 1)]
+        self._ranks = rank(blocks, nets)
+        self.boxes = [
+            Vertex(row, block, block.width / 2) for row, block in zip(self._ranks, blocks, strict=True)
+        ]
+        self.rows: list[list[Vertex]] = [[] for _ in range(max(self._ranks, default=-1) + 1)]
         for vertex in self.boxes:
             self.rows[vertex.row].append(vertex)
-        self.trunks: list[list[Segment]] = []
-        self.branches: list[list[Segment]] = []
-        for index, net in enumerate(nets):
-            stops = [self._end(net.source)]
-            for step in range(1, span(net, ranks)):
-                waypoint = Vertex(ranks[net.source.block] + step)
-                self.rows[waypoint.row].append(waypoint)
-                stops.append((waypoint, 0.0, False))
-            self.trunks.append([_join(index, stops[i], stops[i + 1]) for i in range(len(stops) - 1)])
-            top = ranks[net.source.block]
-            self.branches.append(
-                [_join(index, stops[ranks[t.block] - top - 1], self._end(t)) for t in net.targets]
-            )
+        self.trees = [self._add_net(index, net) for index, net in enumerate(nets)]
 
-    def _end(self, end: End) -> tuple[Vertex, float, bool]:
+    def _add_net(self, index: int, net: Net) -> Tree:
+        top = self._ranks[net.source.block]
+        stops = [self._stop_at(net.source)]  # one in each row from `top` down
+        for row in range(top + 1, top + span(net, self._ranks)):
+            waypoint = Vertex(row)
+            self.rows[row].append(waypoint)
+            stops.append(_Stop(waypoint))
+        trunk = [_join(index, upper, lower) for upper, lower in itertools.pairwise(stops)]
+        branches = []
+        for target in net.targets:
+            row_above = self._ranks[target.block] - 1
+            branches.append(_join(index, stops[row_above - top], self._stop_at(target)))
+        return Tree(trunk, branches)
+
+    def _stop_at(self, end: End) -> _Stop:
         vertex = self.boxes[end.block]
-        return (vertex, 0.0, vertex.is_box) if end.x is None else (vertex, end.x - vertex.half, False)
+        if end.x is None:
+            return _Stop(vertex, is_free=vertex.is_box)
+        return _Stop(vertex, end.x - vertex.half)
 
 
-def _join(net: int, upper: tuple[Vertex, float, bool], lower: tuple[Vertex, float, bool]) -> Segment:
-    segment = Segment(net, upper[0], lower[0], upper[1], lower[1], upper[2], lower[2])
-    upper[0].below.append(segment)
-    lower[0].above.append(segment)
+def _join(net: int, upper: _Stop, lower: _Stop) -> Segment:
+    segment = Segment(
+        net, upper.vertex, lower.vertex, upper.offset, lower.offset, upper.is_free, lower.is_free
+    )
+    upper.vertex.below.append(segment)
+    lower.vertex.above.append(segment)
     return segment

@@ -1,39 +1,49 @@
 """Order each row so that few edges cross."""
 
 import bisect
+from collections.abc import Callable
 
 from onnx_explorer.scene.layout.grid import Segment, Vertex
 
 _SWEEPS = 6
 _SWEEPS_WHEN_LARGE = 2
-_LARGE = 4000
-
-
-def upper_place(segment: Segment) -> float:
-    """The position in its row of the segment's upper end, telling apart the ports of one block."""
-    return segment.upper.position + segment.upper_offset / (2.5 * segment.upper.half + 1)
-
-
-def lower_place(segment: Segment) -> float:
-    return segment.lower.position + segment.lower_offset / (2.5 * segment.lower.half + 1)
+_LARGE = 4000  # vertices
 
 
 def order(rows: list[list[Vertex]]) -> None:
+    """Sort each row in place, and set the `position` of its vertices."""
     _start_depth_first(rows)
-    best, fewest = [list(row) for row in rows], _crossings(rows)
-    for sweep in range(_SWEEPS if sum(map(len, rows)) < _LARGE else _SWEEPS_WHEN_LARGE):
+    best = [list(row) for row in rows]
+    fewest = _crossings(rows)
+    sweeps = _SWEEPS if sum(map(len, rows)) < _LARGE else _SWEEPS_WHEN_LARGE
+    for sweep in range(sweeps):
         if not fewest:
             break
-        downward = sweep % 2 == 1
-        for row in rows if downward else reversed(rows):
-            _sort_by_neighbours(row, downward)
-        for row in rows:
-            _swap_neighbours(row)
-        if (count := _crossings(rows)) < fewest:
-            best, fewest = [list(row) for row in rows], count
+        _sweep(rows, is_downward=sweep % 2 == 1)
+        crossings = _crossings(rows)
+        if crossings < fewest:
+            best = [list(row) for row in rows]
+            fewest = crossings
     for row, chosen in zip(rows, best, strict=True):
         row[:] = chosen
         _number(row)
+
+
+def _upper_place(segment: Segment) -> float:
+    """The position in its row of the segment's upper end. A fraction tells apart the ports of one block."""
+    return segment.upper.position + segment.upper_offset / (2.5 * segment.upper.half + 1)
+
+
+def _lower_place(segment: Segment) -> float:
+    return segment.lower.position + segment.lower_offset / (2.5 * segment.lower.half + 1)
+
+
+def _places_above(vertex: Vertex) -> list[float]:
+    return list(map(_upper_place, vertex.above))
+
+
+def _places_below(vertex: Vertex) -> list[float]:
+    return list(map(_lower_place, vertex.below))
 
 
 def _number(row: list[Vertex]) -> None:
@@ -42,41 +52,54 @@ def _number(row: list[Vertex]) -> None:
 
 
 def _start_depth_first(rows: list[list[Vertex]]) -> None:
-    """Walking up from the results draws any tree with no crossing. Long edges go right, clear of titles."""
-    sinks = [vertex for row in rows for vertex in row if not vertex.below]
+    """A first order. Walking up from the results draws any tree with no crossing."""
+    pending = [vertex for row in rows for vertex in row if not vertex.below]
     seen: set[Vertex] = set()
     for row in rows:
         row.clear()
-    while sinks:
-        vertex = sinks.pop()
+    while pending:
+        vertex = pending.pop()
         if vertex not in seen:
             seen.add(vertex)
             rows[vertex.row].append(vertex)
-            feeders = sorted(
-                vertex.above, key=lambda s: (s.lower_offset, not s.upper.is_box, len(s.upper.below))
-            )
-            sinks += [segment.upper for segment in reversed(feeders)]
+            left_to_right = sorted(vertex.above, key=_how_far_right)
+            pending += [segment.upper for segment in reversed(left_to_right)]
     for row in rows:
         _number(row)
 
 
-def _sort_by_neighbours(row: list[Vertex], downward: bool) -> None:
-    if len(row) < 2:
-        return
-    centres = {}
+def _how_far_right(segment: Segment) -> tuple[float, bool, int]:
+    """Ports keep their order. Long edges go right, clear of titles, and so do values with many users."""
+    return segment.lower_offset, not segment.upper.is_box, len(segment.upper.below)
+
+
+def _sweep(rows: list[list[Vertex]], is_downward: bool) -> None:
+    crowded = [row for row in rows if len(row) > 1]
+    if is_downward:
+        for row in crowded:
+            _sort_by_neighbours(row, _places_above)
+    else:
+        for row in reversed(crowded):
+            _sort_by_neighbours(row, _places_below)
+    for row in crowded:
+        _swap_neighbours(row)
+
+
+def _sort_by_neighbours(row: list[Vertex], places_of: Callable[[Vertex], list[float]]) -> None:
+    """By the mean place of their neighbours on one side. A vertex with none there stays where it is."""
+    means = {}
     for vertex in row:
-        places = list(map(upper_place, vertex.above) if downward else map(lower_place, vertex.below))
+        places = places_of(vertex)
         if places:
-            centres[vertex] = sum(places) / len(places)
-    moved = iter(sorted(centres, key=centres.__getitem__))
-    row[:] = [next(moved) if vertex in centres else vertex for vertex in row]
+            means[vertex] = sum(places) / len(places)
+    for slot, vertex in zip(list(means), sorted(means, key=means.__getitem__), strict=True):
+        row[slot.position] = vertex
     _number(row)
 
 
 def _swap_neighbours(row: list[Vertex]) -> None:
-    if len(row) < 2:
-        return
-    ends = {v: (sorted(map(upper_place, v.above)), sorted(map(lower_place, v.below))) for v in row}
+    """Wherever that untangles their edges."""
+    ends = {vertex: (sorted(_places_above(vertex)), sorted(_places_below(vertex))) for vertex in row}
 
     def tangles(left: Vertex, right: Vertex) -> int:
         sides = zip(ends[left], ends[right], strict=True)
@@ -90,11 +113,13 @@ def _swap_neighbours(row: list[Vertex]) -> None:
 
 
 def _crossings(rows: list[list[Vertex]]) -> int:
+    """Going by upper ends from the left, a segment crosses each earlier one that ends further right."""
     count = 0
     for row in rows:
-        passed: list[float] = []
-        for _, place in sorted((upper_place(s), lower_place(s)) for vertex in row for s in vertex.below):
-            at = bisect.bisect_right(passed, place)
-            count += len(passed) - at
-            passed.insert(at, place)
+        segments = [(_upper_place(each), _lower_place(each)) for vertex in row for each in vertex.below]
+        earlier_ends: list[float] = []
+        for _, end in sorted(segments):
+            at = bisect.bisect_right(earlier_ends, end)
+            count += len(earlier_ends) - at
+            earlier_ends.insert(at, end)
     return count

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
+STRAIGHT_ENOUGH = 0.25  # An edge that moves no further sideways does not bend.
+
 
 class Block(NamedTuple):
     """A box to place. A block pinned to the top or bottom is a port in its group's frame."""
@@ -34,6 +36,6 @@ class Layout(NamedTuple):
 
     width: float
     height: float
-    corners: list[Point]
+    corners: list[Point]  # the top left one of each block
     routes: list[list[list[Point]]]
-    label_room: list[float]
+    label_room: list[float]  # for each net, the free width to the right of where it starts

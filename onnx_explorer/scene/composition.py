@@ -1,0 +1,170 @@
+"""Put the levels inside each other, and join the pieces of each edge across their frames."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from onnx_explorer.model.graph import Value
+from onnx_explorer.scene.faces import Face, group_title, with_result, with_type
+from onnx_explorer.scene.layout.problem import Point
+from onnx_explorer.scene.level_problem import Level
+from onnx_explorer.scene.levels import Levels
+from onnx_explorer.scene.metrics import fit, width
+from onnx_explorer.scene.outline import Item
+from onnx_explorer.scene.overlay import Overlay
+from onnx_explorer.scene.scene import Badge, Box, Edge, Scene
+from onnx_explorer.shapes.infer import Types
+
+_LEAST_LABEL_ROOM = 26
+
+
+class _Head(NamedTuple):
+    """The start of an edge: its real source, the way so far, and the room for its label."""
+
+    item: Item
+    points: list[Point]
+    room: float
+
+
+class _Tail(NamedTuple):
+    """The end of an edge: its real target, and the rest of the way there."""
+
+    item: Item
+    points: list[Point]
+
+
+@dataclass
+class _Crossings:
+    """The pieces of the edges that cross one frame."""
+
+    entering: dict[Value, list[_Tail]] = field(default_factory=dict)
+    leaving: dict[Value, _Head] = field(default_factory=dict)
+
+
+def compose(levels: Levels, top: Level, types: Types, overlay: Overlay | None) -> Scene:
+    scene = Scene(top.width, top.height, overlay=overlay)
+    _Composer(levels, types, scene).add_level(top, 0, 0, is_shaded=True)
+    if overlay:
+        scene.boxes = [_marked(box, overlay) for box in scene.boxes]
+        badge_ends = [box.x + box.badge.x + box.badge.width for box in scene.boxes if box.badge]
+        scene.width = max([scene.width, *badge_ends])
+    return scene
+
+
+def _marked(box: Box, overlay: Overlay) -> Box:
+    if box.is_open:
+        return box
+    if overlay.mutes:
+        box = box._replace(face=replace(box.face, family="other", mix=[]))
+    mark = overlay.mark(box.item)
+    if mark is None:
+        return box
+    size = width(mark.words, "badge") + 9 if mark.words else 0
+    x = max(box.face.width / 2 + 7, box.face.width - size - 4)
+    return box._replace(badge=Badge(x, size, mark.words, mark.colour))
+
+
+class _Composer:
+    """Adds boxes and edges to a scene."""
+
+    def __init__(self, levels: Levels, types: Types, scene: Scene) -> None:
+        self._scene = scene
+        self._levels = levels
+        self._types = types
+        self._labelled: set[tuple[Item, Value]] = set()
+
+    def add_level(self, level: Level, left: float, top: float, is_shaded: bool) -> _Crossings:
+        """Add a level's boxes, and the edges that lie wholly inside it."""
+        left += level.shift[0]
+        top += level.shift[1]
+        inner = self._add_boxes(level, left, top, is_shaded)
+        return self._add_edges(level, left, top, inner)
+
+    def _add_boxes(self, level: Level, left: float, top: float, is_shaded: bool) -> dict[Item, _Crossings]:
+        """Returns what crosses the frame of each open one."""
+        crossings = {}
+        for member, (x, y) in zip(level.members, level.layout.corners, strict=True):
+            if isinstance(member, Value):
+                continue
+            inner = level.inner.get(member)
+            if inner is None:
+                self._scene.boxes.append(Box(member, left + x, top + y, self._face(member)))
+                continue
+            assert member.group
+            face = Face(inner.width, inner.height, [group_title(member.group)])
+            self._scene.boxes.append(Box(member, left + x, top + y, face, is_open=True, is_shaded=is_shaded))
+            crossings[member] = self.add_level(inner, left + x, top + y, not is_shaded)
+        return crossings
+
+    def _add_edges(self, level: Level, left: float, top: float, inner: dict[Item, _Crossings]) -> _Crossings:
+        """Returns the pieces of those that go on outside the level."""
+        own = _Crossings()
+        layout = level.layout
+        for (net, values), routes, room in zip(
+            level.nets.items(), layout.routes, layout.label_room, strict=True
+        ):
+            value = values[0]
+            head = _head_at(level.members[net.source.block], value, room, inner)
+            for end, route in zip(net.targets, routes, strict=True):
+                points = [(left + x, top + y) for x, y in route]
+                target = level.members[end.block]
+                if isinstance(target, Value):
+                    assert head
+                    own.leaving[value] = head._replace(points=head.points + points)
+                    continue
+                for item, rest in _tails_at(target, value, inner):
+                    if head:
+                        self._add_edge(values, head, _Tail(item, points + rest))
+                    else:
+                        own.entering.setdefault(value, []).append(_Tail(item, points + rest))
+        return own
+
+    def _add_edge(self, values: list[Value], head: _Head, tail: _Tail) -> None:
+        label = ""
+        if self._wants_label(head, values[0], tail.item):
+            self._labelled.add((head.item, values[0]))
+            label = fit(self._label(values), "label", head.room - 8)
+        self._scene.edges.append(Edge(values, head.item, tail.item, head.points + tail.points, label))
+
+    def _face(self, item: Item) -> Face:
+        """With what inference has found, which came too late to change its size."""
+        face = self._levels.face(item)
+        if item.value and item.kind in ("input", "output"):
+            return with_type(face, self._types.of(item.value), self._levels.shapes)
+        if face.result_x is not None and item.node and item.node.first_output:
+            return with_result(face, self._types.of(item.node.first_output), self._levels.shapes)
+        return face
+
+    def _wants_label(self, head: _Head, value: Value, target: Item) -> bool:
+        """A shape is said once for each value, and not where a pill or the node itself already says it."""
+        source = head.item
+        if (source, value) in self._labelled or head.room < _LEAST_LABEL_ROOM or source.kind == "stub":
+            return False
+        pill = source.value
+        if pill is None and target.kind == "output":
+            pill = target.value
+        if pill and pill.stated_type:
+            return False
+        return self._levels.face(source).result_x is None
+
+    def _label(self, values: list[Value]) -> str:
+        if len(values) > 1:
+            return f"{len(values)} values"
+        known = self._types.of(values[0])
+        if known is None:
+            return ""
+        return known.container if known.shape is None else self._levels.shapes.as_product(known.shape)
+
+
+def _head_at(source: Item | Value, value: Value, room: float, inner: dict[Item, _Crossings]) -> _Head | None:
+    """None if the source is a port, so that the edge starts outside the level."""
+    if isinstance(source, Value):
+        return None
+    if source in inner:
+        return inner[source].leaving[value]
+    return _Head(source, [], room)
+
+
+def _tails_at(target: Item, value: Value, inner: dict[Item, _Crossings]) -> list[_Tail]:
+    if target in inner:
+        return inner[target].entering.get(value, [])
+    return [_Tail(target, [])]

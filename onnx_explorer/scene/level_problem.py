@@ -1,0 +1,147 @@
+"""Turn the children of one open group into the blocks and nets that the layout takes."""
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from onnx_explorer.model.graph import Value
+from onnx_explorer.scene.faces import HEADER_HEIGHT, Face
+from onnx_explorer.scene.layout.problem import Block, End, Layout, Net, Point
+from onnx_explorer.scene.layout.ranks import rank, span
+from onnx_explorer.scene.outline import Item, Outline
+
+_LABEL_ROOM = 84
+_WAYPOINTS_PER_BOX = 30  # past this, the longest edges become labelled stubs
+_LONGEST_KEPT = 2  # rows; a branch of a long net that is no longer stays an edge
+
+
+@dataclass(eq=False)
+class Level:
+    """One group's children in place. `members[i]` is block i: an item, or the value of a port."""
+
+    members: list[Item | Value]
+    nets: dict[Net, list[Value]]  # each with the values that it carries
+    inner: "dict[Item, Level]"  # of the children that are open
+    layout: Layout
+    width: float
+    height: float
+    shift: Point = (0, 0)  # of the layout within the frame
+    # How far from the frame's left side each value crosses its top or its bottom.
+    entries: dict[Value, float] = field(default_factory=dict)
+    exits: dict[Value, float] = field(default_factory=dict)
+
+
+class _Link(NamedTuple):
+    value: Value
+    source: End
+    target: End
+
+    def moved_by(self, count: int) -> "_Link":
+        """For when that many blocks are put in front."""
+        source, target = self.source, self.target
+        return _Link(self.value, End(source.block + count, source.x), End(target.block + count, target.x))
+
+
+class LevelProblem:
+    """`members` and `blocks` go together, and a source always comes before its targets."""
+
+    def __init__(self, outline: Outline, face_of: Callable[[Item], Face], inner: dict[Item, Level]) -> None:
+        self.members: list[Item | Value] = []
+        self.blocks: list[Block] = []
+        self._outline = outline
+        self._face_of = face_of
+        self._inner = inner
+        self._sources: dict[Value, End] = {}
+        self._links: list[_Link] = []
+
+    def add_all(self, children: list[Item], entering: list[Value], leaving: list[Value]) -> None:
+        """The children are in running order. Each value that enters or leaves gets a port."""
+        for value in entering:
+            self._sources[value] = End(self._add(value, Block(0, HEADER_HEIGHT - 4, pin="top")))
+        made_here = {value for child in children for value in child.gives}
+        for child in children:
+            self._add_child(child, made_here)
+        for value in leaving:
+            port = End(self._add(value, Block(0, 0, pin="bottom")))
+            if value in self._sources:
+                self._links.append(_Link(value, self._sources[value], port))
+        self._shorten()
+
+    def nets(self) -> dict[Net, list[Value]]:
+        """Each with the values that it carries. Values that run between the very same ends share one."""
+        targets: dict[tuple[Value, End], list[End]] = {}
+        for value, source, target in self._links:
+            targets.setdefault((value, source), []).append(target)
+        carried: dict[Net, list[Value]] = {}
+        for (value, source), ends in targets.items():
+            carried.setdefault(Net(source, tuple(ends)), []).append(value)
+        return carried
+
+    def _add(self, member: Item | Value, block: Block) -> int:
+        self.members.append(member)
+        self.blocks.append(block)
+        return len(self.blocks) - 1
+
+    def _block_of(self, item: Item) -> Block:
+        level = self._inner.get(item)
+        if level:
+            return Block(level.width, level.height, importance=len(item.units))
+        face = self._face_of(item)
+        says_its_type = item.kind == "stub" or (item.value and item.value.stated_type)
+        label_room = _LABEL_ROOM if item.gives and not says_its_type else 0
+        return Block(face.width, face.height, len(item.units), label_room)
+
+    def _add_child(self, item: Item, made_here: Set[Value]) -> None:
+        entries, exits = self._places_on(item)
+        sources = {}
+        for value in entries:
+            if value in self._sources:
+                sources[value] = self._sources[value]
+            elif value in made_here:  # It is made later, along a cycle.
+                stub = self._outline.stub(item, value, is_backward=True)
+                sources[value] = End(self._add(stub, self._block_of(stub)))
+        index = self._add(item, self._block_of(item))
+        self._links += [_Link(value, source, End(index, entries[value])) for value, source in sources.items()]
+        for value, x in exits.items():
+            self._sources[value] = End(index, x)
+
+    def _places_on(self, item: Item) -> tuple[Mapping[Value, float | None], Mapping[Value, float | None]]:
+        """Where each value enters and leaves a box: at a port if it is open, and otherwise wherever suits."""
+        level = self._inner.get(item)
+        if level is None:
+            return dict.fromkeys(item.takes), dict.fromkeys(item.gives)
+        return level.entries, level.exits
+
+    def _shorten(self) -> None:
+        """Replace the longest edges with stubs until the layout's work is in proportion to the boxes."""
+        allowed = _WAYPOINTS_PER_BOX * len(self.blocks)
+        if len(self._sources) * len(self.blocks) <= allowed:  # Even if every net crossed every row.
+            return
+        nets = self.nets()
+        rows = rank(self.blocks, list(nets))
+        too_long = _longest(nets, rows, allowed)
+        stubs: dict[int, Item] = {}  # by the link that each is for
+        for number, (value, source, target) in enumerate(self._links):
+            item = self.members[target.block]
+            is_far = rows[target.block] - rows[source.block] > _LONGEST_KEPT
+            if value in too_long and is_far and isinstance(item, Item):
+                stubs[number] = self._outline.stub(item, value, is_backward=False)
+        # Sources must come before their targets, so the stubs go in front of everything.
+        self.members[:0] = stubs.values()
+        self.blocks[:0] = [self._block_of(stub) for stub in stubs.values()]
+        self._links = [link.moved_by(len(stubs)) for link in self._links]
+        for block, number in enumerate(stubs):
+            self._links[number] = self._links[number]._replace(source=End(block))
+
+
+def _longest(nets: dict[Net, list[Value]], rows: list[int], allowed: int) -> set[Value]:
+    """The values of the longest nets: of as many as must go for the rest to cross `allowed` rows in all."""
+    spans = {net: span(net, rows) for net in nets}
+    excess = sum(spans.values()) - allowed
+    shortest_first = sorted(spans, key=spans.__getitem__)
+    found: set[Value] = set()
+    while excess > 0:
+        net = shortest_first.pop()
+        excess -= spans[net]
+        found.update(nets[net])
+    return found

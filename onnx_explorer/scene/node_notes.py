@@ -1,0 +1,154 @@
+"""The few words beside an operator's name that say what this node does with it."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.small_constants import small_constant
+from onnx_explorer.tensors.dtypes import Array, category, element_name
+
+_SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "÷", "Pow": "^", "Mod": "%", "Equal": "=", "Less": "<"}
+_SIGNS |= {"Greater": ">", "LessOrEqual": "≤", "GreaterOrEqual": "≥"}
+_MOST_INTS = 12
+_LONGEST_NUMBER = 8  # characters
+_TO_THE_END = 2**31 - 1  # Exporters write this, or more, for a slice with no end.
+# What converters put in a name that says nothing: ONNX Runtime's optimiser adds "token", Paddle "p2o".
+_EMPTY_WORDS = ("", "n", "node", "op", "po", "token", "quant")
+
+
+def note(node: Node) -> str:
+    """Such as `x × 2` or `stride 2`. Empty if there is nothing short to say."""
+    operator = node.op_type
+    if operator in _SIGNS:
+        return _arithmetic_note(node)
+    if operator in _NOTES:
+        return _NOTES[operator](node)
+    if "Pool" in operator or "Conv" in operator:
+        return _window_note(node)
+    if operator.startswith("Reduce"):
+        return _axes_note(node)
+    return ""
+
+
+def has_telling_name(node: Node) -> bool:
+    """Whether the node's name says more than its operator and a serial number do."""
+    last = node.name.rpartition("/")[2].lower()
+    operator = node.op_type.lower()
+    is_generated = node.name.startswith(("/", "node_")) and last.startswith(("node_", operator))
+    if is_generated or "_output_" in last:
+        return False
+    return re.sub(r"[\W_\d]+", "", last.replace(operator, "")) not in _EMPTY_WORDS
+
+
+def _number(array: Array, index: int = 0) -> str:
+    number = array.flat[index]
+    exact = str(number).removesuffix(".0")
+    if len(exact) > _LONGEST_NUMBER and category(array.dtype) == "float":
+        return f"≈{float(number):.4g}"
+    return exact
+
+
+def _lone_number(value: Value | None) -> Array | None:
+    """A constant of exactly one element."""
+    array = small_constant(value, most=1)
+    return array if array is not None and array.size else None
+
+
+def _ints(node: Node, name: str) -> list[int]:
+    return node.ints_attribute(name)[:_MOST_INTS]
+
+
+def _joined(numbers: Iterable[int], between: str = ", ") -> str:
+    return between.join(map(str, numbers))
+
+
+def _arithmetic_note(node: Node) -> str:
+    if len(node.inputs) != 2:
+        return ""
+    left, right = map(_lone_number, node.inputs)
+    if left is None and right is not None:
+        return f"x {_SIGNS[node.op_type]} {_number(right)}"
+    if right is None and left is not None:
+        return f"{_number(left)} {_SIGNS[node.op_type]} x"
+    return ""
+
+
+def _transpose_note(node: Node) -> str:
+    return _joined(_ints(node, "perm"))
+
+
+def _cast_note(node: Node) -> str:
+    element = node.int_attribute("to", 0)
+    return f"→ {element_name(element)}" if element else ""
+
+
+def _constant_note(node: Node) -> str:
+    array = small_constant(node.first_output, most=4)
+    if array is None:
+        return ""
+    numbers = ", ".join(_number(array, index) for index in range(array.size))
+    return f"[{numbers}]" if array.ndim else numbers
+
+
+def _gather_note(node: Node) -> str:
+    index = _lone_number(node.input_at(1))
+    return "" if index is None else f"index {_number(index)}"
+
+
+def _slice_note(node: Node) -> str:
+    """Only the plain case: one axis, with constant bounds."""
+    numbers = []
+    for array in map(_lone_number, node.inputs[1:]):
+        if array is None or array.dtype.kind != "i":
+            return ""
+        numbers.append(int(array.flat[0]))
+    if len(numbers) < 3:
+        return ""
+    start, end, axis, *steps = numbers
+    bounds = f"{start or ''}:"
+    if abs(end) < _TO_THE_END:
+        bounds += str(end)
+    if steps and steps[0] != 1:
+        bounds += f":{steps[0]}"
+    return f"{bounds} on axis {axis}"
+
+
+def _window_note(node: Node) -> str:
+    words = []
+    if "Pool" in node.op_type:  # A convolution's kernel shows in its weight.
+        words.append(_joined(_ints(node, "kernel_shape"), "×"))
+    for name, word in (("strides", "stride"), ("dilations", "dilation")):
+        sizes = _ints(node, name)
+        if len(set(sizes)) > 1:
+            words.append(f"{word} {_joined(sizes, '×')}")
+        elif sizes and sizes[0] != 1:
+            words.append(f"{word} {sizes[0]}")
+    groups = node.int_attribute("group", 1)
+    if groups > 1:
+        words.append(f"{groups} groups")
+    return ", ".join(filter(None, words))
+
+
+def _axes_note(node: Node) -> str:
+    """Newer opsets take the axes as an input."""
+    given = small_constant(node.input_at(1))
+    axes = _ints(node, "axes") if given is None else given.reshape(-1).tolist()
+    if len(axes) == 1:
+        return f"axis {axes[0]}"
+    return f"axes {_joined(axes)}" if axes else ""
+
+
+def _axis_note(node: Node) -> str:
+    axis = node.written_attributes().get("axis")
+    return f"axis {axis.i}" if axis and axis.HasField("i") else ""
+
+
+_NOTES: dict[str, Callable[[Node], str]] = {
+    "Transpose": _transpose_note,
+    "Cast": _cast_note,
+    "Constant": _constant_note,
+    "Gather": _gather_note,
+    "Slice": _slice_note,
+    **dict.fromkeys(("Squeeze", "Unsqueeze"), _axes_note),
+    **dict.fromkeys(("Concat", "Split", "Softmax", "LogSoftmax", "ArgMax", "ArgMin"), _axis_note),
+}

@@ -11,10 +11,11 @@ from typing import IO
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.stream import Piece
 
-PARTIAL = r"\.[0-9a-f]{8}\.partial"
+PARTIAL = r"\.[0-9a-f]{8}\.partial"  # how the name of an unfinished file ends
 
 
 def target_path(given: str | os.PathLike[str]) -> Path:
+    """A path to write to, as a user gives it, made absolute."""
     if not isinstance(given, str | os.PathLike):
         raise Error(f"Cannot write to a {type(given).__name__}. Give a path.")
     path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's raises for an unknown user.
@@ -49,4 +50,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def write_pieces(path: Path, pieces: Iterable[Piece]) -> None:
     with replacing(path) as file:
         for piece in pieces:
-            file.writelines([piece] if isinstance(piece, bytes) else piece.pieces())
+            if isinstance(piece, bytes):
+                file.write(piece)
+            else:
+                file.writelines(piece.pieces())

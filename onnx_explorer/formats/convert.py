@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from onnx import MapProto, OptionalProto, SequenceProto, SparseTensorProto, TensorProto
@@ -12,6 +12,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats import external
 from onnx_explorer.formats.tensor_files import read_tensor
 from onnx_explorer.model.graph import Value
+from onnx_explorer.model.protos import dense_parts
 from onnx_explorer.model.weights import Weights, is_external, location_of
 from onnx_explorer.tensors import ort_values
 from onnx_explorer.tensors.arrays import as_array, encode, refuse_copy
@@ -19,6 +20,9 @@ from onnx_explorer.tensors.decode import decode_string
 from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.tensors.tensor import ArrayTensor, Tensor, whole
 from onnx_explorer.wording import text
+
+if TYPE_CHECKING:
+    from onnxruntime import OrtValue
 
 _MOST_NESTING = 66  # past NumPy's own limit on axes
 
@@ -32,30 +36,35 @@ def _stored(thing: object) -> Tensor | None:
     if isinstance(thing, os.PathLike) or type(thing) is str:
         return read_tensor(thing)
     if isinstance(thing, TensorProto | SparseTensorProto):
-        parts = [thing] if isinstance(thing, TensorProto) else [thing.values, thing.indices]
-        files = external.find_files([location_of(part) for part in parts if is_external(part)], [])
-        return Weights((), files).tensor(thing)
+        locations = [location_of(part) for part in dense_parts(thing) if is_external(part)]
+        return Weights(files=external.find_files(locations, folders=[])).tensor(thing)
     return None
 
 
-def unwrapped(thing: Any) -> Any:
+def unwrapped(thing: object) -> Any:
     """One level of a container as a list, dict or None. Anything else comes back as it is."""
     if isinstance(thing, OptionalProto):
-        return next(
-            (unwrapped(held) for field, held in thing.ListFields() if field.name.endswith("_value")), None
-        )
+        for field, held in thing.ListFields():
+            if field.name.endswith("_value"):
+                return unwrapped(held)
+        return None
     if isinstance(thing, SequenceProto):
         return [item for field, held in thing.ListFields() if field.name.endswith("_values") for item in held]
     if isinstance(thing, MapProto):
-        keys, values = [*thing.keys, *map(decode_string, thing.string_keys)], unwrapped(thing.values)
-        if len(set(keys)) != len(values) or len(keys) != len(values):
-            raise Error(
-                f"Map {text(thing.name)!r} has {len(set(keys))} distinct keys for {len(values)} values. Write it again."
-            )
-        return dict(zip(keys, values, strict=True))
+        return _as_dict(thing)
     if ort_values.is_ort_value(thing) and not (thing.has_value() and thing.is_tensor()):
         return ort_values.to_python(thing)
     return thing
+
+
+def _as_dict(proto: MapProto) -> dict[object, object]:
+    keys = [*proto.keys, *map(decode_string, proto.string_keys)]
+    values = unwrapped(proto.values)
+    if not len(keys) == len(set(keys)) == len(values):
+        raise Error(
+            f"Map {text(proto.name)!r} has {len(set(keys))} distinct keys for {len(values)} values. Write it again."
+        )
+    return dict(zip(keys, values, strict=True))
 
 
 def _is_sequence(thing: object) -> bool:
@@ -68,11 +77,11 @@ def _is_sequence(thing: object) -> bool:
 
 
 def is_list_of_values(original: object, held: object) -> bool:
-    """`held` is `unwrapped(original)`."""
+    """Whether something is a sequence, and not one tensor. `held` is `unwrapped(original)`."""
     return isinstance(held, list | tuple) and (held is not original or _is_sequence(held))
 
 
-def to_numpy(x: Any, *, copy: bool | None = None) -> Any:
+def to_numpy(x: object, *, copy: bool | None = None) -> Any:
     """An array, sharing the argument's memory where the layout allows.
 
     It takes an array, `TensorProto`, `SparseTensorProto`, `OrtValue`, weight, `.pb` or `.npy` path,
@@ -85,7 +94,7 @@ def to_numpy(x: Any, *, copy: bool | None = None) -> Any:
         raise Error("The value nests too deeply, or holds itself. Flatten it.") from None
 
 
-def _to_numpy(x: Any, copy: bool | None) -> Any:
+def _to_numpy(x: object, copy: bool | None) -> object:
     held = unwrapped(x)
     if held is None:
         return None
@@ -93,45 +102,50 @@ def _to_numpy(x: Any, copy: bool | None) -> Any:
         return {key: each if np.isscalar(each) else _to_numpy(each, copy) for key, each in held.items()}
     if is_list_of_values(x, held):
         return [_to_numpy(each, copy) for each in held]
-    if tensor := _stored(held):
+    tensor = _stored(held)
+    if tensor:
         refuse_copy(copy, "its values are stored in encoded form")
         return tensor.numpy()
     if ort_values.is_ort_value(held):
         return ort_values.to_python(held, copy)
-    return as_array(_through_runtime(held), copy)
+    if _is_foreign_bfloat16(held):
+        held = ort_values.from_dlpack(held)  # NumPy's DLPack reader lacks the type.
+    return as_array(held, copy)
 
 
-def _through_runtime(thing: Any) -> Any:
-    """NumPy's DLPack reader lacks bfloat16, and ONNX Runtime's has it."""
-    if (
-        hasattr(thing, "__dlpack__")
-        and "bfloat16" in str(getattr(thing, "dtype", ""))
-        and not isinstance(thing, np.ndarray)
-    ):
-        return ort_values.from_dlpack(thing)
-    return thing
+def _is_foreign_bfloat16(thing: object) -> bool:
+    if isinstance(thing, np.ndarray) or not hasattr(thing, "__dlpack__"):
+        return False
+    return "bfloat16" in str(getattr(thing, "dtype", ""))
 
 
-def as_tensor(thing: Any) -> Tensor:
+def as_tensor(thing: object) -> Tensor:
     """A tensor to look at, of which nothing is read or copied that need not be."""
     return _stored(unwrapped(thing)) or ArrayTensor(_one_array(thing))
 
 
-def _one_array(thing: Any, copy: bool | None = None) -> Array:
-    array = to_numpy(thing, copy=copy)
-    if not isinstance(array, np.ndarray):
-        kind = "an empty optional" if array is None else "a map" if isinstance(array, dict) else "a sequence"
-        raise Error(f"This is {kind}, not one tensor. Pass the tensors in it one by one, or stack them.")
-    return array
+def _one_array(thing: object, copy: bool | None = None) -> Array:
+    found = to_numpy(thing, copy=copy)
+    if isinstance(found, np.ndarray):
+        return found
+    if found is None:
+        kind = "an empty optional"
+    elif isinstance(found, dict):
+        kind = "a map"
+    else:
+        kind = "a sequence"
+    raise Error(f"This is {kind}, not one tensor. Pass the tensors in it one by one, or stack them.")
 
 
-def to_tensor_proto(x: Any, name: str | None = None) -> TensorProto:
+def to_tensor_proto(x: object, name: str | None = None) -> TensorProto:
     """A new, dense `TensorProto` from anything that `to_numpy` takes. It keeps its name unless given one."""
     tensor = as_tensor(x)
-    return encode(tensor.read(whole(tensor.shape)), tensor.name if name is None else name)
+    if name is None:
+        name = tensor.name
+    return encode(tensor.read(whole(tensor.shape)), name)
 
 
-def to_ort_value(x: Any, *, copy: bool | None = None) -> Any:
+def to_ort_value(x: object, *, copy: bool | None = None) -> "OrtValue":
     """An `OrtValue` from anything that `to_numpy` takes, sharing its memory where the layout allows."""
     if ort_values.is_ort_value(x) and not copy:
         return x
@@ -139,17 +153,20 @@ def to_ort_value(x: Any, *, copy: bool | None = None) -> Any:
     if is_list_of_values(x, held) and held:
         refuse_copy(copy, "a sequence keeps its own tensors")
         return ort_values.from_arrays([_one_array(each) for each in held])
-    return ort_values.from_array(_one_array(x, copy), None if copy else copy)
+    if copy:
+        return ort_values.from_array(_one_array(x, copy=True))  # One copy is enough.
+    return ort_values.from_array(_one_array(x, copy), copy)
 
 
-def transpose(x: Any, perm: Sequence[int] | None = None) -> Any:
+def transpose(x: object, perm: Sequence[int] | None = None) -> Any:
     """The axes in the order `perm` (reversed if None), in new, contiguous memory.
 
     A `TensorProto` or `OrtValue` gives the same kind, and anything else an array.
     """
     array = _one_array(x)
     try:
-        result = array.transpose(None if perm is None else [operator.index(axis) for axis in perm]).copy()
+        axes = None if perm is None else [operator.index(axis) for axis in perm]
+        result = array.transpose(axes).copy()
     except (TypeError, ValueError):
         raise Error(
             f"perm={perm!r} does not name each axis of shape {list(array.shape)} once. "
@@ -157,4 +174,6 @@ def transpose(x: Any, perm: Sequence[int] | None = None) -> Any:
         ) from None
     if isinstance(x, TensorProto):
         return encode(result, text(x.name))
-    return ort_values.from_array(result) if ort_values.is_ort_value(x) else result
+    if ort_values.is_ort_value(x):
+        return ort_values.from_array(result)
+    return result

@@ -54,20 +54,20 @@ def lookalike(name: str, store: Store) -> Error | None:
         return Error(f"{name} is empty (0 bytes). The download or export failed; do it again.")
     with store.open() as read:
         head = read(0, 1024)
-    matches = (
-        f"{name} is {what}. {advice}"
-        for pattern, what, advice in _LOOKALIKES
-        if re.match(pattern, head, re.DOTALL)
-    )
-    return next(map(Error, matches), None)
+    for pattern, what, advice in _LOOKALIKES:
+        if re.match(pattern, head, re.DOTALL):
+            return Error(f"{name} is {what}. {advice}")
+    return None
 
 
 def not_a_model(name: str, store: Store, fault: Exception | None) -> Error:
-    """`fault` is what stopped the reader; None if the bytes parsed but hold no graph."""
-    if error := lookalike(name, store):
+    """The error for a file that did not load. `fault` is what stopped the reader; None if there was no graph."""
+    error = lookalike(name, store)
+    if error:
         return error
     with store.open() as read:
         head = read(0, 16)
+    # protobuf has one type for all of its errors.
     if isinstance(fault, TooDeepError) or "depth" in str(fault).lower():
         return Error(f"{name} nests graphs or types past protobuf's limit of about 30 levels. Flatten it.")
     if not head.startswith(b"\x08"):  # A model starts with its IR version.

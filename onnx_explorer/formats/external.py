@@ -33,9 +33,11 @@ def _is_own_blob(link: Path, folder: Path) -> bool:
     if entry is None or not link.is_symlink() or not link.parent.resolve().is_relative_to(entry):
         return False
     blob = link.parent.resolve() / link.readlink()
-    # Newer caches link each blob onward into one store that all entries share.
-    stores = entry / "blobs", entry.parent / "blobs"
-    return blob.parent.resolve() == stores[0] and any(map(blob.resolve().is_relative_to, stores))
+    own_store = entry / "blobs"
+    if blob.parent.resolve() != own_store:
+        return False
+    shared_store = entry.parent / "blobs"  # Newer caches link each blob onward into it.
+    return blob.resolve().is_relative_to(own_store) or blob.resolve().is_relative_to(shared_store)
 
 
 def _find(location: str, folders: list[Path]) -> FileSnapshot:
@@ -67,6 +69,7 @@ def _snapshot(path: Path, location: str) -> FileSnapshot:
 
 
 def locations(skeleton: ModelProto) -> list[str]:
+    """The data files that a model names, each once."""
     return list(dict.fromkeys(location_of(each) for each in all_tensors(skeleton) if is_external(each)))
 
 

@@ -26,10 +26,11 @@ class HubFile:
                 f"{address!r} does not name a file on the hub. Write hf://owner/repo/path/model.onnx, "
                 "or hf://owner/repo@revision/path/model.onnx."
             )
-        named = unquote(match[2]) if match[2] else None
+        repository, named, path = match.groups(default="")
+        named = unquote(named)
         if named and revision and named != revision:
             raise Error(f"{address!r} names revision {named!r}, but revision={revision!r}. Give only one.")
-        return cls(match[1], named or revision, match[3])
+        return cls(repository, named or revision, path)
 
     def download(self) -> Path:
         """The cached file. huggingface_hub shows the progress."""
@@ -51,8 +52,9 @@ class HubFile:
         except Exception as error:  # The HTTP client's errors share no base with the hub's.
             # The hub's client reports a mirror's 404 as a lost connection.
             cause = error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error
+            reason = str(cause).strip().splitlines()[0].rstrip(".")
             raise Error(
-                f"Cannot download {self.path} from {repository}: {str(cause).strip().splitlines()[0].rstrip('.')}. "
+                f"Cannot download {self.path} from {repository}: {reason}. "
                 "Check the address and the connection, or download the file and load it by its path."
             ) from error
 

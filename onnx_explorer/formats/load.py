@@ -5,7 +5,7 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypeGuard, Union
 
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import ModelProto
@@ -46,8 +46,8 @@ def load(source: ModelSource, *, revision: str | None = None) -> Model:
         return _from_store(Memory(bytes(source)), Source(size=len(source)), [])
     if isinstance(source, ModelProto):
         return from_proto(source)
-    if (ir := sys.modules.get("onnx_ir")) and isinstance(source, ir.Model):
-        return _from_ir(ir, source)
+    if _is_ir_model(source):
+        return _from_ir(source)
     if hasattr(source, "read"):
         return _from_file(source)
     raise Error(
@@ -69,14 +69,17 @@ def _from_hub(file: hub.HubFile) -> Model:
     missing = [location for location, found in model.weights.files.items() if isinstance(found, str)]
     for location in missing:
         file.download_beside(path, location)
-    model = _from_path(path) if missing else model
+    if missing:
+        model = _from_path(path)
     return model.twin(replace(model.source, name=f"{file.repository}/{file.path}"))
 
 
 def _from_path(given: str | os.PathLike[str]) -> Model:
     path, file = snapshot(given)
-    source, folders = Source(path.name, path, file.size), external.own_folders(path)
-    if form := text.FORMS.get(path.suffix.lower()):
+    source = Source(path.name, path, file.size)
+    folders = external.own_folders(path)
+    form = text.FORMS.get(path.suffix.lower())
+    if form:
         return from_proto(text.read_text(path.name, file, form), source, folders)
     return _from_store(file, source, folders)
 
@@ -84,18 +87,9 @@ def _from_path(given: str | os.PathLike[str]) -> Model:
 def _from_file(file: Any) -> Model:
     if isinstance(file, io.TextIOBase):
         raise Error('The file is open in text mode. Open it with "rb", or give its path.')
-    name = getattr(file, "name", None)
     try:
-        plain = (
-            isinstance(file, io.BufferedReader | io.FileIO) and isinstance(name, str) and Path(name).is_file()
-        )
-        if (
-            plain
-            and name
-            and file.tell() == 0
-            and os.path.samestat(os.fstat(file.fileno()), Path(name).stat())
-        ):
-            return _from_path(name)
+        if _is_unread_file_on_disk(file):
+            return _from_path(file.name)  # So its weights stay there, and its data files are found.
         data = file.read()
     except (OSError, ValueError) as error:
         raise Error(f'Cannot read the file: {error}. Open it with "rb", or give its path.') from None
@@ -104,25 +98,45 @@ def _from_file(file: Any) -> Model:
     return load(data)
 
 
-def _from_ir(ir: Any, model: Any) -> Model:
+def _is_unread_file_on_disk(file: object) -> bool:
+    """Whether opening its name again would give the same bytes as reading it."""
+    if not isinstance(file, io.BufferedReader | io.FileIO):
+        return False
+    name = getattr(file, "name", None)
+    if not isinstance(name, str) or not Path(name).is_file():
+        return False
+    return file.tell() == 0 and os.path.samestat(os.fstat(file.fileno()), Path(name).stat())
+
+
+def _is_ir_model(source: object) -> TypeGuard["onnx_ir.Model"]:
+    module = sys.modules.get("onnx_ir")  # It is slow to import, and whoever has such a model has done that.
+    return module is not None and isinstance(source, module.Model)
+
+
+def _from_ir(model: "onnx_ir.Model") -> Model:
+    import onnx_ir
+
     tensors = (value.const_value for graph in model.graphs() for value in graph.initializers.values())
-    folders = {Path(each.base_dir).resolve(): None for each in tensors if isinstance(each, ir.ExternalTensor)}
-    return from_proto(ir.to_proto(model), folders=list(folders))
+    folders = [Path(each.base_dir).resolve() for each in tensors if isinstance(each, onnx_ir.ExternalTensor)]
+    return from_proto(onnx_ir.to_proto(model), folders=list(dict.fromkeys(folders)))
 
 
 def from_proto(proto: ModelProto, source: Source | None = None, folders: list[Path] | None = None) -> Model:
     """A model that shares nothing with `proto`."""
     if not proto.HasField("graph"):
         raise Error("The ModelProto has no graph. Make one with onnx.helper.make_model(graph).")
+    source = source or Source()
+    folders = folders or []
     try:
         store = Memory(proto.SerializeToString())
     except EncodeError:
-        return _assemble(*_lift_one_by_one(proto), source or Source(), folders or [])
-    return _from_store(store, source or Source(), folders or [])
+        data, lifted = _lift_one_by_one(proto)
+        return _assemble(data, lifted, source, folders)
+    return _from_store(store, source, folders)
 
 
 def _lift_one_by_one(proto: ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
-    """For a proto past 2 GB, which protobuf cannot serialise whole."""
+    """Like `wire.read_skeleton`, for a proto past 2 GB, which protobuf cannot serialise whole."""
     proto = copy_of(proto)
     payloads: list[Payload] = []
     for tensor in all_tensors(proto):
@@ -139,7 +153,8 @@ def _from_store(store: Store, source: Source, folders: list[Path]) -> Model:
         skeleton, payloads, optimizations = ort.read_ort(name, store)
         return Model(skeleton, Weights(payloads), replace(source, ort=store), optimizations=optimizations)
     try:
-        model = _assemble(*wire.read_skeleton(store), source, folders)
+        data, lifted = wire.read_skeleton(store)
+        model = _assemble(data, lifted, source, folders)
     except (wire.WireError, DecodeError) as fault:
         raise not_a_model(name, store, fault) from None
     if not model.skeleton.HasField("graph"):

@@ -1,17 +1,19 @@
 """Read ONNX Runtime's FlatBuffer format into a skeleton, through the reader in its wheel."""
 
-import heapq
 import importlib
 import mmap
 import struct
 from collections.abc import Iterator
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from google.protobuf.message import Message
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.optimizations import RuntimeOptimization, SavedOptimization
+from onnx_explorer.model.traversal import earliest_first
 from onnx_explorer.model.weights import INLINE_BYTES, attach
 from onnx_explorer.ort_info import onnxruntime
 from onnx_explorer.tensors.decode import Payload
@@ -22,7 +24,20 @@ _EMPTY_SLOT = 0xFFFFFFFF
 _MOST_DEPTH = 30
 _FAULTS = (struct.error, TypeError, ValueError, IndexError, AttributeError, OverflowError)
 
-Contents = tuple[ModelProto, tuple[Payload, ...], tuple[SavedOptimization, ...]]
+_NO_MODEL_VERSION = (0, 2**63 - 1)
+
+# The members of the format's two unions.
+_TENSOR_TYPE, _SEQUENCE_TYPE, _MAP_TYPE = 1, 2, 3
+_FIXED_SIZE, _NAMED_SIZE = 1, 2
+
+# A FlatBuffer table, through a generated class that has no type annotations. None where it is absent.
+Table: TypeAlias = Any
+
+
+class Contents(NamedTuple):
+    skeleton: ModelProto
+    payloads: tuple[Payload, ...]
+    optimizations: tuple[SavedOptimization, ...]
 
 
 def is_ort(store: Store) -> bool:
@@ -34,20 +49,21 @@ def read_ort(name: str, store: Store) -> Contents:
     onnxruntime()
     importlib.import_module("onnxruntime.tools.ort_format_model")  # It puts the reader on sys.path.
     schema = importlib.import_module("ort_flatbuffers_py.fbs")
+    contents = fault = None
     with store.open() as read:
         try:
-            contents: Contents | str = _Reader(schema, store, _buffer(store)).contents()
+            contents = _Reader(schema, store, _buffer(store)).contents()
         except _FAULTS as error:
-            contents = str(error)  # The traceback would keep the file mapped.
+            fault = str(error)  # The traceback would keep the file mapped.
         read(0, 0)  # It raises if the file changed meanwhile.
-    if isinstance(contents, str):
+    if contents is None:
         raise Error(
-            f"{name} is an .ort file that is cut short or damaged ({contents}). Convert or download it again."
+            f"{name} is an .ort file that is cut short or damaged ({fault}). Convert or download it again."
         )
     return contents
 
 
-def _buffer(store: Store) -> Any:
+def _buffer(store: Store) -> bytes | mmap.mmap:
     """The reader needs one buffer. The mapping lasts only while the graph is read, and touches no weights."""
     if isinstance(store, Memory):
         return store.data
@@ -56,12 +72,16 @@ def _buffer(store: Store) -> Any:
 
 
 class _Reader:
-    def __init__(self, schema: Any, store: Store, buffer: Any) -> None:
-        self._schema, self._store, self._buffer = schema, store, buffer
-        self._start = np.frombuffer(buffer, np.uint8).ctypes.data
+    """Copies the tables of one file into protos. A fault in the file raises one of `_FAULTS`."""
+
+    def __init__(self, schema: ModuleType, store: Store, buffer: bytes | mmap.mmap) -> None:
+        self._schema = schema
+        self._store = store
+        self._buffer = buffer
+        self._address = np.frombuffer(buffer, np.uint8).ctypes.data
         self._payloads: list[Payload] = []
         self._optimizations: list[SavedOptimization] = []
-        self._graphs = 0
+        self._graph_count = 0
         # Tables can share their parts, so a small file can describe an enormous model.
         self._budget = 16 * store.size
 
@@ -70,8 +90,11 @@ class _Reader:
         if self._budget < 0:
             raise ValueError("it describes far more than it holds")
 
-    def _each(self, table: Any, field: str) -> Iterator[Any]:
-        length = getattr(table, f"{field}Length")() if table else 0
+    def _each(self, table: Table, field: str) -> Iterator[Table]:
+        """The items of a table's vector."""
+        if table is None:
+            return iter(())
+        length = getattr(table, f"{field}Length")()
         self._spend(32 * length)
         return (getattr(table, field)(index) for index in range(length))
 
@@ -82,31 +105,38 @@ class _Reader:
     def _text(self, string: bytes | None) -> str:
         return text(self._bytes(string))
 
-    def _copy(self, table: Any, proto: Any, *fields: str) -> None:
+    def _texts(self, table: Table, field: str) -> list[str]:
+        return [self._text(each) for each in self._each(table, field)]
+
+    def _copy(self, table: Table, proto: Message, *fields: str) -> None:
         """String fields with the same names on both sides. One that is empty stays unset."""
         for field in fields:
-            if words := self._text(getattr(table, field.title().replace("_", ""))()):
+            getter = getattr(table, field.title().replace("_", ""))  # DocString for doc_string
+            words = self._text(getter())
+            if words:
                 setattr(proto, field, words)
 
     def contents(self) -> Contents:
         model = self._schema.InferenceSession.InferenceSession.GetRootAs(self._buffer).Model()
         proto = ModelProto(ir_version=model.IrVersion())
         self._copy(model, proto, "producer_name", "producer_version", "domain", "doc_string")
-        if model.ModelVersion() not in (0, 2**63 - 1):  # The second stands for "none".
+        if model.ModelVersion() not in _NO_MODEL_VERSION:
             proto.model_version = model.ModelVersion()
         for entry in self._each(model, "OpsetImport"):
             proto.opset_import.add(domain=self._text(entry.Domain()), version=entry.Version())
         for entry in self._each(model, "MetadataProps"):
             self._copy(entry, proto.metadata_props.add(), "key", "value")
         self._graph(model.Graph(), proto.graph, "main", 0)
-        if about := self._text(model.GraphDocString()):
-            proto.graph.doc_string = about
-        return proto, tuple(self._payloads), tuple(self._optimizations)
+        doc = self._text(model.GraphDocString())
+        if doc:
+            proto.graph.doc_string = doc
+        return Contents(proto, tuple(self._payloads), tuple(self._optimizations))
 
-    def _graph(self, graph: Any, proto: GraphProto, name: str, depth: int) -> None:
+    def _graph(self, graph: Table, proto: GraphProto, name: str, depth: int) -> None:
         if depth > _MOST_DEPTH or graph is None:
             raise ValueError("a graph is missing or nested too deeply")
-        number, self._graphs = self._graphs, self._graphs + 1
+        number = self._graph_count
+        self._graph_count += 1
         proto.name = name  # The format keeps none.
         for tensor in self._each(graph, "Initializers"):
             self._tensor(tensor, proto.initializer.add())
@@ -117,51 +147,43 @@ class _Reader:
         nodes = self._in_running_order(list(self._each(graph, "Nodes")))
         for node in nodes:
             self._node(node, proto.node.add(), depth)
-
-        described = {self._text(each.Name()): each for each in self._each(graph, "NodeArgs")}
-        ends = [list(map(self._text, self._each(graph, side))) for side in ("Inputs", "Outputs")]
-        results = set(ends[1])
-        inner = [each for node in proto.node for each in node.output if each and each not in results]
-        for infos, names in zip((proto.input, proto.output, proto.value_info), (*ends, inner), strict=True):
-            for each in names:
-                info = infos.add(name=each)
-                if each in described:
-                    self._copy(described[each], info, "doc_string")
-                    self._type(described[each].Type(), info.type, 0)
+        self._value_infos(graph, proto)
         positions = {node.Index(): position for position, node in enumerate(nodes)}
         for entry in self._each(graph.RuntimeOptimizations(), "Records"):
             for record in self._each(entry, "RuntimeOptimizationRecords"):
                 self._optimization(self._text(entry.OptimizerName()), record, number, positions)
 
-    def _in_running_order(self, nodes: list[Any]) -> list[Any]:
+    def _value_infos(self, graph: Table, proto: GraphProto) -> None:
+        """Add the graph's inputs and outputs, and the types of the values between them."""
+        described = {self._text(each.Name()): each for each in self._each(graph, "NodeArgs")}
+        inputs = self._texts(graph, "Inputs")
+        outputs = self._texts(graph, "Outputs")
+        not_inner = {"", *outputs}
+        inner = [name for node in proto.node for name in node.output if name not in not_inner]
+        for infos, names in ((proto.input, inputs), (proto.output, outputs), (proto.value_info, inner)):
+            for name in names:
+                info = infos.add(name=name)
+                if name in described:
+                    self._copy(described[name], info, "doc_string")
+                    self._type(described[name].Type(), info.type, 0)
+
+    def _in_running_order(self, nodes: list[Table]) -> list[Table]:
         """An optimiser puts the nodes that it makes last, and ONNX wants producers first."""
         makers = {name: i for i, node in enumerate(nodes) for name in self._each(node, "Outputs") if name}
-        users: list[list[int]] = [[] for _ in nodes]
-        waiting = {}
-        for i, node in enumerate(nodes):
+        feeders = []
+        for node in nodes:
             needs = (*self._each(node, "Inputs"), *self._each(node, "ImplicitInputs"))
-            feeders = {makers[name] for name in needs if name in makers}
-            waiting[i] = len(feeders)
-            for feeder in feeders:
-                users[feeder].append(i)
-        ready, order = [i for i, count in waiting.items() if not count], []
-        while ready:
-            order.append(done := heapq.heappop(ready))
-            del waiting[done]
-            for user in users[done]:
-                waiting[user] -= 1
-                if not waiting[user]:
-                    heapq.heappush(ready, user)
-        return [nodes[i] for i in (*order, *waiting)]
+            feeders.append({makers[name] for name in needs if name in makers})
+        return [nodes[i] for i in earliest_first(feeders)]
 
-    def _node(self, node: Any, proto: NodeProto, depth: int) -> None:
+    def _node(self, node: Table, proto: NodeProto, depth: int) -> None:
         self._copy(node, proto, "name", "op_type", "domain", "doc_string")
-        proto.input.extend(map(self._text, self._each(node, "Inputs")))
-        proto.output.extend(map(self._text, self._each(node, "Outputs")))
+        proto.input.extend(self._texts(node, "Inputs"))
+        proto.output.extend(self._texts(node, "Outputs"))
         for attribute in sorted(self._each(node, "Attributes"), key=lambda each: each.Name() or b""):
             self._attribute(attribute, proto.attribute.add(type=attribute.Type()), depth)
 
-    def _attribute(self, attribute: Any, proto: AttributeProto, depth: int) -> None:
+    def _attribute(self, attribute: Table, proto: AttributeProto, depth: int) -> None:
         self._copy(attribute, proto, "name", "doc_string")
         match proto.type:
             case AttributeProto.FLOAT:
@@ -184,11 +206,14 @@ class _Reader:
                 for tensor in self._each(attribute, "Tensors"):
                     self._tensor(tensor, proto.tensors.add())
 
-    def _numbers(self, table: Any, field: str) -> list[Any]:
-        self._spend(length := getattr(table, f"{field}Length")())
-        return getattr(table, f"{field}AsNumpy")().tolist() if length else []
+    def _numbers(self, table: Table, field: str) -> list[Any]:
+        length = getattr(table, f"{field}Length")()
+        if not length:
+            return []
+        self._spend(length)
+        return list(getattr(table, f"{field}AsNumpy")().tolist())
 
-    def _tensor(self, tensor: Any, proto: TensorProto) -> None:
+    def _tensor(self, tensor: Table, proto: TensorProto) -> None:
         self._copy(tensor, proto, "name", "doc_string")
         proto.dims.extend(self._numbers(tensor, "Dims"))
         proto.data_type = tensor.DataType()
@@ -198,48 +223,62 @@ class _Reader:
             proto.raw_data = self._bytes(bytes(self._numbers(tensor, "RawData")))
         else:
             data = tensor.RawDataAsNumpy()
-            attach(
-                proto, Payload(Span(self._store, data.ctypes.data - self._start, data.size)), self._payloads
-            )
+            offset = data.ctypes.data - self._address
+            attach(proto, Payload(Span(self._store, offset, data.size)), self._payloads)
 
-    def _type(self, info: Any, proto: TypeProto, depth: int) -> None:
+    def _type(self, info: Table, proto: TypeProto, depth: int) -> None:
         if depth > _MOST_DEPTH:
             raise ValueError("a type is nested too deeply")
-        kind = (
-            {1: "TensorTypeAndShape", 2: "SequenceType", 3: "MapType"}.get(info.ValueType()) if info else None
-        )
-        if kind is None:
+        if info is None:
             return
-        held = getattr(getattr(self._schema, kind), kind)()
-        held.Init(info.Value().Bytes, info.Value().Pos)
-        if kind == "SequenceType":
-            self._type(held.ElemType(), proto.sequence_type.elem_type, depth + 1)
-        elif kind == "MapType":
-            proto.map_type.key_type = held.KeyType()
-            self._type(held.ValueType(), proto.map_type.value_type, depth + 1)
-        else:
-            proto.tensor_type.elem_type = held.ElemType()
-            if shape := held.Shape():
-                proto.tensor_type.shape.SetInParent()
-            for size in (dim.Value() for dim in self._each(shape, "Dim")):
-                entry = proto.tensor_type.shape.dim.add()
-                if size and size.DimType() == 1:
-                    entry.dim_value = size.DimValue()
-                elif size and size.DimType() == 2:
-                    entry.dim_param = self._text(size.DimParam())
+        kind = info.ValueType()
+        if kind == _TENSOR_TYPE:
+            self._tensor_type(self._member(info, "TensorTypeAndShape"), proto.tensor_type)
+        elif kind == _SEQUENCE_TYPE:
+            sequence = self._member(info, "SequenceType")
+            self._type(sequence.ElemType(), proto.sequence_type.elem_type, depth + 1)
+        elif kind == _MAP_TYPE:
+            mapping = self._member(info, "MapType")
+            proto.map_type.key_type = mapping.KeyType()
+            self._type(mapping.ValueType(), proto.map_type.value_type, depth + 1)
 
-    def _optimization(self, optimizer: str, record: Any, graph: int, positions: dict[int, int]) -> None:
+    def _member(self, union: Table, class_name: str) -> Table:
+        """What a union holds. Each generated class is in a module of its own name."""
+        module = getattr(self._schema, class_name)
+        member = getattr(module, class_name)()
+        member.Init(union.Value().Bytes, union.Value().Pos)
+        return member
+
+    def _tensor_type(self, table: Table, proto: TypeProto.Tensor) -> None:
+        proto.elem_type = table.ElemType()
+        shape = table.Shape()
+        if shape is None:
+            return
+        proto.shape.SetInParent()
+        for dim in self._each(shape, "Dim"):
+            size = dim.Value()
+            entry = proto.shape.dim.add()
+            if size and size.DimType() == _FIXED_SIZE:
+                entry.dim_value = size.DimValue()
+            elif size and size.DimType() == _NAMED_SIZE:
+                entry.dim_param = self._text(size.DimParam())
+
+    def _optimization(self, optimizer: str, record: Table, graph: int, positions: dict[int, int]) -> None:
+        """`positions` maps ONNX Runtime's index of a node to its place in the graph."""
         slots = record.NodesToOptimizeIndices()
         indices = self._numbers(slots, "NodeIndices")
-        # One slot of a variadic input is counted among the inputs, however many nodes fill it.
-        inputs = slots.NumInputs() + (max(1, slots.NumVariadicInputs()) - 1) * slots.HasVariadicInput()
-        if inputs >= len(indices) or not all(index in positions for index in set(indices) - {_EMPTY_SLOT}):
+        input_count = slots.NumInputs()
+        if slots.HasVariadicInput():
+            # One slot of a variadic input is counted among the inputs, however many nodes fill it.
+            input_count += max(1, slots.NumVariadicInputs()) - 1
+        are_all_there = all(index in positions or index == _EMPTY_SLOT for index in indices)
+        if input_count >= len(indices) or not are_all_there:
             raise ValueError("a runtime optimisation names a node that is not there")
-        produced = tuple(map(self._text, self._each(record, "ProducedOpIds")))
+        produced = tuple(self._texts(record, "ProducedOpIds"))
         variadic = slots.NumVariadicInputs(), slots.NumVariadicOutputs()
-        known = RuntimeOptimization(
+        # The model fills in the nodes' ids, once it has any.
+        without_ids = RuntimeOptimization(
             optimizer, self._text(record.ActionId()), (), None, (), produced, *variadic
         )
-        self._optimizations.append(
-            SavedOptimization(known, graph, tuple(map(positions.get, indices)), inputs)
-        )
+        places = tuple(map(positions.get, indices))
+        self._optimizations.append(SavedOptimization(without_ids, graph, places, input_count))

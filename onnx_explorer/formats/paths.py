@@ -19,8 +19,9 @@ def snapshot(given: str | os.PathLike[str]) -> tuple[Path, FileSnapshot]:
     try:
         if path.is_dir():
             inside = sorted(each.name for each in path.glob("*.onnx"))
-            advice = f"Name a model in it: {listing(inside)}." if inside else "Give the path of a file."
-            raise Error(f"{path} is a folder. {advice}")
+            if inside:
+                raise Error(f"{path} is a folder. Name a model in it: {listing(inside)}.")
+            raise Error(f"{path} is a folder. Give the path of a file.")
         return path, FileSnapshot.take(path)
     except FileNotFoundError:
         neighbours = (each.name for each in path.parent.glob("*"))

@@ -11,6 +11,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, TensorProto
 
@@ -22,15 +23,19 @@ from onnx_explorer.formats.stream import Piece, pieces_of, size_of
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.portable import is_argument
-from onnx_explorer.model.protos import all_tensors, nested
+from onnx_explorer.model.protos import all_tensors, copy_of, nested
 from onnx_explorer.model.weights import Weights, forget_payload, is_external
 from onnx_explorer.tensors.arrays import encode
+from onnx_explorer.tensors.decode import Payload
 from onnx_explorer.tensors.storage import FileSnapshot, Span
+from onnx_explorer.tensors.tensor import divide_up
 from onnx_explorer.wording import byte_size
 
 MOST_BYTES = 2**31 - 1  # protobuf's limit on one message
 _ALIGNMENT = 64
+_MOST_BYTES_AS_TEXT = text.MOST_TEXT_BYTES // 8  # Text is longer, and must be short enough to read again.
 _BINARY = (".onnx", ".pb")
+_NAME_A_FORMAT = "End the name in .onnx, .onnxtxt, .textproto or .json."
 
 
 def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool | None = None) -> Model:
@@ -39,40 +44,55 @@ def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool |
     With `external_data`, weights go in NAME.data beside it; by default they do so only past 2 GB.
     Whatever interrupts it, the path holds the old model or the new one, whole.
     """
-    model, path = load(model), target_path(path)
+    model = load(model)
+    path = target_path(path)
     if external_data not in (None, True, False):
         raise Error(
             f"external_data is True or False, not {external_data!r}. The data file is always {path.name}.data."
         )
     suffix = path.suffix.lower()
-    if suffix == ".ort" and (store := model.source.ort):
-        write_pieces(path, [Span(store, 0, store.size)])
-        return load(path)
-    if suffix not in (*_BINARY, *text.FORMS):
-        problem = (
-            "Only ONNX Runtime writes .ort files" if suffix == ".ort" else f"{path.name!r} names no format"
+    if suffix in _BINARY:
+        _save_binary(model, path, external_data)
+    elif suffix in text.FORMS:
+        _save_text(model, path, text.FORMS[suffix], external_data)
+    elif suffix == ".ort" and model.source.ort:
+        write_pieces(path, [Span.whole(model.source.ort)])
+    elif suffix == ".ort":
+        raise Error(f"Only ONNX Runtime writes .ort files. {_NAME_A_FORMAT}")
+    else:
+        raise Error(f"{path.name!r} names no format. {_NAME_A_FORMAT}")
+    return load(path)
+
+
+def _save_text(model: Model, path: Path, form: text.Form, external_data: bool | None) -> None:
+    size = size_of(_pieces(_self_contained(model)))
+    if external_data or size > _MOST_BYTES_AS_TEXT:
+        raise Error(
+            f"A text file holds its own weights, up to {byte_size(_MOST_BYTES_AS_TEXT)} of them. Save as .onnx."
         )
-        raise Error(f"{problem}. End the name in .onnx, .onnxtxt, .textproto or .json.")
-    whole = _self_contained(model)
-    pieces = pieces_of(whole.skeleton, whole.weights.payload)
+    write_pieces(path, [text.as_text(model, form, path.name).encode()])
+
+
+def _save_binary(model: Model, path: Path, external_data: bool | None) -> None:
+    model = _self_contained(model)
+    pieces = _pieces(model)
     size = size_of(pieces)
-    if suffix in text.FORMS:
-        if external_data or size > text.MOST_TEXT_BYTES // 8:
-            raise Error(
-                f"A text file holds its own weights, up to {byte_size(text.MOST_TEXT_BYTES // 8)} of them. Save as .onnx."
-            )
-        write_pieces(path, [text.as_text(model, text.FORMS[suffix], path.name).encode()])
-    elif external_data or (external_data is None and size > MOST_BYTES):
-        _save_with_data(whole, path)
+    if external_data is None:
+        external_data = size > MOST_BYTES
+    if external_data:
+        _save_with_data(model, path)
     elif size > MOST_BYTES:
         raise Error(
             f"The model is {byte_size(size)}, and one file can hold 2 GB. Leave external_data=False out."
         )
     else:
-        had_data = _files_read_by(path)
+        old_model_had_data = _usual_data_path(path).resolve() in _files_read_by(path)
         write_pieces(path, pieces)
-        _remove_stale(path, keep_plain=_plain_name(path).resolve() not in had_data)
-    return load(path)
+        _remove_stale(path, keep_usual=not old_model_had_data)
+
+
+def _pieces(model: Model) -> list[Piece]:
+    return pieces_of(model.skeleton, model.weights.payload)
 
 
 def _self_contained(model: Model) -> Model:
@@ -92,13 +112,9 @@ def movable_weights(proto: ModelProto) -> Iterator[TensorProto]:
     for body in nested([proto.graph, *proto.functions]):
         if isinstance(body, GraphProto):
             yield from body.initializer
-        yield from (
-            each.t
-            for node in body.node
-            if node.op_type == "Constant"
-            for each in node.attribute
-            if each.HasField("t")
-        )
+        for node in body.node:
+            if node.op_type == "Constant":
+                yield from (each.t for each in node.attribute if each.HasField("t"))
 
 
 def raw_bytes(tensor: TensorProto, weights: Weights) -> Piece | None:
@@ -112,62 +128,88 @@ def raw_bytes(tensor: TensorProto, weights: Weights) -> Piece | None:
 
 
 def point_at(tensor: TensorProto, location: str, offset: int, length: int) -> None:
+    """Make a tensor external, with its data at this place."""
     forget_payload(tensor)
     tensor.data_location = TensorProto.EXTERNAL
     for key, value in (("location", location), ("offset", offset), ("length", length)):
         tensor.external_data.add(key=key, value=str(value))
 
 
+class _Moved(NamedTuple):
+    """A weight's place in the data file."""
+
+    original: TensorProto
+    copy: TensorProto  # in the model that is written
+    offset: int
+    length: int
+
+
+class _Split:
+    """A model as two files: its large weights, and the rest."""
+
+    def __init__(self, model: Model) -> None:
+        self._weights = model.weights
+        self._proto = copy_of(model.skeleton)
+        self.moved: list[_Moved] = []
+        end = 0
+        for original, copy in zip(movable_weights(model.skeleton), movable_weights(self._proto), strict=True):
+            piece = raw_bytes(original, self._weights)
+            if piece is not None:
+                offset = divide_up(end, _ALIGNMENT) * _ALIGNMENT
+                length = size_of([piece])
+                self.moved.append(_Moved(original, copy, offset, length))
+                end = offset + length
+
+    def data_file(self) -> Iterator[Piece]:
+        """A weight that must be encoded is encoded again here, so that only one at a time is in memory."""
+        end = 0
+        for each in self.moved:
+            yield bytes(each.offset - end)
+            yield raw_bytes(each.original, self._weights) or b""
+            end = each.offset + each.length
+
+    def model_file(self, data_path: Path) -> list[Piece]:
+        for each in self.moved:
+            point_at(each.copy, data_path.name, each.offset, each.length)
+        return pieces_of(self._proto, self._payload_to_embed)
+
+    def _payload_to_embed(self, tensor: TensorProto) -> Payload | None:
+        return None if is_external(tensor) else self._weights.payload(tensor)
+
+
 def _save_with_data(model: Model, path: Path) -> None:
-    draft, weights = Draft(model), model.weights
-    moved, end = [], 0
-    for original, tensor in zip(movable_weights(model.skeleton), movable_weights(draft.proto), strict=True):
-        if (piece := raw_bytes(original, weights)) is not None:
-            start, length = end + -end % _ALIGNMENT, size_of([piece])
-            moved.append((original, tensor, start, length))
-            end = start + length
-
-    def data() -> Iterator[Piece]:
-        written = 0
-        for original, _, start, length in moved:
-            yield from (bytes(start - written), raw_bytes(original, weights) or b"")
-            written = start + length
-
-    def graph(data_file: Path) -> list[Piece]:
-        for _, tensor, start, length in moved:
-            point_at(tensor, data_file.name, start, length)
-        return pieces_of(draft.proto, lambda tensor: None if is_external(tensor) else weights.payload(tensor))
-
-    plain = _plain_name(path)
-    if size_of(graph(plain)) > MOST_BYTES:
+    split = _Split(model)
+    usual = _usual_data_path(path)
+    if size_of(split.model_file(usual)) > MOST_BYTES:
         raise Error(
             "The model is over 2 GB even without the weights that a data file can hold. Store large tensors as initializers."
         )
-    is_taken = os.path.lexists(plain) or plain.resolve() in _files_read_by(path)
-    first = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data") if is_taken else plain
+    is_taken = os.path.lexists(usual) or usual.resolve() in _files_read_by(path)
+    data_path = usual
+    if is_taken:
+        data_path = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data")
     is_replaced = False
     try:
-        if moved:
-            write_pieces(first, data())
-        write_pieces(path, graph(first))
+        if split.moved:
+            write_pieces(data_path, split.data_file())
+        write_pieces(path, split.model_file(data_path))
         is_replaced = True
-        if moved and is_taken and plain.resolve() not in _files_read_nearby(path):
+        if split.moved and is_taken and usual.resolve() not in _files_read_nearby(path):
             # The new model is in force. This only brings its data file back to the usual name.
             with contextlib.suppress(Error, OSError):
-                plain.unlink(missing_ok=True)
-                file = FileSnapshot.take(first)
-                write_pieces(plain, [Span(file, 0, file.size)])
-                write_pieces(path, graph(plain))
+                usual.unlink(missing_ok=True)
+                write_pieces(usual, [Span.whole(FileSnapshot.take(data_path))])
+                write_pieces(path, split.model_file(usual))
     finally:
-        _remove_stale(path, keep_plain=is_taken and not is_replaced)
+        _remove_stale(path, keep_usual=is_taken and not is_replaced)
 
 
-def _plain_name(path: Path) -> Path:
+def _usual_data_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.data")
 
 
 def _files_read_by(path: Path) -> set[Path]:
-    """Where its external data is, or would be if it were not missing."""
+    """The data files that the model at `path` names, whether or not they exist."""
     try:
         return {(path.parent / location).resolve() for location in load(path).weights.files}
     except (Error, OSError, ValueError):
@@ -175,19 +217,22 @@ def _files_read_by(path: Path) -> set[Path]:
 
 
 def _files_read_nearby(path: Path) -> set[Path]:
-    """A copy of a model, kept as a backup, still reads the original's data file."""
-    return set().union(*map(_files_read_by, {path, *path.parent.glob("*.onnx")}))
+    """Those of any model in its folder: a copy that is kept as a backup still reads the original's."""
+    models = {path, *path.parent.glob("*.onnx")}
+    return {file for each in models for file in _files_read_by(each)}
 
 
-def _remove_stale(path: Path, keep_plain: bool) -> None:
+def _remove_stale(path: Path, keep_usual: bool) -> None:
     """Remove what this or an interrupted save wrote under its own names and no model reads."""
     ours = re.compile(rf"{re.escape(path.name)}((\.[0-9a-f]{{8}})?\.data({PARTIAL})?|{PARTIAL})")
     with contextlib.suppress(OSError):
-        unread = {each for each in path.parent.iterdir() if ours.fullmatch(each.name)} - {
-            _plain_name(path) if keep_plain else path
-        }
-        for reading in (_files_read_by, _files_read_nearby):
-            read = reading(path) if unread else set()
-            unread = {each for each in unread if each.resolve() not in read}
-        for each in unread:
+        stale = {each for each in path.parent.iterdir() if ours.fullmatch(each.name)}
+        if keep_usual:
+            stale.discard(_usual_data_path(path))
+        # The other models in the folder are opened only if that is still needed.
+        for files_read in (_files_read_by, _files_read_nearby):
+            if stale:
+                in_use = files_read(path)
+                stale = {each for each in stale if each.resolve() not in in_use}
+        for each in stale:
             each.unlink()

@@ -16,16 +16,18 @@ from onnx_explorer.tensors.arrays import as_array
 from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.tensors.storage import FileSnapshot
 from onnx_explorer.tensors.tensor import ArrayTensor, Tensor
+from onnx_explorer.wording import text
 
 _NUMPY = b"\x93NUMPY"
+_ZIP = b"PK"
 
 
 def read_tensor(given: str | os.PathLike[str]) -> Tensor:
-    """The contents, not the suffix, decide which of the two it is. A `.pb` stays on disk."""
+    """The tensor in a file. Its contents, not its suffix, decide the format. A `.pb` stays on disk."""
     path, file = snapshot(given)
-    with file.open() as read:
-        is_numpy = read(0, len(_NUMPY)) == _NUMPY
-    return _from_npy(path) if is_numpy else _from_pb(path, file)
+    if _starts_with(file, _NUMPY):
+        return _from_npy(path)
+    return _from_pb(path, file)
 
 
 def read_arrays(given: str | os.PathLike[str]) -> dict[str, Array]:
@@ -37,16 +39,23 @@ def read_arrays(given: str | os.PathLike[str]) -> dict[str, Array]:
     except Error:
         raise
     except Exception as error:  # noqa: BLE001  zipfile, zlib and NumPy each have their own.
-        reason = (
-            "It holds Python objects; save strings with .astype(str)"
-            if "Object arrays" in str(error)
-            else "It is damaged, or not an .npz file; save it again with numpy.savez"
-        )
-        with file.open() as read:
-            is_archive = read(0, 2) == b"PK"
-        raise (None if is_archive else lookalike(path.name, file)) or Error(
-            f"Cannot read {path.name}. {reason}."
-        ) from None
+        raise _not_an_archive(path.name, file, error) from None
+
+
+def _not_an_archive(name: str, file: FileSnapshot, fault: Exception) -> Error:
+    if "Object arrays" in str(fault):
+        reason = "It holds Python objects; save strings with .astype(str)"
+    else:
+        reason = "It is damaged, or not an .npz file; save it again with numpy.savez"
+    error = Error(f"Cannot read {name}. {reason}.")
+    if _starts_with(file, _ZIP):
+        return error
+    return lookalike(name, file) or error
+
+
+def _starts_with(file: FileSnapshot, magic: bytes) -> bool:
+    with file.open() as read:
+        return read(0, len(magic)) == magic
 
 
 def _from_npy(path: Path) -> Tensor:
@@ -55,10 +64,9 @@ def _from_npy(path: Path) -> Tensor:
     except Error:
         raise
     except Exception as error:  # noqa: BLE001  A damaged header raises whatever Python's tokeniser does.
-        is_pickled = "allow_pickle" in str(error)
-        advice = (
-            "Save strings with .astype(str)." if is_pickled else "It is damaged or cut short; save it again."
-        )
+        advice = "It is damaged or cut short; save it again."
+        if "allow_pickle" in str(error):
+            advice = "Save strings with .astype(str)."
         raise Error(f"Cannot read {path.name}: {str(error).rstrip('.')}. {advice}") from None
 
 
@@ -81,5 +89,7 @@ def _from_pb(path: Path, file: FileSnapshot) -> Tensor:
             f"{path.name} holds a sequence or an optional, which look alike in a file. Parse it with "
             "onnx.SequenceProto.FromString or onnx.OptionalProto.FromString, and pass the result."
         )
-    files = external.find_files([location_of(proto)] * is_external(proto), external.own_folders(path))
-    return Weights(payloads, files).tensor(proto, "" if proto.name else path.stem)
+    files = {}
+    if is_external(proto):
+        files = external.find_files([location_of(proto)], external.own_folders(path))
+    return Weights(payloads, files).tensor(proto, text(proto.name) or path.stem)

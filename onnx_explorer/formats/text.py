@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
 import onnx
@@ -25,11 +25,19 @@ from onnx_explorer.wording import byte_size, listing, shorten
 
 Form: TypeAlias = Literal["onnxtxt", "textproto", "json"]
 
-FORMS: dict[str, Form] = {".onnxtxt": "onnxtxt", ".onnxtext": "onnxtxt", ".json": "json", ".onnxjson": "json"}
-FORMS |= dict.fromkeys((".textproto", ".txtpb", ".prototxt", ".pbtxt"), "textproto")
+FORMS: dict[str, Form] = {
+    ".onnxtxt": "onnxtxt",
+    ".onnxtext": "onnxtxt",
+    ".json": "json",
+    ".onnxjson": "json",
+    ".textproto": "textproto",
+    ".txtpb": "textproto",
+    ".prototxt": "textproto",
+    ".pbtxt": "textproto",
+}
 MOST_TEXT_BYTES = 512_000_000
 _MOST_DEPTH = 100
-_REMARKS = (".doc_string", ".metadata_props", ".denotation")
+_REMARKS = (".doc_string", ".metadata_props", ".denotation")  # fields that nothing computes with
 _POSITION = re.compile(r"line: (\d+) column: (\d+)\)\]\nError context: .*\n((?s:.*))")
 _NOT_ASCII = {
     "\u00a0": "a no-break space",
@@ -44,16 +52,23 @@ def read_text(name: str, store: Store, form: Form) -> ModelProto:
         raise Error(
             f"{name} is {byte_size(store.size)}, and text is read up to {byte_size(MOST_TEXT_BYTES)}. Use an .onnx file."
         )
-    try:
-        words = Span(store, 0, store.size).read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        words = "\0"
-    if "\0" in words:
+    words = _decoded(Span.whole(store).read())
+    if words is None:
         raise Error(f"{name} is not UTF-8 text. Save it as UTF-8, or name it .onnx if it is a binary model.")
     try:
         return parse_text(words, form, name)
     except Error as error:
         raise lookalike(name, store) or error from None
+
+
+def _decoded(data: bytes) -> str | None:
+    """None if it is not text."""
+    if b"\0" in data:
+        return None
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return None
 
 
 def parse_text(words: str, form: Form, name: str) -> ModelProto:
@@ -62,14 +77,14 @@ def parse_text(words: str, form: Form, name: str) -> ModelProto:
         raise Error(f"{name} is empty. Write a model in it.")
     try:
         if form == "onnxtxt":
-            return _with_defaults(ModelProto.FromString(worker.call(_parse, words, name)))
+            return _with_defaults(_parse_onnx_syntax(words, name))
         if form == "json":
             return json_format.Parse(words, ModelProto(), max_recursion_depth=_MOST_DEPTH)
         return text_format.Parse(words, ModelProto())
     except (json_format.ParseError, text_format.ParseError, ValueError, TypeError) as error:
+        reason = shorten(str(error).splitlines()[0].rstrip("."), 300)
         raise Error(
-            f"{name} is not a model in {form} form: {shorten(str(error).splitlines()[0].rstrip('.'), 300)}. "
-            "Correct it, or check that it is the right file."
+            f"{name} is not a model in {form} form: {reason}. Correct it, or check that it is the right file."
         ) from None
     except (CrashError, DecodeError, RecursionError):
         raise Error(
@@ -77,30 +92,44 @@ def parse_text(words: str, form: Form, name: str) -> ModelProto:
         ) from None
 
 
-def _parse(words: str, name: str) -> bytes:
+def _parse_onnx_syntax(words: str, name: str) -> ModelProto:
     """In the worker, since the parser recurses in C++."""
-    succeeded, message, data = onnx.onnx_cpp2py_export.parser.parse_model(
-        words.encode(errors="replace").decode()
-    )
-    if succeeded:
-        return bytes(data)
-    match = _POSITION.search(message.decode(errors="replace"))
+    return ModelProto.FromString(worker.call(_parse_to_bytes, words, name))
+
+
+def _parse_to_bytes(words: str, name: str) -> bytes:
+    words = words.encode(errors="replace").decode()  # C++ cannot take a lone surrogate.
+    succeeded, message, data = onnx.onnx_cpp2py_export.parser.parse_model(words)
+    if not succeeded:
+        raise _syntax_error(message.decode(errors="replace"), words, name)
+    return bytes(data)
+
+
+def _syntax_error(message: str, words: str, name: str) -> Error:
+    """The parser's message, with a pointer to the place in the text."""
+    match = _POSITION.search(message)
     if match is None:
-        raise Error(f"Cannot parse {name}: {message.decode(errors='replace')}")
-    if "recursion depth" in match[3]:
-        raise Error(f"Line {match[1]} of {name} nests graphs or types too deeply. Flatten it.")
-    number, lines = int(match[1]), words.split("\n")
-    line = lines[min(number, len(lines)) - 1]
-    column = len(
-        line.encode(errors="replace")[: int(match[2]) - 1].decode(errors="ignore")
-    )  # It counts bytes.
+        return Error(f"Cannot parse {name}: {message}")
+    line_number, byte_number, reason = int(match[1]), int(match[2]), match[3]
+    if "recursion depth" in reason:
+        return Error(f"Line {line_number} of {name} nests graphs or types too deeply. Flatten it.")
+    lines = words.split("\n")
+    line = lines[min(line_number, len(lines)) - 1]
+    column = len(line.encode()[: byte_number - 1].decode(errors="ignore"))
+    reason = shorten(reason.strip(), 300) + _note_on_odd_sign(line)
     start = max(0, column - 60)
-    odd = next((f" The line has {what}: retype it." for sign, what in _NOT_ASCII.items() if sign in line), "")
     pointer = re.sub(r"[^\t]", " ", line[start:column]) + "^"
-    raise Error(
-        f"Cannot parse {name} at line {number}, column {column + 1}: {shorten(match[3].strip(), 300)}{odd}\n"
+    return Error(
+        f"Cannot parse {name} at line {line_number}, column {column + 1}: {reason}\n"
         f"    {line[start : column + 40]}\n    {pointer}"
     )
+
+
+def _note_on_odd_sign(line: str) -> str:
+    for sign, what in _NOT_ASCII.items():
+        if sign in line:
+            return f" The line has {what}: retype it."
+    return ""
 
 
 def _with_defaults(proto: ModelProto) -> ModelProto:
@@ -118,40 +147,47 @@ def _with_defaults(proto: ModelProto) -> ModelProto:
 
 
 def as_text(model: Model, form: Form, name: str) -> str:
-    """Raises where the form cannot hold all that the model computes with, and warns of lost remarks."""
+    """A model's text file. Raises where the form cannot hold all that it computes with; warns of lost remarks."""
     proto = model.to_proto()
     try:
-        if form == "onnxtxt":
-            words = printed(proto) + "\n"
-            back = ModelProto.FromString(worker.call(_parse, words, name))
-        else:
-            words = (
-                json_format.MessageToJson(proto, preserving_proto_field_name=True)
-                if form == "json"
-                else text_format.MessageToString(proto, as_utf8=True)
-            )
-            back = parse_text(words, form, name)
-        if form == "onnxtxt":
-            proto, back = _by_value(proto), _by_value(back)
-        differences = dict.fromkeys(_differences(proto, back, "model"))
-        remarks = [each for each in differences if each.endswith(_REMARKS)]
-        lost = listing(each for each in differences if each not in remarks)
+        words = _written(proto, form)
+        lost = _lost_fields(proto, words, form, name)
     except (Error, ValueError, TypeError):
-        lost = "some of its names, attributes or tensors"
-    if lost:
+        lost = ["some of its names, attributes or tensors"]
+    needed = [each for each in lost if not each.endswith(_REMARKS)]
+    if needed:
         others = ".onnx or .textproto" if form == "onnxtxt" else ".onnx"
         raise Error(
-            f"{name} cannot hold {lost}, so nothing was written. Save as {others}; to_text() gives a view to read."
+            f"{name} cannot hold {listing(needed)}, so nothing was written. "
+            f"Save as {others}; to_text() gives a view to read."
         )
-    if remarks:
-        warnings.warn(
-            f"{name} is written without {listing(remarks)}, which its syntax cannot hold.", stacklevel=3
-        )
+    if lost:
+        message = f"{name} is written without {listing(lost)}, which its syntax cannot hold."
+        warnings.warn(message, stacklevel=4)  # at the call of ox.save
     return words
 
 
-def _by_value(proto: ModelProto) -> ModelProto:
-    """ONNX's syntax keeps a tensor's values, not the field that they were in."""
+def _written(proto: ModelProto, form: Form) -> str:
+    if form == "onnxtxt":
+        return printed(proto) + "\n"
+    if form == "json":
+        return json_format.MessageToJson(proto, preserving_proto_field_name=True)
+    return text_format.MessageToString(proto, as_utf8=True)
+
+
+def _lost_fields(proto: ModelProto, words: str, form: Form, name: str) -> list[str]:
+    """The paths of the fields that differ when the text is read back. It may change `proto`."""
+    if form == "onnxtxt":
+        read_back = _parse_onnx_syntax(words, name)
+        # This syntax keeps a tensor's values, not the field that they were in.
+        _encode_tensors_alike(proto)
+        _encode_tensors_alike(read_back)
+    else:
+        read_back = parse_text(words, form, name)
+    return list(dict.fromkeys(_differences(proto, read_back, "model")))
+
+
+def _encode_tensors_alike(proto: ModelProto) -> None:
     for tensor in all_tensors(proto):
         plain = encode(decode(tensor))
         for field, _ in tensor.ListFields():
@@ -159,7 +195,6 @@ def _by_value(proto: ModelProto) -> ModelProto:
                 tensor.ClearField(field.name)
         plain.ClearField("dims")
         tensor.MergeFrom(plain)
-    return proto
 
 
 def _differences(a: Message, b: Message, path: str) -> Iterator[str]:
@@ -168,13 +203,23 @@ def _differences(a: Message, b: Message, path: str) -> Iterator[str]:
         return
     if unknown_fields.UnknownFieldSet(a):
         yield "fields that the installed onnx does not know"
-    for name in dict.fromkeys(field.name for each in (a, b) for field, _ in each.ListFields()):
-        left, right, place = getattr(a, name), getattr(b, name), f"{path}.{name}"
-        if isinstance(left, Message | str | bytes | int | float):
-            left, right = [left], [right]
+    set_fields = [field.name for field, _ in (*a.ListFields(), *b.ListFields())]
+    for name in dict.fromkeys(set_fields):
+        place = f"{path}.{name}"
         if place.endswith((".t.name", ".tensors.name")):
             continue  # The name of an attribute's tensor means nothing.
+        left, right = _items_in(a, name), _items_in(b, name)
         if len(left) != len(right):
             yield place
         for x, y in zip(left, right, strict=False):
-            yield from _differences(x, y, place) if isinstance(x, Message) else [place] * (repr(x) != repr(y))
+            if isinstance(x, Message) and isinstance(y, Message):
+                yield from _differences(x, y, place)
+            elif repr(x) != repr(y):  # As text, NaN equals itself.
+                yield place
+
+
+def _items_in(message: Message, field: str) -> Sequence[object]:
+    held: Sequence[object] = getattr(message, field)
+    if isinstance(held, Message | str | bytes | int | float):
+        return [held]
+    return held

@@ -5,9 +5,9 @@ is, unknown fields included, for protobuf to parse.
 """
 
 import functools
-from typing import Any
+from typing import Any, TypeAlias
 
-from google.protobuf.descriptor import Descriptor
+from google.protobuf.message import Message
 from onnx import ModelProto, StringStringEntryProto, TensorProto
 
 from onnx_explorer.model.index import MOST_NODES, too_many_nodes
@@ -19,12 +19,19 @@ MOST_DEPTH = 100  # protobuf's own limit on nested messages
 MOST_FIELDS = 4 * MOST_NODES  # in one message: its nodes, and their weights and types
 _BUFFER_BYTES = 1 << 15
 _LONGEST_HEADER = 20  # two varints
-_FIXED_WIDTHS = {1: 8, 5: 4}
+_ON_THE_WAY_TO_TENSORS = ("Graph", "Node", "Attribute", "Tensor", "SparseTensor", "Function", "TrainingInfo")
 _TENSOR = TensorProto.DESCRIPTOR.full_name
 _DATA_FIELDS = {field.number for field in TensorProto.DESCRIPTOR.fields if field.name.endswith("_data")}
 _STRINGS = TensorProto.STRING_DATA_FIELD_NUMBER
 _EXTERNAL = TensorProto.EXTERNAL_DATA_FIELD_NUMBER
 
+# The wire types, which a tag has in its lowest three bits. The rest is the field's number.
+_VARINT = 0
+_LENGTH_DELIMITED = 2
+_FIXED_WIDTHS = {1: 8, 5: 4}  # each with its bytes
+
+# A message's `DESCRIPTOR`, whose class depends on how protobuf was built.
+MessageKind: TypeAlias = Any
 # A length-delimited field: its number, where its header starts, and where its contents start and end.
 Field = tuple[int, int, int, int]
 
@@ -34,28 +41,32 @@ class WireError(Exception):
 
 
 class CutShortError(WireError):
+    """A field runs past the end of what holds it."""
+
     def __init__(self, declared_end: int) -> None:
         super().__init__(f"a field runs to byte {declared_end:,}")
         self.declared_end = declared_end
 
 
 class TooDeepError(WireError):
-    pass
+    """Messages nest past protobuf's limit."""
 
 
 @functools.cache
-def tensor_routes(message: Descriptor) -> dict[int, Descriptor]:
-    """The fields of a message type that can lead to a tensor."""
-    holders = ("Graph", "Node", "Attribute", "Tensor", "SparseTensor", "Function", "TrainingInfo")
-    return {
-        field.number: field.message_type
-        for field in message.fields
-        if field.message_type and field.message_type.name.removesuffix("Proto") in holders
-        if field.message_type.containing_type is None
-    }
+def tensor_routes(kind: MessageKind) -> dict[int, MessageKind]:
+    """The fields of a message type that can lead to a tensor: each one's number, and the type that it holds."""
+    routes = {}
+    for field in kind.fields:
+        held = field.message_type
+        if held is None or held.containing_type is not None:  # TypeProto.Tensor is no tensor.
+            continue
+        if held.name.removesuffix("Proto") in _ON_THE_WAY_TO_TENSORS:
+            routes[field.number] = held
+    return routes
 
 
 def lifted_marker(index: int) -> bytes:
+    """The `external_data` field that takes the place of a payload."""
     entry = StringStringEntryProto(key=LIFTED, value=str(index)).SerializeToString()
     return field_header(_EXTERNAL, len(entry)) + entry
 
@@ -81,22 +92,26 @@ class Scanner:
             if position >= end:
                 break
             if position < base or position + _LONGEST_HEADER > base + len(buffer):
-                self._base = base = position
-                self._buffer = self._read(position, _BUFFER_BYTES)
-                # Padding ends any varint that the file cuts off, which then overruns `end`.
-                buffer = self._buffer + bytes(_LONGEST_HEADER if len(self._buffer) < _BUFFER_BYTES else 0)
+                buffer, base = self._fill_from(position), position
+            # Most numbers are one byte long, and a call for each of those would slow loading.
             at = position - base
-            tag, at = (buffer[at], at + 1) if buffer[at] < 0x80 else _varint(buffer, at)
-            kind = tag & 7
-            if kind == 2 and tag > 7:
-                length, at = (buffer[at], at + 1) if buffer[at] < 0x80 else _varint(buffer, at)
+            tag = buffer[at]
+            at += 1
+            if tag >= 0x80:
+                tag, at = _varint(buffer, at - 1)
+            number, wire_type = tag >> 3, tag & 7
+            if number and wire_type == _LENGTH_DELIMITED:
+                length = buffer[at]
+                at += 1
+                if length >= 0x80:
+                    length, at = _varint(buffer, at - 1)
                 if length > longer_than:
-                    found.append((tag >> 3, position, base + at, base + at + length))
+                    found.append((number, position, base + at, base + at + length))
                 at += length
-            elif kind == 0 and tag > 7:
-                at = _varint(buffer, at)[1]
-            elif kind in _FIXED_WIDTHS:
-                at += _FIXED_WIDTHS[kind]
+            elif number and wire_type == _VARINT:
+                _, at = _varint(buffer, at)
+            elif wire_type in _FIXED_WIDTHS:
+                at += _FIXED_WIDTHS[wire_type]
             else:
                 raise WireError(f"byte {position:,} does not start a protobuf field")
             position = base + at
@@ -106,8 +121,17 @@ class Scanner:
             raise CutShortError(position)
         return found
 
+    def _fill_from(self, position: int) -> bytes:
+        self._base = position
+        self._buffer = self._read(position, _BUFFER_BYTES)
+        if len(self._buffer) < _BUFFER_BYTES:
+            # Padding ends any varint that the file cuts off, which then overruns its message.
+            return self._buffer + bytes(_LONGEST_HEADER)
+        return self._buffer
+
 
 def _varint(buffer: bytes, at: int) -> tuple[int, int]:
+    """The number that starts at `at`, and where it ends."""
     number = 0
     for shift in range(0, 70, 7):
         byte = buffer[at]
@@ -119,43 +143,51 @@ def _varint(buffer: bytes, at: int) -> tuple[int, int]:
 
 
 class _Lifter:
+    """Copies messages, with a marker in place of each large payload."""
+
     def __init__(self, store: Store, read: Reader) -> None:
         self.payloads: list[Payload] = []
         self._store = store
         self._scanner = Scanner(read)
 
-    def message(self, message: Any, start: int, end: int, depth: int = 0) -> bytes:
+    def message(self, kind: MessageKind, start: int, end: int, depth: int = 0) -> bytes:
         if depth > MOST_DEPTH:
             raise TooDeepError
         try:
-            if message.full_name == _TENSOR:
+            if kind.full_name == _TENSOR:
                 return self._tensor(start, end)
             fields = self._scanner.fields(start, end, INLINE_BYTES)
         except CutShortError as error:
-            raise (WireError(f"{error}, past the end of its message") if depth else error) from None
-        routes, pieces = tensor_routes(message), []
+            if depth == 0:
+                raise  # Only there does it mean that the file is cut short.
+            raise WireError(f"{error}, past the end of its message") from None
+        routes = tensor_routes(kind)
+        pieces = []
+        copied_to = start
         for number, header, first, last in fields:
             if number in routes:
-                pieces.append(self._scanner.copy(start, header))
+                pieces.append(self._scanner.copy(copied_to, header))
                 inner = self.message(routes[number], first, last, depth + 1)
                 pieces += field_header(number, len(inner)), inner
-                start = last
-        pieces.append(self._scanner.copy(start, end))
+                copied_to = last
+        pieces.append(self._scanner.copy(copied_to, end))
         return b"".join(pieces)
 
     def _tensor(self, start: int, end: int) -> bytes:
-        data = [field for field in self._scanner.fields(start, end, -1) if field[0] in _DATA_FIELDS]
-        if len(data) == 1:
-            number, header, first, last = data[0]
+        fields = self._scanner.fields(start, end, longer_than=-1)
+        data_fields = [field for field in fields if field[0] in _DATA_FIELDS]
+        if len(data_fields) == 1:
+            number, header, first, last = data_fields[0]
             if number not in (_STRINGS, _EXTERNAL) and last - first > INLINE_BYTES:
+                marker = lifted_marker(len(self.payloads))
                 self.payloads.append(Payload(Span(self._store, first, last - first), number))
-                marker = lifted_marker(len(self.payloads) - 1)
                 return self._scanner.copy(start, header) + self._scanner.copy(last, end) + marker
         return self._scanner.copy(start, end)
 
 
-def read_skeleton(store: Store, kind: Any = ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
+def read_skeleton(store: Store, kind: type[Message] = ModelProto) -> tuple[bytes, tuple[Payload, ...]]:
     """The serialised skeleton, and the payloads that were lifted out of it."""
     with store.open() as read:
         lifter = _Lifter(store, read)
-        return lifter.message(kind.DESCRIPTOR, 0, store.size), tuple(lifter.payloads)
+        skeleton = lifter.message(kind.DESCRIPTOR, 0, store.size)
+    return skeleton, tuple(lifter.payloads)

@@ -1,18 +1,18 @@
 """Attributes as Python values, and the typed getter."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from onnx import AttributeProto, NodeProto, numpy_helper
+from onnx import AttributeProto, GraphProto, NodeProto, TypeProto, numpy_helper
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.protos import AnyTensorProto
 from onnx_explorer.tensors.decode import decode_string
 from onnx_explorer.wording import text
 
-# The field that holds each kind. A kind whose name ends in S is a list.
+# The field that holds each kind.
 FIELDS = {
     "FLOAT": "f",
     "INT": "i",
@@ -50,20 +50,30 @@ def kind_of(attribute: AttributeProto) -> str:
     """The declared kind; for files too old to declare one, the kind of the field that is set."""
     if attribute.type:
         return str(AttributeProto.AttributeType.Name(attribute.type))
-    return next((_KINDS[f.name] for f, _ in attribute.ListFields() if f.name in _KINDS), "UNDEFINED")
+    for field, _ in attribute.ListFields():
+        if field.name in _KINDS:
+            return _KINDS[field.name]
+    return "UNDEFINED"
 
 
-def items_of(attribute: AttributeProto) -> Any:
+def is_list(kind: str) -> bool:
+    """Whether a kind holds a list, as INTS does."""
+    return kind.endswith("S")
+
+
+def items_of(attribute: AttributeProto) -> Sequence[Any]:
     """The attribute's raw contents as a sequence, with one item unless its kind is a list."""
     kind = kind_of(attribute)
     if kind not in FIELDS:
         return []
     held = getattr(attribute, FIELDS[kind])
-    return held if kind.endswith("S") else [held]
+    return held if is_list(kind) else [held]
 
 
-def python_value(attribute: AttributeProto, convert: Callable[[Any, int], Any]) -> Any:
-    """`convert` gets each tensor, graph or type, with its position."""
+def python_value(
+    attribute: AttributeProto, convert: Callable[[AnyTensorProto | GraphProto | TypeProto, int], object]
+) -> object:
+    """An attribute as numbers, strings or lists of them. `convert` gets each tensor, graph or type, with its position."""
     if attribute.ref_attr_name:
         return AttributeReference(text(attribute.ref_attr_name))
     kind = kind_of(attribute)
@@ -72,7 +82,9 @@ def python_value(attribute: AttributeProto, convert: Callable[[Any, int], Any]) 
         items = [decode_string(item) for item in items]
     elif not kind.startswith(("INT", "FLOAT")):
         items = [convert(item, position) for position, item in enumerate(items)]
-    return items if kind.endswith("S") else next(iter(items), None)
+    if is_list(kind):
+        return items
+    return next(iter(items), None)
 
 
 def resolved(node: NodeProto, call: CallAttributes, with_bodies: bool = True) -> Iterator[AttributeProto]:
@@ -81,7 +93,9 @@ def resolved(node: NodeProto, call: CallAttributes, with_bodies: bool = True) ->
         if not attribute.ref_attr_name:
             if with_bodies or not attribute.HasField("g"):
                 yield attribute
-        elif given := call.get(text(attribute.ref_attr_name)):
+            continue
+        given = call.get(text(attribute.ref_attr_name))
+        if given is not None:
             renamed = AttributeProto()
             renamed.CopyFrom(given)
             renamed.name = text(attribute.name)
@@ -102,7 +116,9 @@ def constant_tensor(node: NodeProto) -> AnyTensorProto | None:
     if element is None:
         return None
     array = np.array(list(items_of(attribute)), element)
-    return numpy_helper.from_array(array if kind.endswith("S") else array.reshape(()))
+    if not is_list(kind):
+        array = array.reshape(())
+    return numpy_helper.from_array(array)
 
 
 def _saturated(numbers: list[int]) -> list[np.int32]:
@@ -123,11 +139,12 @@ class Getter(NamedTuple):
 
     type_name: str
     kinds: tuple[str, ...]
-    convert: Callable[[Any], Any]
+    convert: Callable[[Any], object]
 
     def read(
-        self, proto: AttributeProto | None, decode: Callable[[AttributeProto], Any], subject: str
-    ) -> Any:
+        self, proto: AttributeProto | None, decode: Callable[[AttributeProto], object], subject: str
+    ) -> object:
+        """The attribute's value. `subject` names it in an error."""
         if proto is None:
             raise Error(
                 f"{subject} is not set and has no fixed default. Test `name in node.attributes` first."
@@ -139,10 +156,8 @@ class Getter(NamedTuple):
             )
         actual = kind_of(proto)
         if actual not in self.kinds:
-            fitting = [getter.type_name for getter in _GETTERS.values() if actual in getter.kinds]
-            advice = f"Ask for {fitting[0]}." if fitting else "Leave the kind out."
             raise Error(
-                f"{subject} is {actual}, but {self.type_name} ({self.kinds[0]}) was asked for. {advice}"
+                f"{subject} is {actual}, but {self.type_name} ({self.kinds[0]}) was asked for. {_what_to_ask_for(actual)}"
             )
         try:
             return self.convert(decode(proto))
@@ -166,6 +181,13 @@ _GETTERS: dict[object, Getter] = {
 }
 
 
+def _what_to_ask_for(kind: str) -> str:
+    for getter in _GETTERS.values():
+        if kind in getter.kinds:
+            return f"Ask for {getter.type_name}."
+    return "Leave the kind out."
+
+
 def checked_getter(kind: object) -> Getter:
     for known, getter in _GETTERS.items():  # No look-up: what a user passes may not be hashable.
         if kind == known:
@@ -177,7 +199,9 @@ def checked_getter(kind: object) -> Getter:
 class Attributes(Mapping[str, Any]):
     """Name to value. A value is decoded when it is asked for, so a tensor stays on disk until then."""
 
-    def __init__(self, protos: Mapping[str, AttributeProto], decode: Callable[[AttributeProto], Any]) -> None:
+    def __init__(
+        self, protos: Mapping[str, AttributeProto], decode: Callable[[AttributeProto], object]
+    ) -> None:
         self._protos = protos
         self._decode = decode
 
@@ -196,6 +220,8 @@ class Attributes(Mapping[str, Any]):
     def __repr__(self) -> str:
         def brief(name: str) -> str:
             kind = kind_of(self._protos[name])
-            return f"<{kind.lower()}>" if "TENSOR" in kind else repr(self[name])
+            if "TENSOR" in kind:
+                return f"<{kind.lower()}>"
+            return repr(self[name])
 
         return "{" + ", ".join(f"{name!r}: {brief(name)}" for name in self) + "}"

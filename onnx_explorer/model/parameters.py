@@ -1,12 +1,12 @@
 """Which stored tensors count as parameters."""
 
 import math
-import re
 from collections.abc import Iterable
 
 from onnx import SparseTensorProto, TensorProto
 
 from onnx_explorer.model.graph import Value
+from onnx_explorer.model.protos import dense_parts
 from onnx_explorer.tensors.dtypes import dtype_of, packed_size
 
 # Shapes, indices, masks and labels are stored in these types, and are not learned.
@@ -14,16 +14,17 @@ _NOT_LEARNED = {TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING}
 
 
 def _is_quantisation_setting(value: Value) -> bool:
-    """A scale or zero point for each channel. ONNX Runtime's quantiser names them after their weight."""
-    stem, found = (
-        re.subn(r"_(scale|zero_point)$", "_quantized", value.name)
-        if value.name.endswith(("scale", "point"))
-        else ("", 0)
-    )
-    user = value.consumers[0] if value.consumers else None
-    return bool(found and stem in value.graph.values_by_name) or bool(
-        user and user.op_type.endswith("uantizeLinear") and user.inputs[0] is not value
-    )
+    """Whether it is a scale or zero point."""
+    # ONNX Runtime's quantiser names them after their weight.
+    for suffix in ("_scale", "_zero_point"):
+        if value.name.endswith(suffix):
+            weight_name = value.name.removesuffix(suffix) + "_quantized"
+            if weight_name in value.graph.values_by_name:
+                return True
+    if not value.consumers:
+        return False
+    user = value.consumers[0]
+    return user.op_type.endswith(("QuantizeLinear", "DequantizeLinear")) and user.inputs[0] is not value
 
 
 def parameter_count(value: Value) -> int:
@@ -32,21 +33,26 @@ def parameter_count(value: Value) -> int:
     if stored is None or math.prod(stored.dims) <= 1:
         return 0
     element = stored.values.data_type if isinstance(stored, SparseTensorProto) else stored.data_type
-    return 0 if element in _NOT_LEARNED or _is_quantisation_setting(value) else math.prod(stored.dims)
+    if element in _NOT_LEARNED or _is_quantisation_setting(value):
+        return 0
+    return math.prod(stored.dims)
 
 
 def stored_bytes(value: Value) -> int:
+    """What a weight's data takes in a file."""
     stored = value.constant
-    parts = (
-        [stored.values, stored.indices] if isinstance(stored, SparseTensorProto) else filter(None, [stored])
-    )
-    return sum(
-        sum(map(len, part.string_data))
-        if part.data_type == TensorProto.STRING
-        else packed_size(dtype, max(0, math.prod(part.dims)))
-        for part in parts
-        if (dtype := dtype_of(part.data_type)) is not None
-    )
+    if stored is None:
+        return 0
+    return sum(map(_data_bytes, dense_parts(stored)))
+
+
+def _data_bytes(tensor: TensorProto) -> int:
+    if tensor.data_type == TensorProto.STRING:
+        return sum(map(len, tensor.string_data))
+    dtype = dtype_of(tensor.data_type)
+    if dtype is None:
+        return 0
+    return packed_size(dtype, max(0, math.prod(tensor.dims)))
 
 
 def total_parameters(values: Iterable[Value]) -> int:

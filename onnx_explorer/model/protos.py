@@ -1,7 +1,7 @@
 """Reaching the parts of a `ModelProto`, and small changes to them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, MutableSequence
+from typing import TypeAlias, TypeVar
 
 from onnx import (
     AttributeProto,
@@ -19,12 +19,14 @@ from onnx import (
 
 from onnx_explorer.wording import text
 
+T = TypeVar("T")
+
 Body: TypeAlias = GraphProto | FunctionProto
 AnyTensorProto: TypeAlias = TensorProto | SparseTensorProto
 
 
 def domain_of(domain: str) -> str:
-    """The default domain has two spellings."""
+    """A domain as we spell it: the default one is "", and a file may also call it "ai.onnx"."""
     return "" if domain == "ai.onnx" else text(domain)
 
 
@@ -47,27 +49,41 @@ def subgraphs(node: NodeProto) -> Iterator[tuple[str, GraphProto]]:
 
 
 def nested(roots: Iterable[Body]) -> Iterator[Body]:
-    """The roots and every graph inside them."""
+    """The roots, each followed by every graph inside it."""
     pending = list(roots)[::-1]
     while pending:
         body = pending.pop()
         yield body
-        pending += [graph for node in body.node if node.attribute for _, graph in subgraphs(node)][::-1]
+        inner = [graph for node in body.node if node.attribute for _, graph in subgraphs(node)]
+        pending += reversed(inner)
 
 
 def all_bodies(model: ModelProto) -> Iterator[Body]:
-    training = [graph for info in model.training_info for graph in (info.initialization, info.algorithm)]
-    defaults = [a.g for function in model.functions for a in function.attribute_proto if a.HasField("g")]
-    return nested([model.graph, *model.functions, *training, *defaults])
+    """Every graph and function, also those for training and those that are a function's default."""
+    roots: list[Body] = [model.graph, *model.functions]
+    for info in model.training_info:
+        roots += info.initialization, info.algorithm
+    for function in model.functions:
+        roots += [default.g for default in function.attribute_proto if default.HasField("g")]
+    return nested(roots)
+
+
+def dense_parts(tensor: AnyTensorProto) -> tuple[TensorProto, ...]:
+    """A sparse tensor's values and indices, or a dense tensor itself."""
+    if isinstance(tensor, SparseTensorProto):
+        return tensor.values, tensor.indices
+    return (tensor,)
 
 
 def attribute_tensors(attribute: AttributeProto) -> Iterator[TensorProto]:
     if attribute.HasField("t"):
         yield attribute.t
     yield from attribute.tensors
-    sparse = [attribute.sparse_tensor] if attribute.HasField("sparse_tensor") else attribute.sparse_tensors
-    for each in sparse:
-        yield from (each.values, each.indices)
+    if attribute.HasField("sparse_tensor"):
+        yield from dense_parts(attribute.sparse_tensor)
+    else:
+        for sparse in attribute.sparse_tensors:
+            yield from dense_parts(sparse)
 
 
 def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
@@ -75,7 +91,7 @@ def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
         if isinstance(body, GraphProto):
             yield from body.initializer
             for sparse in body.sparse_initializer:
-                yield from (sparse.values, sparse.indices)
+                yield from dense_parts(sparse)
         else:
             for attribute in body.attribute_proto:
                 yield from attribute_tensors(attribute)
@@ -116,7 +132,7 @@ def typed_info(name: str, kind: TypeProto) -> ValueInfoProto:
     return info
 
 
-def keep(items: Any, wanted: Iterable[bool]) -> None:
+def keep(items: MutableSequence[T], wanted: Iterable[bool]) -> None:
     """Filter a repeated protobuf field in place, in linear time. What stays is copied."""
     flags = list(wanted)
     if not all(flags):

@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onnx import AttributeProto, defs
 from onnx.shape_inference import InferenceError
@@ -12,9 +12,13 @@ from onnx.shape_inference import InferenceError
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
 
+if TYPE_CHECKING:
+    from onnxruntime.capi.onnxruntime_pybind11_state import schemadef
+
 Schema = defs.OpSchema
 Option = Schema.FormalParameterOption
 _RUNTIME_DOMAINS = ("com.microsoft", "com.ms.", "org.pytorch.aten")
+_OPTION_MARKS = {Option.Single: "", Option.Optional: "?", Option.Variadic: "…"}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -42,22 +46,21 @@ def find_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
     return standard_schema(op_type, domain, opset) or runtime_schema(op_type, domain, opset)
 
 
-def _converted(native: Any) -> Schema:
-    """ONNX Runtime links its own copy of onnx, whose classes are not ours."""
+def _converted(native: "schemadef.OpSchema") -> Schema:
+    """One of ONNX Runtime's schemas as onnx's class. It links a copy of onnx, with classes of its own."""
 
-    def formal(each: Any) -> Schema.FormalParameter:
+    def formal(each: "schemadef.OpSchema.FormalParameter") -> Schema.FormalParameter:
         option = getattr(Option, each.option.name)
         return Schema.FormalParameter(
             each.name, each.typeStr, each.description, param_option=option, is_homogeneous=each.isHomogeneous
         )
 
-    def attribute(each: Any) -> Schema.Attribute:
+    def attribute(each: "schemadef.OpSchema.Attribute") -> Schema.Attribute:
         default = AttributeProto.FromString(each._default_value)
         if default.type:
             return Schema.Attribute(each.name, default, each.description)
-        return Schema.Attribute(
-            each.name, getattr(Schema.AttrType, each.type.name), each.description, required=each.required
-        )
+        kind = getattr(Schema.AttrType, each.type.name)
+        return Schema.Attribute(each.name, kind, each.description, required=each.required)
 
     return Schema(
         native.name,
@@ -76,7 +79,7 @@ def _converted(native: Any) -> Schema:
 
 @functools.cache
 def operator_names() -> dict[str, list[str]]:
-    """Of every domain that onnx or ONNX Runtime defines."""
+    """The operators of every domain that onnx or ONNX Runtime defines."""
     pairs = {(each.domain, each.name) for each in defs.get_all_schemas()} | set(ort_info.own_schemas())
     names: dict[str, list[str]] = {}
     for domain, name in sorted(pairs):
@@ -88,12 +91,15 @@ def newest_version(domain: str) -> int:
     """The opset to write by default: one that the installed ONNX Runtime runs."""
     if domain == "ai.onnx.ml":
         return 3  # Later ones withdraw the tree operators that converters write.
-    return (ort_info.newest_opset(domain) or 1) if domain else ort_info.default_opset()
+    if domain:
+        return ort_info.newest_opset(domain) or 1
+    return ort_info.default_opset()
 
 
 def first_version(op_type: str, domain: str) -> int | None:
     """The opset in which onnx introduced an operator."""
-    first, schema = None, standard_schema(op_type, domain, None)
+    first = None
+    schema = standard_schema(op_type, domain, None)
     while schema:
         first = schema.since_version
         schema = standard_schema(op_type, domain, first - 1)
@@ -101,37 +107,41 @@ def first_version(op_type: str, domain: str) -> int | None:
 
 
 def kind_wanted(attribute: Schema.Attribute) -> str:
-    """Such as INTS."""
+    """The kind that an attribute must have, such as INTS."""
     return str(attribute.type).rpartition(".")[2]
 
 
 def formal_at(formals: Sequence[Schema.FormalParameter], index: int) -> Schema.FormalParameter | None:
-    """The last one, if variadic, stands for all that follow."""
+    """The schema's input or output at `index`. The last one, if variadic, stands for all that follow."""
     if index < len(formals):
         return formals[index]
-    return formals[-1] if formals and formals[-1].option == Option.Variadic else None
+    if formals and formals[-1].option == Option.Variadic:
+        return formals[-1]
+    return None
 
 
 def parameter_name(formals: Sequence[Schema.FormalParameter], index: int) -> str:
     """What the schema calls the input or output at `index`; empty if it has no such place."""
     formal = formal_at(formals, index)
-    if formal and formal.option == Option.Variadic:
+    if formal is None:
+        return ""
+    if formal.option == Option.Variadic:
         return f"{formal.name}[{index - len(formals) + 1}]"
-    return formal.name if formal else ""
+    return formal.name
 
 
 def signature(schema: Schema) -> str:
     """Such as `Clip(input, min?, max?) -> output`, with attributes after a semicolon."""
-
-    def listed(formals: Sequence[Schema.FormalParameter]) -> str:
-        return ", ".join(
-            each.name + {Option.Optional: "?", Option.Variadic: "…"}.get(each.option, "") for each in formals
-        )
-
+    inputs = _formals_text(schema.inputs)
     attributes = ", ".join(
-        name + "?" * (not each.required) for name, each in sorted(schema.attributes.items())
+        name if each.required else f"{name}?" for name, each in sorted(schema.attributes.items())
     )
-    return f"{schema.name}({'; '.join(filter(None, (listed(schema.inputs), attributes)))}) -> {listed(schema.outputs)}"
+    arguments = "; ".join(part for part in (inputs, attributes) if part)
+    return f"{schema.name}({arguments}) -> {_formals_text(schema.outputs)}"
+
+
+def _formals_text(formals: Sequence[Schema.FormalParameter]) -> str:
+    return ", ".join(each.name + _OPTION_MARKS[each.option] for each in formals)
 
 
 def documentation(schema: Schema) -> str:
@@ -151,7 +161,7 @@ def standard_body(
     op_type: str, domain: str, opset: int | None, version: int, call: bytes, kinds: list[bytes]
 ) -> bytes:
     """The function that defines an operator, for a node and its input types. Call it in the worker: onnx can crash."""
-    schema: Any = standard_schema(op_type, domain, opset)
+    schema: Any = standard_schema(op_type, domain, opset)  # onnx's stubs lack these methods.
     if version in schema.context_dependent_function_opset_versions:
         try:
             return bytes(schema.get_context_dependent_function_with_opset_version(version, call, kinds))

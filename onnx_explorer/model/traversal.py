@@ -1,6 +1,7 @@
 """Every walk over a model's graphs: running order, upstream, downstream, and into bodies and functions."""
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+import heapq
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from onnx_explorer.model.graph import Graph, Node, Value
@@ -85,6 +86,29 @@ def _sorted_depth_first(graph: Graph) -> tuple[tuple[Node, ...], list[list[Node]
                 depths[producer] = len(path)
                 path.append((producer, waits_for(producer)))
     return tuple(done), found_cycles
+
+
+def earliest_first(needs: Sequence[Collection[int]]) -> list[int]:
+    """An order for items that are not linked yet. `needs[i]` has the items that must come before item `i`.
+
+    Of those that are ready, the lowest goes next. Those that a cycle holds up come last.
+    """
+    users: list[list[int]] = [[] for _ in needs]
+    for item, needed in enumerate(needs):
+        for each in needed:
+            users[each].append(item)
+    waiting = {item: len(needed) for item, needed in enumerate(needs)}
+    ready = [item for item, count in waiting.items() if not count]
+    order = []
+    while ready:
+        item = heapq.heappop(ready)
+        order.append(item)
+        del waiting[item]
+        for user in users[item]:
+            waiting[user] -= 1
+            if not waiting[user]:
+                heapq.heappush(ready, user)
+    return [*order, *waiting]
 
 
 def in_running_order(nodes: Iterable[Node], graph: Graph) -> list[Node]:

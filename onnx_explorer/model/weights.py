@@ -13,7 +13,7 @@ from onnx import ModelProto, SparseTensorProto, TensorProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.protos import all_tensors
+from onnx_explorer.model.protos import AnyTensorProto, all_tensors
 from onnx_explorer.tensors.decode import Payload, checked_dtype, checked_shape, damaged
 from onnx_explorer.tensors.dtypes import packed_size
 from onnx_explorer.tensors.storage import FileSnapshot, Memory, Span
@@ -39,7 +39,10 @@ def location_of(tensor: TensorProto) -> str:
 
 @dataclass(frozen=True)
 class Weights:
-    """`files` maps each external location to its file, or to the reason why it cannot be read."""
+    """The data that a skeleton refers to.
+
+    `files` maps each external location to its file, or to the reason why it cannot be read.
+    """
 
     lifted: tuple[Payload, ...] = ()
     files: Mapping[str, FileSnapshot | str] = field(default_factory=dict)
@@ -50,45 +53,58 @@ class Weights:
         return bool(self.lifted or self.files)
 
     def payload(self, tensor: TensorProto) -> Payload | None:
-        """None if the tensor holds its own data."""
+        """Where a tensor's data is. None if it holds its own."""
         if is_lifted(tensor):
             index = text(tensor.external_data[-1].value)
             if not index.isdecimal() or int(index) >= len(self.lifted):
                 raise damaged(text(tensor.name), "refers to data that this model does not hold")
             return self.lifted[int(index)]
-        return Payload(self._external_span(tensor)) if is_external(tensor) else None
+        if is_external(tensor):
+            return Payload(self._external_span(tensor))
+        return None
 
-    def tensor(self, proto: TensorProto | SparseTensorProto, name: str = "") -> Tensor:
+    def tensor(self, proto: AnyTensorProto, name: str = "") -> Tensor:
+        """A tensor of the skeleton, with nothing read yet."""
         if isinstance(proto, SparseTensorProto):
             name = name or text(proto.values.name)
-            parts = self.tensor(proto.values, name), self.tensor(proto.indices, name)
-            return SparseTensor(*parts, tuple(proto.dims), name)
+            values = self.tensor(proto.values, name)
+            indices = self.tensor(proto.indices, name)
+            return SparseTensor(values, indices, tuple(proto.dims), name)
         return StoredTensor(proto, self.payload(proto), name)
 
     def embed(self, tensor: TensorProto) -> None:
         """Put the tensor's data back inside it."""
-        if payload := self.payload(tensor):
+        payload = self.payload(tensor)
+        if payload:
             payload.fill(tensor)
             forget_payload(tensor)
 
     def _external_span(self, tensor: TensorProto) -> Span:
-        name, location = text(tensor.name), location_of(tensor)
+        name = text(tensor.name)
+        location = location_of(tensor)
         file = self.files.get(location, f"Its location {location!r} is not one of the model's data files.")
         if isinstance(file, str):
             raise Error(f"Cannot read tensor {name!r}. {file}")
-        entries = {entry.key: text(entry.value) for entry in tensor.external_data}
-        count = math.prod(checked_shape(name, tuple(tensor.dims)))
-        needed = packed_size(checked_dtype(name, tensor.data_type), count)
-        numbers = entries.get("offset") or "0", entries.get("length") or str(needed)
-        if not all(number.isdecimal() and len(number) < 20 for number in numbers):
-            raise damaged(name, f"has offset {numbers[0]!r} and length {numbers[1]!r} in {location}")
-        offset, length = map(int, numbers)
+        offset, length = _offset_and_length(tensor)
         if offset + length > file.size:
             raise Error(
                 f"Cannot read tensor {name!r}: it ends at byte {offset + length:,} of {location}, which has "
                 f"only {file.size:,}. That file is cut short or belongs to another model; get it again."
             )
         return Span(file, offset, length)
+
+
+def _offset_and_length(tensor: TensorProto) -> tuple[int, int]:
+    """Where an external tensor is in its file. Its entries may leave out either."""
+    name = text(tensor.name)
+    entries = {entry.key: text(entry.value) for entry in tensor.external_data}
+    count = math.prod(checked_shape(name, tuple(tensor.dims)))
+    needed = packed_size(checked_dtype(name, tensor.data_type), count)
+    offset = entries.get("offset") or "0"
+    length = entries.get("length") or str(needed)
+    if not all(number.isdecimal() and len(number) < 20 for number in (offset, length)):
+        raise damaged(name, f"has offset {offset!r} and length {length!r} in {location_of(tensor)}")
+    return int(offset), int(length)
 
 
 def attach(tensor: TensorProto, payload: Payload, lifted: list[Payload]) -> None:
@@ -120,11 +136,11 @@ def unreadable(skeleton: ModelProto, weights: Weights) -> tuple[Finding, ...]:
         return ()
     found: dict[str, Finding] = {}
     for tensor in all_tensors(skeleton):
-        if is_external(tensor) and location_of(tensor) not in found:
-            try:
-                weights.payload(tensor)
-            except Error as error:
-                found[location_of(tensor)] = Finding.of_error(
-                    error, "external-data", value=text(tensor.name) or None
-                )
+        if not is_external(tensor) or location_of(tensor) in found:
+            continue
+        try:
+            weights.payload(tensor)
+        except Error as error:
+            name = text(tensor.name) or None
+            found[location_of(tensor)] = Finding.of_error(error, "external-data", value=name)
     return tuple(found.values())

@@ -6,7 +6,7 @@ strides and for packed types, and `.numpy()` overruns a packed buffer. So memory
 
 import re
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 from onnx import NodeProto, TensorProto, TypeProto, helper
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession, OrtValue
 
 
-def is_ort_value(thing: object) -> bool:
+def is_ort_value(thing: object) -> TypeGuard["OrtValue"]:
     module = sys.modules.get("onnxruntime")
     return module is not None and isinstance(thing, module.OrtValue)
 

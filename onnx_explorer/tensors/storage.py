@@ -106,6 +106,10 @@ class Span:
     offset: int
     length: int
 
+    @classmethod
+    def whole(cls, store: Store) -> "Span":
+        return cls(store, 0, store.size)
+
     def read(self) -> bytes:
         with self.store.open() as read:
             return read(self.offset, self.length)

@@ -1,9 +1,10 @@
-"""Attributes and element types, from the plain Python that users give for them."""
+"""Attributes, element types and opsets, from the plain Python that users give for them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from onnx import AttributeProto, TensorProto, helper
+from numpy.typing import DTypeLike
+from onnx import AttributeProto, TensorProto, defs, helper
 
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import to_tensor_proto
@@ -13,54 +14,83 @@ from onnx_explorer.model.usage import unknown_attribute
 from onnx_explorer.tensors.dtypes import code_of
 from onnx_explorer.wording import shorten
 
+# A NumPy type or its name, or a `TensorProto.DataType` or its name.
+ElementType: TypeAlias = DTypeLike | int
+
 _ELEMENT_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
 
 
-def element_code(given: Any) -> int:
-    """From a NumPy type, its name, or a `TensorProto.DataType` or its name."""
-    if isinstance(given, int) and given in helper.get_all_tensor_dtypes():
-        return given
-    if isinstance(given, str) and given.upper() in TensorProto.DataType.keys()[1:]:
-        return TensorProto.DataType.Value(given.upper())
-    try:
-        code = None if given is None else code_of(np.dtype(given))
-    except TypeError:
-        code = None
-    if code is None:
+def checked_opset(version: object) -> int:
+    newest = defs.onnx_opset_version()
+    if not isinstance(version, int) or not 1 <= version <= newest:
+        raise Error(f"The installed onnx has opsets 1 to {newest}, and no {version!r}.")
+    return version
+
+
+def element_code(given: ElementType) -> int:
+    """The `TensorProto.DataType`."""
+    code = _find_element_code(given)
+    if code not in helper.get_all_tensor_dtypes():
         raise Error(
             f'{given!r} is not an element type. Use one such as "float32", np.int64 or onnx.TensorProto.BOOL.'
         )
     return code
 
 
-def make_attribute(name: str, value: Any, schema: Schema | None) -> AttributeProto:
-    """Of the kind that the schema asks for, so that 1 can be a FLOAT and [] has a kind."""
-    declared = schema.attributes.get(name) if schema else None
-    if schema and not declared:
-        raise Error(" ".join(unknown_attribute(name, schema)[1:]))
-    kind = kind_wanted(declared) if declared else None
+def _find_element_code(given: ElementType | None) -> int:
+    if isinstance(given, int):
+        return given
+    if isinstance(given, str) and given.upper() in TensorProto.DataType.keys():  # noqa: SIM118  It is no dict.
+        return TensorProto.DataType.Value(given.upper())
+    if given is None:  # NumPy would take it for float64.
+        return TensorProto.UNDEFINED
+    try:
+        return code_of(np.dtype(given)) or TensorProto.UNDEFINED
+    except TypeError:
+        return TensorProto.UNDEFINED
+
+
+def make_attribute(name: str, value: object, schema: Schema | None) -> AttributeProto:
+    """An attribute of the kind that the schema asks for, so that 1 can be a FLOAT and [] has a kind."""
+    kind = _kind_of_attribute(name, schema) if schema else None
     if isinstance(value, AttributeReference):
         return AttributeProto(name=name, ref_attr_name=value.name, type=kind)
     try:
-        if kind == "INT" and name in _ELEMENT_ATTRIBUTES and not isinstance(value, int | np.integer):
-            value = element_code(value)
-        elif kind == "TENSOR" or (kind is None and isinstance(value, np.ndarray)):
-            value = to_tensor_proto(value)
-        elif isinstance(value, np.ndarray | np.generic):
-            value = value.tolist()
-        if kind in ("FLOAT", "FLOATS") and not isinstance(value, str):
-            value = float(value) if kind == "FLOAT" else [float(each) for each in value]
-        made = helper.make_attribute(name, value, attr_type=getattr(AttributeProto, kind) if kind else None)
-        if made.type == AttributeProto.FLOAT and np.isinf(made.f) and np.isfinite(value):
-            raise OverflowError
+        value = _as_onnx_takes_it(name, value, kind)
+        return _attribute(name, value, kind)
     except (TypeError, ValueError, OverflowError):
-        wanted = (
-            f"must be {kind}"
-            if kind
-            else "must be a number, string, array or graph, or a list of one of them"
-        )
-        advice = f" The signature is {signature(schema)}." if schema else ""
-        raise Error(
-            f"Attribute {name!r} {wanted}, which {shorten(repr(value), 60)} is not.{advice}"
-        ) from None
+        wanted = kind or "a number, string, array or graph, or a list of one of them"
+        message = f"Attribute {name!r} must be {wanted}, which {shorten(repr(value), 60)} is not."
+        if schema:
+            message += f" The signature is {signature(schema)}."
+        raise Error(message) from None
+
+
+def _kind_of_attribute(name: str, schema: Schema) -> str:
+    declared = schema.attributes.get(name)
+    if declared is None:
+        fault = unknown_attribute(name, schema)
+        raise Error(f"{fault.message} {fault.hint}")
+    return kind_wanted(declared)
+
+
+def _as_onnx_takes_it(name: str, value: Any, kind: str | None) -> object:
+    if kind == "INT" and name in _ELEMENT_ATTRIBUTES and not isinstance(value, int | np.integer):
+        return element_code(value)
+    if kind == "TENSOR" or (kind is None and isinstance(value, np.ndarray)):
+        return to_tensor_proto(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return value
+
+
+def _attribute(name: str, value: Any, kind: str | None) -> AttributeProto:
+    if not isinstance(value, str):  # Python would read a number from it.
+        if kind == "FLOAT":
+            value = float(value)
+        elif kind == "FLOATS":
+            value = [float(each) for each in value]
+    made = helper.make_attribute(name, value, attr_type=getattr(AttributeProto, kind) if kind else None)
+    if made.type == AttributeProto.FLOAT and np.isinf(made.f) and np.isfinite(value):
+        raise OverflowError  # of float32
     return made

@@ -128,3 +128,8 @@ def test_pythons_operators_mean_what_they_do_in_numpy(formula):
 def test_indexing_names_the_operators_to_use():
     with pytest.raises(ox.Error, match="Gather"):
         ox.Builder().input("x", "float32", [4])[0]
+
+
+def test_tab_completion_offers_only_public_names(b):
+    assert dir(b) == ["build", "domain", "function", "input", "op", "output", "scope", "weight"]
+    assert dir(b.input("x")) == ["dtype", "name", "shape"]

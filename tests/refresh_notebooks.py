@@ -17,12 +17,13 @@ _PREPARE = f"import runpy; runpy.run_path({__file__!r})['prepare_kernel']()"
 def prepare_kernel():
     """A browser would ask for the shapes. There is none here, so each picture waits for them."""
     from onnx_explorer.steps import finish
+    from onnx_explorer.viewer.commands import InferShapes
     from onnx_explorer.widgets.graph_explorer import GraphExplorer
 
     plain = GraphExplorer._static_html
 
     def with_shapes(explorer):
-        finish(explorer._session.shapes())
+        finish(explorer._answering(InferShapes()))
         return plain(explorer)
 
     GraphExplorer._static_html = with_shapes

@@ -1,5 +1,5 @@
 /**
- * Requests to the kernel. widgets/served_widget.py describes the messages.
+ * Requests to the kernel. viewer/responder.py describes the messages, and viewer/commands.py their methods.
  * @import { Host } from "./types.js"
  */
 

@@ -41,9 +41,11 @@ export function mount(host, element) {
   const stage = new Stage(shell, picture, host.get("_selection"));
   const toolbar = new Toolbar(shell, stage.surface);
   const corner = new Corner(shell);
-  const panel = new Panel(shell, ({ node, value, search, spotlight, action, key, field, setting }) => {
-    if (field) corner.work(field === "run" ? "Running…" : "Working…", "set", { field, setting }, false);
-    else if (search) toolbar.search.lookFor(search);
+  /** @type {(method: string, values: object) => void} */
+  const use = (method, values) =>
+    corner.work(method === "run" ? "Running…" : "Working…", method, values, false);
+  const panel = new Panel(shell, use, ({ node, value, search, spotlight, action, key }) => {
+    if (search) toolbar.search.lookFor(search);
     else if (spotlight) shell.act("spotlight", { nodes: JSON.parse(spotlight) });
     else if (action === "toggle" || action === "step" || action === "expand")
       stage.change(action, Number(key));

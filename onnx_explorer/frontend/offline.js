@@ -1,35 +1,41 @@
 /**
  * Stands in for the kernel in an exported page, answering from what viewer/export.py worked out.
+ * @import { Rules } from "./search_passes.js"
  * @import { Host, Picture } from "./types.js"
  */
 import { mount as mountExplorer } from "./explorer.js";
+import { search } from "./search_passes.js";
 
-const HITS_PER_PAGE = 50;
 const FOOTER = 44;
+const OVERVIEW = 0;
 
 /**
- * An address is `node:ID`, `value:ID`, `group:KEY`, or empty for the overview.
+ * A `selection` is a position in `selections`.
  * @typedef {object} Contents
- * @property {Record<number, Picture>} scenes What each group looks like from inside.
- * @property {Record<string, string>} panels By address.
- * @property {Record<string, number>} homes The box that shows each address.
- * @property {[parent: number | null, address: string][]} items By key.
- * @property {[address: string, kind: string, name: string][]} names
- * @property {string} start
+ * @property {Record<number, Picture>} scenes What each group looks like from inside, by key.
+ * @property {{key: number | null, value: string | null, panel: string}[]} selections All that can be selected.
+ * @property {[id: string, selection: number][]} nodes
+ * @property {[id: string, selection: number][]} values
+ * @property {[parent: number | null, selection: number][]} items By key.
+ * @property {number} start The first selection.
+ * @property {Rules} search
  */
 
 class Answers {
   /** @param {Contents} contents */
   constructor(contents) {
     this.contents = contents;
+    this.nodes = new Map(contents.nodes);
+    this.values = new Map(contents.values);
     this.focus = 0;
-    this.address = "";
-    /** @type {number | null} */
+    this.selection = OVERVIEW;
+    /** @type {number | null} The selection's box. */
     this.key = null;
-    /** @type {number[] | null} */
+    /** @type {(number | null)[] | null} */
     this.spotlit = null;
     this.reveals = 0;
-    this.choose(contents.start, true);
+    this.choose(contents.start);
+    this.reveal(this.key);
   }
 
   /**
@@ -51,18 +57,22 @@ class Answers {
   }
 
   /**
-   * @param {string} address
-   * @param {boolean} reveal
+   * @param {number} selection
+   * @param {number | null} key A function's node has a box under each call. By default, the first.
    */
-  choose(address, reveal) {
-    [this.address, this.key, this.spotlit] = [address, this.contents.homes[address] ?? null, null];
-    if (reveal) this.reveal(this.key);
+  choose(selection = OVERVIEW, key = this.contents.selections[selection].key) {
+    this.selection = selection;
+    this.key = key;
+    this.spotlit = null;
   }
 
   /** @param {{key?: number, node?: string, value?: string, reveal?: boolean}} what */
   select({ key, node, value, reveal = false }) {
-    if (key === undefined) return this.choose(node ? `node:${node}` : value ? `value:${value}` : "", reveal);
-    [this.address, this.key, this.spotlit] = [this.contents.items[key][1], key, null];
+    if (key !== undefined) this.choose(this.contents.items[key][1], key);
+    else if (node) this.choose(this.nodes.get(node));
+    else if (value) this.choose(this.values.get(value));
+    else this.choose(OVERVIEW);
+    if (reveal) this.reveal(this.key);
   }
 
   /** @param {{key: number}} group */
@@ -72,43 +82,22 @@ class Answers {
 
   /** @param {{nodes: string[]}} what */
   spotlight({ nodes }) {
-    this.spotlit = nodes.map((id) => this.contents.homes[`node:${id}`]);
+    this.spotlit = nodes.map((id) => this.contents.selections[this.nodes.get(id) ?? OVERVIEW].key);
     this.reveal(this.spotlit.at(-1) ?? null);
   }
 
-  /** @param {{query: string, start: number}} what */
-  search({ query, start }) {
-    const { names } = this.contents;
-    const words = query.trim().toLowerCase();
-    let found = names.filter(([, kind]) => kind !== "value" && kind.toLowerCase() === words);
-    if (words && !found.length)
-      found = names.filter(([, kind, name]) =>
-        `${name}\n${kind === "value" ? "" : kind}`.toLowerCase().includes(words),
-      );
-    const asPattern = Boolean(words) && !found.length;
-    if (asPattern) {
-      const pattern = new RegExp(query.trim(), "i");
-      found = names.filter(([, kind, name]) => pattern.test(name) || pattern.test(kind));
-    }
-    const hits = found.slice(start, start + HITS_PER_PAGE).map(([address, kind, name]) => {
-      const at = address.indexOf(":");
-      return { target: { [address.slice(0, at)]: address.slice(at + 1) }, kind, name };
-    });
-    return { hits, total: found.length, asPattern: asPattern && found.length > 0 };
-  }
-
   get state() {
-    const { address, contents } = this;
+    const { value, panel } = this.contents.selections[this.selection];
     return {
-      _picture: JSON.stringify({ ...contents.scenes[this.focus], fold: true, framing: this.focus }),
+      _picture: JSON.stringify({ ...this.contents.scenes[this.focus], fold: true, framing: this.focus }),
       _selection: {
         key: this.visible(this.key),
-        value: address.startsWith("value:") ? address.slice(6) : null,
-        isEmpty: !address,
+        value,
+        isEmpty: this.selection === OVERVIEW,
         directions: [],
         lit: this.spotlit?.map((key) => this.visible(key)) ?? null,
         reveal: this.reveals,
-        panel: contents.panels[address],
+        panel,
       },
     };
   }
@@ -131,7 +120,7 @@ export function mount(page, element) {
     step: (values) => answers.step(values),
     toggle: (values) => answers.step(values),
     spotlight: (values) => answers.spotlight(values),
-    search: (values) => answers.search(values),
+    search: ({ query, start }) => search(answers.contents.search, query, start),
   };
   /** @param {any} request */
   const answer = ({ id, method, arguments: values }) => {
@@ -141,7 +130,7 @@ export function mount(page, element) {
       emit("change:_selection");
       emit("msg:custom", { id, result });
     } catch (error) {
-      emit("msg:custom", { id, error: String(error) });
+      emit("msg:custom", { id, error: /** @type {Error} */ (error).message });
     }
   };
   addEventListener("resize", () => {

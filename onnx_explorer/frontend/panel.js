@@ -5,13 +5,31 @@
 import { html } from "./dom.js";
 import { TensorView } from "./tensor.js";
 
+/** @param {HTMLElement} control */
+function argumentsOf(control) {
+  return JSON.parse(control.dataset.arguments ?? "{}");
+}
+
+/**
+ * Whether two elements send the same command.
+ * @param {Element} one
+ * @param {Element} other
+ */
+function isSameControl(one, other) {
+  return ["data-control", "data-arguments"].every(
+    (name) => one.getAttribute(name) === other.getAttribute(name),
+  );
+}
+
 export class Panel {
   /**
    * @param {Shell} shell
-   * @param {(data: DOMStringMap) => void} follow Gets the data of any other button or field that is used.
+   * @param {(method: string, values: object) => void} use Gets the command of a control that is used.
+   * @param {(data: DOMStringMap) => void} follow Gets the data of any other button that is pressed.
    */
-  constructor(shell, follow) {
+  constructor(shell, use = () => {}, follow = () => {}) {
     this.shell = shell;
+    this.use = use;
     this.follow = follow;
     this.markup = "";
     this.contents = new AbortController();
@@ -28,8 +46,8 @@ export class Panel {
       true,
     );
     this.element.addEventListener("change", ({ target }) => {
-      if (target instanceof HTMLInputElement && target.dataset.field)
-        follow({ field: target.dataset.field, setting: target.value });
+      if (target instanceof HTMLInputElement && target.dataset.control)
+        use(target.dataset.control, { ...argumentsOf(target), typed: target.value });
     });
     shell.lifetime.signal.addEventListener("abort", () => this.contents.abort());
   }
@@ -55,14 +73,13 @@ export class Panel {
       [...element.querySelectorAll(":scope > details")].filter((each) => each instanceof HTMLDetailsElement);
     const title = (/** @type {Element} */ section) => section.firstElementChild?.textContent;
     const wasOpen = new Map(sections().map((section) => [title(section), section.open]));
-    const [scrolled, focused] = [element.scrollTop, element.querySelector("[data-field]:focus")];
+    const [scrolled, focused] = [element.scrollTop, element.querySelector("[data-control]:focus")];
     return () => {
       for (const section of sections()) section.open = wasOpen.get(title(section)) ?? section.open;
       element.scrollTop = scrolled;
-      const name = (/** @type {Element} */ control) =>
-        `${control.getAttribute("data-field")} ${control.textContent}`;
       const twin =
-        focused && [...element.querySelectorAll("[data-field]")].find((each) => name(each) === name(focused));
+        focused &&
+        [...element.querySelectorAll("[data-control]")].find((each) => isSameControl(each, focused));
       if (
         twin instanceof HTMLInputElement &&
         focused instanceof HTMLInputElement &&
@@ -114,6 +131,7 @@ export class Panel {
       await this.load(pages, Number(pages.dataset.pages), Number(button.dataset.start));
       const again = pages.querySelector(`:scope > .ox-pager > [title="${button.title}"]`);
       if (again instanceof HTMLElement) again.focus({ preventScroll: true });
-    } else this.follow(button.dataset);
+    } else if (button.dataset.control) this.use(button.dataset.control, argumentsOf(button));
+    else this.follow(button.dataset);
   }
 }

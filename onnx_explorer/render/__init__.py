@@ -1,1 +1,1 @@
-"""Text, HTML, SVG and plots."""
+"""Models and results as HTML, SVG and plots."""

@@ -2,12 +2,21 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import urljoin
 
 from markupsafe import Markup
 
 from onnx_explorer.wording import shorten
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.renderer import RendererHTML
+    from markdown_it.token import Token
+    from markdown_it.utils import EnvType, OptionsDict
+
+# `Markup`, text to be escaped, or nothing.
+Content: TypeAlias = str | None
 
 _LONGEST_PROSE = 20_000
 _ONNX_DOCS = "https://github.com/onnx/onnx/blob/main/docs/"
@@ -24,80 +33,84 @@ _INLINE_STYLES = {
 }
 
 
-def join(parts: Iterable[Any], between: str = "") -> Markup:
+def join(parts: Iterable[Content], between: str = "") -> Markup:
+    """One piece of several. None and empty text are left out, and so get no separator."""
     return Markup(between).join(part for part in parts if part is not None and part != "")
 
 
-def tag(name: str, *children: object, **attributes: object) -> Markup:
-    """`name` may end in `.class`. An attribute's underscores become hyphens; None leaves it out."""
+def tag(name: str, *children: Content, **attributes: object) -> Markup:
+    """An element. `name` may end in `.class`. An attribute's underscores become hyphens; None leaves it out."""
     name, *classes = name.split(".")
     if classes:
         attributes["class"] = " ".join(f"ox-{each}" for each in classes)
         styles = [*map(_INLINE_STYLES.get, classes), attributes.get("style")]
         attributes["style"] = ";".join(str(each) for each in styles if each) or None
-    pairs = (
-        Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items() if v is not None
+    written = join(
+        Markup(' {}="{}"').format(key.replace("_", "-"), value)
+        for key, value in attributes.items()
+        if value is not None
     )
-    end = Markup() if name in ("img", "input") else Markup("{}</{}>").format(join(children), name)
-    return Markup("<{}{}>{}").format(name, join(pairs), end)
+    if name in ("img", "input"):
+        return Markup("<{}{}>").format(name, written)
+    return Markup("<{0}{1}>{2}</{0}>").format(name, written, join(children))
 
 
-def muted(*children: object) -> Markup:
+def badge(words: str) -> Markup:
+    return tag("span.badge", words)
+
+
+def dot(colour: str) -> Markup:
+    return tag("span.dot", style=f"background:{colour}")
+
+
+def muted(*children: Content) -> Markup:
     return tag("span.muted", *children)
 
 
 def prose(words: str) -> Markup:
     """Text from a model, with its line breaks and nothing else interpreted."""
-    return tag("div.prose", shorten(words, _LONGEST_PROSE)) if words else Markup()
+    if not words:
+        return Markup()
+    return tag("div.prose", shorten(words, _LONGEST_PROSE))
 
 
-def facts(rows: Iterable[tuple[object, object]]) -> Markup:
+def facts(rows: Iterable[tuple[str, Content]]) -> Markup:
     """Labels and values. A row with no value is left out."""
     cells = [
         tag("tr", tag("th", label), tag("td", value)) for label, value in rows if value not in (None, "")
     ]
-    return tag("table.facts", *cells) if cells else Markup()
+    if not cells:
+        return Markup()
+    return tag("table.facts", *cells)
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[object]], numbers_from: int = 1) -> Markup:
-    """Columns from `numbers_from` on are aligned right."""
+def table(head: Sequence[str], rows: Iterable[Sequence[str]], numbers_from: int = 1) -> Markup:
+    """A table whose columns from `numbers_from` on are aligned right."""
 
-    def line(cell: str, items: Sequence[object]) -> Markup:
-        return tag(
-            "tr", *(tag(f"{cell}.number" if i >= numbers_from else cell, x) for i, x in enumerate(items))
-        )
+    def line(cell: str, items: Sequence[str]) -> Markup:
+        words = [tag(cell, item) for item in items[:numbers_from]]
+        numbers = [tag(f"{cell}.number", item) for item in items[numbers_from:]]
+        return tag("tr", *words, *numbers)
 
-    return tag(
-        "table.table", tag("thead", line("th", head)), tag("tbody", *(line("td", row) for row in rows))
-    )
+    body = [line("td", row) for row in rows]
+    return tag("table.table", tag("thead", line("th", head)), tag("tbody", *body))
 
 
-def section(title: object, *body: object, is_open: bool = True) -> Markup:
-    """Nothing at all if the body is empty."""
+def section(title: str, *body: Content, is_open: bool = True) -> Markup:
+    """A part that can be folded away; nothing at all if the body is empty."""
     content = join(body)
     if not content:
         return Markup()
-    return tag("details.section", tag("summary", title), content, open="" if is_open else None)
+    return tag("details.section", tag("summary", title), content, open=flag(is_open))
 
 
-def heading(title: object, subtitle: object = "", colour: str | None = None) -> Markup:
-    dot = tag("span.dot", style=f"background:{colour}") if colour else None
-    return tag("div.heading", dot, tag("strong", title), " ", muted(subtitle))
+def flag(is_set: bool) -> str | None:
+    """The value for an attribute that is either there or not, such as `disabled`."""
+    return "" if is_set else None
 
 
-@functools.cache
-def _markdown() -> Any:
-    from markdown_it import MarkdownIt
-
-    def open_link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> Any:
-        link = tokens[index]
-        link.attrs.update(href=urljoin(_ONNX_DOCS, link.attrs["href"]), target="_blank", rel="noreferrer")
-        return renderer.renderToken(tokens, index, options, env)
-
-    # Formulas such as A*B*C are far commoner in operator documentation than emphasis is.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["image", "emphasis"])
-    parser.add_render_rule("link_open", open_link)
-    return parser
+def heading(title: str, subtitle: str = "", colour: str | None = None) -> Markup:
+    return tag("div.heading", colour and dot(colour), tag("strong", title), " ", muted(subtitle))
 
 
 def source(words: str) -> Markup:
@@ -106,6 +119,27 @@ def source(words: str) -> Markup:
 
 @functools.lru_cache(maxsize=512)
 def markdown(documentation: str) -> Markup:
-    """For an operator's own documentation. Text from a model goes through `prose`."""
+    """An operator's own documentation as HTML. Text from a model goes through `prose` instead."""
+    if not documentation:
+        return Markup()
     cleaned = documentation.replace("<br/>", "\n").replace("<br>", "\n").replace("**", "")
-    return tag("div.markdown", Markup(_markdown().render(cleaned))) if documentation else Markup()
+    return tag("div.markdown", Markup(_markdown_parser().render(cleaned)))
+
+
+@functools.cache
+def _markdown_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Formulas such as A*B*C are far commoner in operator documentation than emphasis is.
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["image", "emphasis"])
+    parser.add_render_rule("link_open", _link_to_onnx_docs)
+    return parser
+
+
+def _link_to_onnx_docs(
+    renderer: "RendererHTML", tokens: "Sequence[Token]", index: int, options: "OptionsDict", env: "EnvType"
+) -> str:
+    """A schema's links are relative to onnx's own documentation."""
+    link = tokens[index]
+    link.attrs.update(href=urljoin(_ONNX_DOCS, str(link.attrs["href"])), target="_blank", rel="noreferrer")
+    return renderer.renderToken(tokens, index, options, env)

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.render.controls import Button, Control
 from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.tensor_view.tensor_card import tensor_card
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
@@ -17,31 +18,40 @@ from onnx_explorer.shapes.infer import Types
 T = TypeVar("T")
 
 _LONGEST_NAME = 2000
+# The most elements for which a tensor on a card gets statistics.
+_MOST_SUMMARISED = 64_000_000
+_MOST_SUMMARISED_IN_A_HURRY = 500_000
 
 
 def name_of(part: Node | Value) -> str:
+    """Its id, fit to be shown."""
     return printable(part.id[:_LONGEST_NAME])
 
 
-def breakable(name: str) -> Markup:
+def _breakable_name(part: Node | Value) -> Markup:
     """A long path wraps after its slashes."""
-    return Markup("/<wbr>").join(name.split("/"))
+    return Markup("/<wbr>").join(name_of(part).split("/"))
 
 
 class Page:
     """A card: nothing on it can be clicked, and it is complete when it is made."""
 
-    is_live = False
+    is_live = False  # It has a kernel behind it.
     shows_values = True  # of weights and traced values
-    can_compute = False  # It has a kernel behind it.
 
     def __init__(self, types: Types, is_hurried: bool = False) -> None:
         """A hurried page stands in for a widget, and must not keep it waiting."""
         self.types = types
-        self._most_summarised = 500_000 if is_hurried else 64_000_000
+        self._most_summarised = _MOST_SUMMARISED_IN_A_HURRY if is_hurried else _MOST_SUMMARISED
 
-    def link(self, part: Node | Value, words: object = None) -> Markup:
-        return tag("span.name", words or breakable(name_of(part)))
+    @property
+    def findings_at_once(self) -> int:
+        """How many findings or changes a list shows before it is cut off or paged."""
+        return 20 if self.is_live else 10
+
+    def link(self, part: Node | Value, words: str | None = None) -> Markup:
+        """Words that stand for a node or value: by default, its id."""
+        return tag("span.name", words or _breakable_name(part))
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         """Words that stand for some nodes, given by id."""
@@ -51,18 +61,20 @@ class Page:
         """Words that can be searched for."""
         return tag("span", words)
 
-    def choice(self, field: str, options: Sequence[str], chosen: str | None = None) -> Markup:
-        """Buttons, each of which sets a field. A card has no controls."""
+    def buttons(self, buttons: Sequence[Button]) -> Markup:
+        """A row of buttons, which only a live page has."""
         return Markup()
 
-    def entry(self, field: str, label: str, setting: object, **attributes: object) -> Markup:
-        """A box in which to type a field's value."""
+    def entry(self, label: str, control: Control, setting: int | None, **attributes: object) -> Markup:
+        """An `<input>` that holds `setting`, which only a live page has."""
         return Markup()
 
     def group_actions(self, key: int) -> Markup:
+        """The buttons that open a group, or step into it."""
         return Markup()
 
     def tensor(self, source: Callable[[], TensorSource]) -> Markup:
+        """The view of a tensor, or why it cannot be read."""
         try:
             return self._tensor(source())
         except Error as error:
@@ -71,29 +83,32 @@ class Page:
     def _tensor(self, source: TensorSource) -> Markup:
         return tensor_card(source, self._most_summarised)
 
-    def later(self, title: object, make: Callable[[], Markup], is_open: bool = False) -> Markup:
+    def later(self, title: str, make: Callable[[], Markup], is_open: bool = False) -> Markup:
         """A section that a live page fills only when it is opened."""
         return section(title, make(), is_open=is_open)
 
+    def listed(self, items: Sequence[T], size: int, show: Callable[[T], Markup]) -> Markup:
+        """A long list, `size` items at a time. `show` gets one item."""
+        return self.paged(items, size, lambda some, _start: join(map(show, some)))
+
     def paged(self, items: Sequence[T], size: int, show: Callable[[Sequence[T], int], Markup]) -> Markup:
-        """`show` gets some of the items, and the position of the first."""
+        """Like `listed`, but `show` gets a page of the items, and the position of the first."""
         if not items:
             return Markup()
-        rest = tag("div.muted", f"and {len(items) - size:,} more") if len(items) > size else None
-        return join([show(items[:size], 0), rest])
+        first_page = show(items[:size], 0)
+        if len(items) <= size:
+            return first_page
+        return first_page + tag("div.muted", f"and {len(items) - size:,} more")
 
 
 class LinkedPage(Page):
     """A page beside a graph, whose names lead to their nodes."""
 
-    def link(self, part: Node | Value, words: object = None) -> Markup:
-        target = {"data_node" if isinstance(part, Node) else "data_value": part.id}
-        return tag(
-            "button.link.name" if words is None else "button.link",
-            words or breakable(name_of(part)),
-            title=words and name_of(part),
-            **target,
-        )
+    def link(self, part: Node | Value, words: str | None = None) -> Markup:
+        target = {"data_node": part.id} if isinstance(part, Node) else {"data_value": part.id}
+        if words:
+            return tag("button.link", words, title=name_of(part), **target)
+        return tag("button.link.name", _breakable_name(part), **target)
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         return tag(

@@ -1,63 +1,50 @@
 """Everything that a selection depends on, or that depends on it."""
 
-from collections.abc import Iterable
-
-from onnx_explorer.model.graph import Graph, Node, Value
+from onnx_explorer.model import traversal
+from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.scene.outline import Item
 
 
 class Reach:
-    """Followed node by node, so a closed group is reached only if a path really goes through it."""
+    """What is upstream or downstream of `part`, whose box is `item`; with no part, of the whole group `item`.
+
+    It is followed node by node, so a closed group is reached only if a path really goes through it.
+    """
 
     def __init__(self, item: Item, part: Node | Value | None, upstream: bool) -> None:
-        self._upstream = upstream
-        self._nodes: set[Node] = set()
-        self._values: set[Value] = set()
-        self._around = {item, *item.ancestors()}
-        nodes = [part] if isinstance(part, Node) else [] if part else [unit.node for unit in item.units]
-        self._nodes.update(nodes)
-        self._follow([part] if isinstance(part, Value) else self._beyond(nodes))
-        if not isinstance(part, Value) and item.kind == "group":
-            self._around.remove(item)
+        nodes = _selected_nodes(item, part)
         # From inside a body or function, carry on from the node that holds or calls it.
-        for outer in item.ancestors():
-            if node := outer.node:
-                self._nodes.add(node)
-                self._follow(filter(None, node.inputs if upstream else node.outputs))
-
-    def _beyond(self, nodes: Iterable[Node]) -> list[Value]:
-        return [v for node in nodes for v in (node.needs if self._upstream else node.outputs) if v]
-
-    def _next_to(self, value: Value) -> list[Node]:
-        if self._upstream:
-            return [value.producer] if value.producer else []
-        return [node for user in value.consumers for node in _outward(user, value.graph)]
-
-    def _follow(self, start: Iterable[Value]) -> None:
-        pending = list(start)
-        while pending:
-            value = pending.pop()
-            if value not in self._values:
-                self._values.add(value)
-                fresh = [node for node in self._next_to(value) if node not in self._nodes]
-                self._nodes.update(fresh)
-                pending += self._beyond(fresh)
+        hosts = [outer.node for outer in item.ancestors() if outer.node]
+        starts = [part] if isinstance(part, Value) else []
+        if upstream:
+            starts += [value for node in nodes for value in node.needs]
+            starts += [value for host in hosts for value in host.inputs if value]
+            reached = traversal.upstream(starts)
+        else:
+            starts += [value for node in (*nodes, *hosts) for value in node.makes]
+            reached = traversal.downstream(starts)
+        self._nodes = reached.nodes.union(nodes, hosts)
+        self._values = reached.values
+        self._groups_around = set(item.ancestors())
+        if isinstance(part, Value):
+            self._groups_around.add(item)
 
     def includes(self, item: Item) -> bool:
-        holder = None
-        for outer in item.ancestors():
-            if outer.node and outer not in self._around:
-                holder = outer.node
-        if holder:
-            return holder in self._nodes
+        if host := self._host_of(item):
+            return host in self._nodes
         if item.value:
             return item.value in self._values
         return any(unit.node in self._nodes or not self._nodes.isdisjoint(unit.folded) for unit in item.units)
 
+    def _host_of(self, item: Item) -> Node | None:
+        """The outermost node whose body or function has the item but not the selection. It is reached as a whole."""
+        hosts = [outer.node for outer in item.ancestors() if outer.node and outer not in self._groups_around]
+        return hosts[-1] if hosts else None
 
-def _outward(user: Node, home: Graph) -> list[Node]:
-    """A user inside a body, and each node around it up to the graph that the value is in."""
-    nodes = [user]
-    while nodes[-1].graph is not home and (owner := nodes[-1].graph.owner):
-        nodes.append(owner)
-    return nodes
+
+def _selected_nodes(item: Item, part: Node | Value | None) -> list[Node]:
+    if part is None:
+        return [unit.node for unit in item.units]
+    if isinstance(part, Node):
+        return [part]
+    return []

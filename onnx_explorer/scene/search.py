@@ -1,97 +1,152 @@
-"""Find nodes and values by name, operator or regular expression."""
+"""Find nodes and values by name, operator or regular expression.
 
-import itertools
+The rules are data: a list of passes, each a kind of match over prepared entries. The first pass that finds
+anything gives the hits. An exported page gets the same list, and frontend/search_passes.js walks it.
+"""
+
 import time
-from typing import NamedTuple
-
-import numpy as np
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple, TypeAlias
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 
+Hit: TypeAlias = Node | Value
+
+FIELD_END = "\0"  # It separates the fields of an entry, and no query may hold it.
+PATTERN_SIGNS = "\\.*+?[]()|^${}"  # A query with none of these is not tried as a pattern.
+NOT_A_PATTERN = "No name holds this text, and it is not a regular expression"
 _PATTERN_SECONDS = 3.0
-_PATTERN_SIGNS = frozenset("\\.*+?[]()|^${}")
-_END = "\0"
-_MOST_BESIDE = 10**7
+
+
+class Match(StrEnum):
+    """How a query is held against the text of an entry. All ignore case."""
+
+    WHOLE = "whole"  # The text is the query.
+    PART = "part"  # The text holds the query.
+    PATTERN = "pattern"  # The query is a regular expression that is found in one of the text's fields.
+
+
+class Entries:
+    """Texts in lower case, each with what it finds."""
+
+    def __init__(self, texts: list[str], hits: Sequence[Hit]) -> None:
+        self.texts = texts
+        self.hits = hits
+
+    def matching(self, kind: Match, query: str) -> list[Hit]:
+        match kind:
+            case Match.WHOLE:
+                return self._hits_by_text.get(query.lower(), [])
+            case Match.PART:
+                words = query.lower()
+                return list(compress(self.hits, [words in text for text in self.texts]))
+            case Match.PATTERN:
+                return self._matching_pattern(query)
+
+    @cached_property
+    def _hits_by_text(self) -> dict[str, list[Hit]]:
+        by_text = defaultdict(list)
+        for text, hit in zip(self.texts, self.hits, strict=True):
+            by_text[text].append(hit)
+        return by_text
+
+    def _matching_pattern(self, query: str) -> list[Hit]:
+        import regex  # Unlike `re`, it can give up on a pattern that backtracks without end.
+
+        deadline = time.monotonic() + _PATTERN_SECONDS
+
+        def is_found_in(text: str) -> bool:
+            for field in text.split(FIELD_END):
+                if field and pattern.search(field, timeout=max(0, deadline - time.monotonic())):
+                    return True
+            return False
+
+        try:
+            pattern = regex.compile(query, regex.IGNORECASE)
+            return list(compress(self.hits, map(is_found_in, self.texts)))
+        except (regex.error, RecursionError) as error:
+            raise Error(f"{NOT_A_PATTERN}: {error}.") from None
+        except TimeoutError:
+            raise Error("This regular expression takes too long. Make it simpler.") from None
+
+
+class Pass(NamedTuple):
+    """One attempt to find something. If `leaders` has the query, letter for letter, that hit goes first."""
+
+    match: Match
+    entries: Entries
+    leaders: Mapping[str, Hit] = {}
+
+    def applies_to(self, query: str) -> bool:
+        return self.match is not Match.PATTERN or any(sign in query for sign in PATTERN_SIGNS)
+
+    def hits(self, query: str) -> list[Hit]:
+        found = self.entries.matching(self.match, query)
+        leader = self.leaders.get(query)
+        if leader is None or not found:
+            return found
+        return [leader, *(hit for hit in found if hit is not leader)]
 
 
 class Hits(NamedTuple):
-    page: list[Node | Value]
+    page: list[Hit]
     total: int
     as_pattern: bool = False
 
 
-class Search:
+def passes_for(model: Model) -> list[Pass]:
     """A query is an operator if one is called that, else plain text if any name holds it, else a pattern."""
+    nodes = list(model.walk())
+    values = model.values_by_id.values()
+    inputs = [value for value in values if value.origin == "input"]
+    weights = [value for value in values if value.origin == "initializer"]
+    # A node's outputs are usually named after it, so they are searched only when nothing else matches.
+    other_values = [value for value in values if value.origin in ("node", "undefined")]
+
+    operators = Entries([node.op_type.lower() for node in nodes], nodes)
+    node_texts = [f"{node.id}{FIELD_END}{node.op_type}".lower() for node in nodes]
+    main_names = Entries([*_ids(inputs), *node_texts, *_ids(weights)], [*inputs, *nodes, *weights])
+    other_names = Entries(_ids(other_values), other_values)
+    return [
+        Pass(Match.WHOLE, operators),
+        Pass(Match.PART, main_names, leaders=model.nodes_by_id),
+        Pass(Match.PART, other_names),
+        Pass(Match.PATTERN, main_names),
+        Pass(Match.PATTERN, other_names),
+    ]
+
+
+def _ids(values: list[Value]) -> list[str]:
+    return [value.id.lower() for value in values]
+
+
+class Search:
+    """A model, made ready to be searched."""
 
     def __init__(self, model: Model) -> None:
-        nodes = list(model.walk())
-        self._by_operator: dict[str, list[Node]] = {}
-        for node in nodes:
-            self._by_operator.setdefault(node.op_type.lower(), []).append(node)
-        self._by_id = model.nodes_by_id
-        values = model.values_by_id.values()
-        # A node's outputs are usually named after it, so they are searched only when nothing else matches.
-        self._tiers = (
-            _Names(
-                [
-                    *(v for v in values if v.origin == "input"),
-                    *nodes,
-                    *(v for v in values if v.origin == "initializer"),
-                ]
-            ),
-            _Names([value for value in values if value.origin in ("node", "undefined")]),
-        )
+        self.passes = passes_for(model)
+
+    def warm_up(self) -> None:
+        """Build the look-ups that the first query would otherwise wait for."""
+        for match, entries, _ in self.passes:
+            if match is Match.WHOLE:
+                entries.matching(match, "")
 
     def find(self, query: str, start: int, count: int) -> Hits:
+        """`count` hits from position `start` on."""
         query = query.strip()
-        if not query or _END in query:
+        if not query or FIELD_END in query:
             return Hits([], 0)
-        if nodes := self._by_operator.get(query.lower()):
-            return Hits([*nodes[start : start + count]], len(nodes))
-        if part := self._by_id.get(query):
-            others = [
-                each
-                for each in self._tiers[0].containing(query.lower(), 0, _MOST_BESIDE).page
-                if each is not part
-            ]
-            return Hits([part, *others][start : start + count], len(others) + 1)
-        for names in self._tiers:
-            if (hits := names.containing(query.lower(), start, count)).total:
-                return hits
-        if _PATTERN_SIGNS.isdisjoint(query):
-            return Hits([], 0)
-        found = self._tiers[0].matching(query) or self._tiers[1].matching(query)
-        return Hits(found[start : start + count], len(found), as_pattern=True)
-
-
-class _Names:
-    def __init__(self, parts: list[Node | Value]) -> None:
-        self._parts = parts
-        self._lines = [f"{part.id}{_END}{getattr(part, 'op_type', '')}".lower() for part in parts]
-
-    def containing(self, words: str, start: int, count: int) -> Hits:
-        mask = np.frombuffer(bytes([words in line for line in self._lines]), bool)
-        found = np.flatnonzero(mask)
-        return Hits([self._parts[index] for index in found[start : start + count]], len(found))
-
-    def matching(self, query: str) -> list[Node | Value]:
-        import regex  # Unlike `re`, it can give up on a pattern that backtracks without end.
-
-        deadline = time.monotonic() + _PATTERN_SECONDS
-        try:
-            search = regex.compile(query, regex.IGNORECASE).search
-            mask = [
-                any(
-                    search(field, timeout=max(0, deadline - time.monotonic()))
-                    for field in line.split(_END)
-                    if field
-                )
-                for line in self._lines
-            ]
-        except (regex.error, RecursionError) as error:
-            raise Error(f"No name holds this text, and it is not a regular expression: {error}.") from None
-        except TimeoutError:
-            raise Error("This regular expression takes too long. Make it simpler.") from None
-        return list(itertools.compress(self._parts, mask))
+        found: list[Hit] = []
+        as_pattern = False
+        for each in self.passes:
+            if not found and each.applies_to(query):
+                found = each.hits(query)
+                as_pattern = each.match is Match.PATTERN
+        return Hits(found[start : start + count], len(found), as_pattern)

@@ -1,16 +1,21 @@
-"""One person's look at one model: what is open and selected. It knows nothing of ipywidgets."""
+"""One person's look at one model: what is open, what is selected, and what each command does to that."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
 
 from markupsafe import Markup
 
-from onnx_explorer.errors import Error, NotFoundError
+from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.index import collector_paused
-from onnx_explorer.render.page import Page, name_of
-from onnx_explorer.render.picture.scene_json import scene_data
+from onnx_explorer.model.model import Model
+from onnx_explorer.render.cards import card, with_picture
+from onnx_explorer.render.controls import Control
+from onnx_explorer.render.json_data import Json, JsonObject
+from onnx_explorer.render.page import Page
+from onnx_explorer.render.picture.scene_json import scene_json
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.scene.diagram import Diagram
@@ -20,193 +25,283 @@ from onnx_explorer.scene.scene import Scene
 from onnx_explorer.scene.search import Search
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
+from onnx_explorer.viewer import commands
+from onnx_explorer.viewer.commands import Change, Command, Direction
 from onnx_explorer.viewer.live_page import LivePage
-from onnx_explorer.wording import shorten, suggestion
+from onnx_explorer.viewer.search_json import hits_json
 
-Direction: TypeAlias = Literal["upstream", "downstream"]
-
-_HITS_PER_PAGE = 50
 _LARGE = 5000  # nodes
 
 
-class Session:
-    """The public methods are what the browser can ask for."""
+class ExplorerState:
+    """A host shows `picture` and `selection`, and reads them again after each command that is no `Question`."""
 
-    def __init__(self, subject: Subject, fold: bool) -> None:
-        self.subject, self.model = subject, subject.model
-        self.diagram = Diagram(self.model, fold)
-        self.part: Node | Value | None = None
-        self.page = LivePage(self.types)
-        self._fold = fold
-        self._item: Item | None = None
+    def __init__(self, subject: Subject, fold: bool = True) -> None:
+        self.subject = subject
+        self.diagram = Diagram(subject.model, fold)
+        self.part: Node | Value | None = None  # what is selected, unless that is a group or nothing
+        self._item: Item | None = None  # the selection's box, which may be inside a closed group
+        self._is_folded = fold
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
-        # The browser moves its camera when these change.
-        self._framings = self._reveals = 0
+        # The browser moves its camera when one of these counts changes.
+        self._framings = 0
+        self._reveals = 0
+        # Each is worked out when it is asked for, and is None while it is out of date.
         self._scene: Scene | None = None
-        self._picture = self._panel = ""
+        self._picture: str | None = None
+        self._panel: str | None = None
+        self._page = LivePage(self.types)  # the one that the panel was last written on
         self.choose(subject.start)
+
+    # What is shown.
+
+    @property
+    def model(self) -> Model:
+        return self.subject.model
 
     @property
     def types(self) -> Types:
         return self.subject.types or Types()
 
     @property
+    def selected_id(self) -> str | None:
+        return self.part.id if self.part else None
+
+    @property
     def scene(self) -> Scene:
         if self._scene is None:
-            self._scene, self._picture = self.diagram.scene(self.types, self.subject.overlay), ""
+            self._scene = self.diagram.scene(self.types, self.subject.overlay)
         return self._scene
 
     @property
     def picture(self) -> str:
-        """JSON text, which ipywidgets passes on without walking through it."""
-        scene = self.scene
-        if not self._picture:
-            extra = {"fold": self._fold, "framing": self._framings}
-            self._picture = json.dumps(scene_data(self.diagram, scene) | extra, separators=(",", ":"))
+        """`Picture` in frontend/types.js, as JSON text, which a host can pass on without walking through it."""
+        if self._picture is None:
+            fields = scene_json(self.diagram, self.scene) | {
+                "fold": self._is_folded,
+                "framing": self._framings,
+            }
+            self._picture = json.dumps(fields, separators=(",", ":"))
         return self._picture
 
     @property
-    def selection(self) -> dict[str, Any]:
-        shown = self.diagram.visible(self._item) if self._item else None
-        lit = None
-        if self._item and self._directions:
-            reaches = [Reach(self._item, self.part, way == "upstream") for way in self._directions]
-            boxes = (box.item for box in self.scene.boxes)
-            lit = [
-                item.key for item in boxes if item is shown or any(reach.includes(item) for reach in reaches)
-            ]
-        if self._spotlit:
-            lit = [box.key for item in self._spotlit if (box := self.diagram.visible(item))]
-        if not self._panel:
-            self.page = LivePage(self.types)
-            self._panel = str(self.describe(self.page))
+    def panel(self) -> str:
+        """The side panel's HTML."""
+        if self._panel is None:
+            self._page = LivePage(self.types)
+            self._panel = str(self._describe(self._page))
+        return self._panel
+
+    @property
+    def selection(self) -> JsonObject:
+        """`Selected` in frontend/types.js."""
+        shown = self._item and self.diagram.visible(self._item)
         return {
             "key": shown.key if shown else None,
             "value": self.part.id if isinstance(self.part, Value) else None,
-            "isEmpty": not (self._item or self.part),
+            "isEmpty": self._item is None and self.part is None,
             "directions": self._directions,
-            "lit": lit,
+            "lit": self._lit_keys(shown),
             "reveal": self._reveals,
-            "panel": self._panel,
+            "panel": self.panel,
         }
 
-    def describe(self, page: Page) -> Markup:
+    def static_card(self) -> str:
+        """The same view as HTML that needs no kernel."""
+        description = self._describe(Page(self.types, is_hurried=True))
+        return card(with_picture(description, self.scene, self.model.title))
+
+    def _describe(self, page: Page) -> Markup:
         return describe_selection(self.subject, self._item, self.part, page)
 
-    def part_called(self, name: str) -> Node | Value:
-        """A node wins over a value with the same id."""
-        if part := self.model.nodes_by_id.get(name) or self.model.values_by_id.get(name):
-            return part
-        hint = (
-            suggestion(name, [*self.model.nodes_by_id, *self.model.values_by_id])
-            or " Find ids with model.find()."
-        )
-        raise NotFoundError(f"The model has no node or value with the id {name!r}.{hint}")
+    def _lit_keys(self, selected_box: Item | None) -> list[int] | None:
+        """The boxes that stay bright while the rest is dimmed; None if nothing is dimmed."""
+        if self._spotlit:
+            return [box.key for box in map(self.diagram.visible, self._spotlit) if box]
+        if self._item is None or not self._directions:
+            return None
+        reaches = [Reach(self._item, self.part, upstream=each == "upstream") for each in self._directions]
 
-    def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
-        outline = self.diagram.outline
-        self.part, self._panel, self._spotlit = part, "", []
-        self._item = (
-            outline.item_of(part) if isinstance(part, Node) else outline.item_for(part) if part else None
-        )
-        if self._item and reveal:
-            if self.diagram.visible(self._item) is not self._item:
-                self._move(self.diagram.reveal, self._item)
-            self._reveals += 1
+        def is_lit(item: Item) -> bool:
+            return item is selected_box or any(reach.includes(item) for reach in reaches)
 
-    def _move(self, change: Any, item: Item) -> None:
-        focus = self.diagram.focus
-        change(item)
-        self._scene = None
-        self._framings += self.diagram.focus is not focus
+        return [box.item.key for box in self.scene.boxes if is_lit(box.item)]
+
+    # Commands.
+
+    def answering(self, command: Command) -> Steps[Json]:
+        """Carry out any command. Only a `Question` has an answer."""
+        match command:
+            case commands.Find(query, start):
+                return hits_json(self._search, query, start)
+            case commands.Question():
+                return (yield from self._page.answering(command))
+            case commands.InferShapes():
+                yield from self._inferring()
+            case Control():
+                yield from self._using(command)
+            case Change():
+                self._apply(command)
+        return None
+
+    def _apply(self, change: Change) -> None:
+        """The changes that take no time."""
+        match change:
+            case commands.Select():
+                self._select(change)
+            case commands.Toggle(key):
+                self._toggle(self._item_at(key))
+            case commands.StepInto(key):
+                self._step_into(self._item_at(key))
+            case commands.Expand(key):
+                self._expand(key)
+            case commands.Collapse():
+                with self._rearranging(reframe=True):
+                    self.diagram.opened.clear()
+            case commands.Fold(on):
+                self._fold(on)
+            case commands.Highlight(directions):
+                self._directions = directions
+            case commands.Spotlight(nodes):
+                self._spotlight([self.model.node(each) for each in nodes])
+            case _:
+                raise NotImplementedError(change)
 
     def _item_at(self, key: int) -> Item:
         items = self.diagram.outline.items
-        if key >= len(items):
+        if not 0 <= key < len(items):
             raise Error("The picture has changed meanwhile. Try again.")
         return items[key]
 
-    def select(
-        self, key: int | None = None, node: str | None = None, value: str | None = None, reveal: bool = False
-    ) -> None:
-        if key is None:
-            self.choose(self.model.node(node) if node else self.model.value(value) if value else None, reveal)
+    # Selecting.
+
+    def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
+        """Select a node, a value or nothing. `reveal` opens the way to it, and sends the camera there."""
+        item = box_of(part, self.diagram) if part else None
+        self._set_selection(item, part)
+        if item and reveal:
+            if self.diagram.visible(item) is not item:
+                with self._rearranging():
+                    self.diagram.reveal(item)
+            self._reveals += 1
+
+    def choose_unless_selected(self, given: str | Node | Value | None) -> bool:
+        """Select what a user names in Python, and say whether that is a change.
+
+        A node and a value can have the same id. That id means the selected one of them, or else the node.
+        """
+        if isinstance(given, str) and given == self.selected_id:
+            return False
+        part = None if given is None else self.model.part(given)
+        if part is self.part:
+            return False
+        self.choose(part)
+        return True
+
+    def _select(self, command: commands.Select) -> None:
+        if command.key is not None:
+            item = self._item_at(command.key)
+            self._set_selection(item, item.node or item.value)
+        elif command.node:
+            self.choose(self.model.node(command.node), command.reveal)
+        elif command.value:
+            self.choose(self.model.value(command.value), command.reveal)
         else:
-            self._item, self._panel, self._spotlit = self._item_at(key), "", []
-            self.part = self._item.node or self._item.value
+            self.choose(None)
 
-    def toggle(self, key: int) -> None:
-        if (group := self._item_at(key)).kind == "group":
-            self._move(self.diagram.toggle, group)
+    def _set_selection(self, item: Item | None, part: Node | Value | None) -> None:
+        self._item = item
+        self.part = part
+        self._spotlit = []
+        self._panel = None
 
-    def step(self, key: int) -> None:
-        if (group := self._item_at(key)).kind == "group":
-            self._move(self.diagram.step_into, group)
-
-    def expand(self, key: int | None = None) -> None:
-        self._move(self.diagram.expand, self.diagram.focus if key is None else self._item_at(key))
-        self._framings += key is None
-
-    def collapse(self) -> None:
-        self._move(lambda _: self.diagram.opened.clear(), self.diagram.focus)
-        self._framings += 1
-
-    def fold(self, on: bool) -> None:
-        if on != self._fold:
-            self._fold, self.diagram, self._scene = on, self.diagram.refolded(on), None
-            self._framings += 1
-            self.choose(self.part)
-
-    def highlight(self, directions: list[Direction]) -> None:
-        self._directions = directions
-
-    def spotlight(self, nodes: list[str]) -> None:
-        """Dim all but these nodes, leaving the selection and its panel as they are."""
-        self._spotlit = [self.diagram.outline.item_of(self.model.node(each)) for each in nodes]
-        for item in self._spotlit:
-            self._move(self.diagram.reveal, item)
+    def _spotlight(self, nodes: list[Node]) -> None:
+        self._spotlit = [self.diagram.outline.item_of(node) for node in nodes]
+        with self._rearranging():
+            for item in self._spotlit:
+                self.diagram.reveal(item)
         self._reveals += 1
 
     @cached_property
     def _search(self) -> Search:
         return Search(self.model)
 
-    def search(self, query: str, start: int = 0) -> dict[str, Any]:
-        hits = self._search.find(query, start, _HITS_PER_PAGE)
+    # Opening and closing.
 
-        def row(part: Node | Value) -> dict[str, Any]:
-            target, kind = ("node", part.op_type) if isinstance(part, Node) else ("value", "value")
-            return {"target": {target: part.id}, "kind": shorten(kind, 40), "name": name_of(part)}
+    @contextmanager
+    def _rearranging(self, reframe: bool = False) -> Iterator[None]:
+        """Goes around a change to the diagram. The camera starts afresh if asked to, or if the focus moved."""
+        focus = self.diagram.focus
+        yield
+        self._forget_picture()
+        if reframe or self.diagram.focus is not focus:
+            self._framings += 1
 
-        return {"hits": list(map(row, hits.page)), "total": hits.total, "asPattern": hits.as_pattern}
+    def _forget_picture(self) -> None:
+        self._scene = None
+        self._picture = None
 
-    def shapes(self) -> Steps[None]:
-        """Asked for once the first picture is painted, so that the picture does not wait for it."""
+    def _toggle(self, item: Item) -> None:
+        if item.kind == "group":
+            with self._rearranging():
+                self.diagram.toggle(item)
+
+    def _step_into(self, item: Item) -> None:
+        if item.kind == "group":
+            with self._rearranging():
+                self.diagram.step_into(item)
+
+    def _expand(self, key: int | None) -> None:
+        group = self.diagram.focus if key is None else self._item_at(key)
+        with self._rearranging(reframe=key is None):
+            self.diagram.expand(group)
+
+    def _fold(self, on: bool) -> None:
+        if on == self._is_folded:
+            return
+        with self._rearranging(reframe=True):
+            self.diagram = self.diagram.refolded(on)
+            self._is_folded = on
+        self.choose(self.part)  # Its box is another one now.
+
+    # Long work.
+
+    def _inferring(self) -> Steps[None]:
         if self.subject.types is None:
-            yield from self._follow(self.subject.inferring())
-        # In a very large model, also get ready for a search and for opening the groups that are on screen.
+            yield from self.subject.inferring()
+            self._forget_picture()
+            self._page.types = self.types
+            # A weight's panel says nothing of shapes, and may be in use.
+            if not (isinstance(self.part, Value) and self.part.is_constant):
+                self._panel = None
         if len(self.model.nodes_by_id) > _LARGE:
-            for group in [box.item for box in self.scene.boxes if len(box.item.units) > _LARGE]:
-                for child in self.diagram.outline.children(group):
-                    self.diagram.levels.face(child)
-                    yield 1.0
-                self.diagram.levels.level(group, self.diagram.opened, framed=True)
-            with collector_paused():
-                self.search("")
+            yield from self._getting_ready()
 
-    def set(self, field: str, setting: str) -> Steps[None]:
-        """A control in the panel was used."""
-        yield from self._follow(self.subject.set(field, setting), always=True)
+    def _getting_ready(self) -> Steps[None]:
+        """Do ahead of time what a first search, or opening a large group that is on screen, would wait for."""
+        large_groups = [box.item for box in self.scene.boxes if len(box.item.units) > _LARGE]
+        for group in large_groups:
+            for child in self.diagram.outline.children(group):
+                self.diagram.levels.face(child)
+                yield 1.0
+            self.diagram.levels.level(group, self.diagram.opened, framed=True)
+        with collector_paused():
+            self._search.warm_up()
 
-    def _follow(self, change: Steps[Subject | Node | None], always: bool = False) -> Steps[None]:
-        """A change may end in another subject, or in a node to go to."""
-        result = yield from change
-        if isinstance(result, Subject):
-            self.subject = result
-        if isinstance(result, Subject | Node):
-            self.choose(result.start if isinstance(result, Subject) else result)
-        self._scene, self.page.types = None, self.types
-        # A weight's panel says nothing of shapes, and may be in use.
-        if always or not (isinstance(self.part, Value) and self.part.constant):
-            self._panel = ""
+    def _using(self, control: Control) -> Steps[None]:
+        destination = yield from self.subject.using(control)
+        if isinstance(destination, Subject):
+            self.subject = destination
+            self.choose(destination.start)
+        elif destination:
+            self.choose(destination)
+        self._forget_picture()
+        self._panel = None
+
+
+def box_of(part: Node | Value, diagram: Diagram) -> Item | None:
+    """The box that shows a node or value. A weight that nothing uses has none."""
+    if isinstance(part, Node):
+        return diagram.outline.item_of(part)
+    return diagram.outline.item_for(part)

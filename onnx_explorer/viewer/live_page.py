@@ -1,95 +1,130 @@
-"""A page in the browser, whose links, long lists and tensors call back to the kernel."""
+"""A page in the browser, whose controls, long lists and tensors call back to the kernel."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
-from onnx_explorer.render.markup import join, tag
+from onnx_explorer.render.controls import Button, Control
+from onnx_explorer.render.json_data import Json
+from onnx_explorer.render.markup import flag, tag
 from onnx_explorer.render.page import LinkedPage
 from onnx_explorer.render.tensor_view.tensor_data import TensorData
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.shapes.infer import Types
+from onnx_explorer.steps import Steps
+from onnx_explorer.viewer import commands
+from onnx_explorer.viewer.commands import Command
 
 T = TypeVar("T")
 
-_TENSOR_REQUESTS = ("describe", "statistics", "cells", "heatmap", "tiles", "image")
+_GROUP_ACTIONS = {"toggle": "Open or close", "expand": "Open everything", "step": "Step into"}
 # Never reused, so that a late request from a replaced page cannot reach another tensor.
 _handles = itertools.count()
 
 
 class LivePage(LinkedPage):
-    is_live = can_compute = True
+    """What it leaves out of its HTML, it keeps under a handle until the browser asks. See frontend/panel.js."""
+
+    is_live = True
 
     def __init__(self, types: Types) -> None:
         super().__init__(types)
         self._fragments: dict[int, Callable[[int], Markup]] = {}
         self._tensors: dict[int, TensorSource] = {}
 
-    def choice(self, field: str, options: Sequence[str], chosen: str | None = None) -> Markup:
-        def button(option: str) -> Markup:
-            pressed = None if chosen is None else str(option == chosen).lower()
-            return tag("button", option, data_field=field, data_setting=option, aria_pressed=pressed)
+    def answering(self, command: Command) -> Steps[Json]:
+        match command:
+            case commands.Fragment(handle, start):
+                return str(_kept(self._fragments, handle)(start))
+            case commands.TensorQuestion(handle, reading, typed_slice):
+                data = TensorData(_kept(self._tensors, handle), reading, typed_slice)
+                return (yield from _answering_about(data, command))
+        raise Error("This view has no graph, so it cannot do that. Run the cell again.")
 
-        return tag("div.actions", *map(button, options))
+    def buttons(self, buttons: Sequence[Button]) -> Markup:
+        return tag("div.actions", *map(_button, buttons))
 
-    def entry(self, field: str, label: str, setting: object, **attributes: object) -> Markup:
-        return tag("label.field", label, tag("input", data_field=field, value=setting, **attributes))
+    def entry(self, label: str, control: Control, setting: int | None, **attributes: object) -> Markup:
+        return tag("label.field", label, tag("input", **_sending(control), value=setting, **attributes))
 
     def group_actions(self, key: int) -> Markup:
-        buttons = (("toggle", "Open or close"), ("expand", "Open everything"), ("step", "Step into"))
-        return tag(
-            "div.actions",
-            *(tag("button", words, data_action=action, data_key=key) for action, words in buttons),
-        )
+        buttons = [
+            tag("button", words, data_action=action, data_key=key) for action, words in _GROUP_ACTIONS.items()
+        ]
+        return tag("div.actions", *buttons)
 
     def _tensor(self, source: TensorSource) -> Markup:
-        self._tensors[handle := next(_handles)] = source
-        return tag("div", data_tensor=handle)
+        return tag("div", data_tensor=_keep(self._tensors, source))
 
-    def later(self, title: object, make: Callable[[], Markup], is_open: bool = False) -> Markup:
+    def later(self, title: str, make: Callable[[], Markup], is_open: bool = False) -> Markup:
         if is_open:
             return super().later(title, make, is_open)
-        self._fragments[handle := next(_handles)] = lambda _: make()
+        handle = _keep(self._fragments, lambda _start: make())
         return tag("details.section", tag("summary", title), tag("div", data_later=handle))
 
     def paged(self, items: Sequence[T], size: int, show: Callable[[Sequence[T], int], Markup]) -> Markup:
+        def page_from(start: int) -> Markup:
+            return show(items[start : start + size], start) + _pager(start, size, len(items))
+
         if len(items) <= size:
             return super().paged(items, size, show)
-        last = (len(items) - 1) // size * size
+        handle = _keep(self._fragments, page_from)
+        return tag("div", page_from(0), data_pages=handle)
 
-        def page(start: int) -> Markup:
-            def button(sign: str, label: str, to: int) -> Markup:
-                return tag(
-                    "button",
-                    sign,
-                    data_start=to,
-                    aria_label=label,
-                    title=label,
-                    disabled="" if to == start else None,
-                )
 
-            pager = tag(
-                "div.pager",
-                button("«", "First page", 0),
-                button("‹", "Previous page", max(0, start - size)),
-                tag("span", f"{start + 1:,}–{min(start + size, len(items)):,} of {len(items):,}"),
-                button("›", "Next page", min(last, start + size)),
-                button("»", "Last page", last),
-            )
-            return join([show(items[start : start + size], start), pager])
+def _keep(by_handle: dict[int, T], thing: T) -> int:
+    handle = next(_handles)
+    by_handle[handle] = thing
+    return handle
 
-        self._fragments[handle := next(_handles)] = page
-        return tag("div", page(0), data_pages=handle)
 
-    def answer(self, method: str, arguments: dict[str, Any]) -> Any:
-        handle = arguments.pop("handle")
-        if handle not in (self._fragments if method == "fragment" else self._tensors):
-            raise Error("This part of the panel is out of date. Select it again.")
-        if method == "fragment":
-            return str(self._fragments[handle](arguments["start"]))
-        assert method in _TENSOR_REQUESTS
-        data = TensorData(self._tensors[handle], arguments.pop("reading"), arguments.pop("slice"))
-        return getattr(data, method)(**arguments)
+def _kept(by_handle: Mapping[int, T], handle: int) -> T:
+    if handle not in by_handle:
+        raise Error("This part of the panel is out of date. Select it again.")
+    return by_handle[handle]
+
+
+def _answering_about(data: TensorData, question: commands.TensorQuestion) -> Steps[Json]:
+    match question:
+        case commands.TensorStatistics():
+            return (yield from data.statistics())
+        case commands.TensorCells(shown=shown, position=position, area=area):
+            return data.cells(shown, position, area)
+        case commands.TensorHeatmap(shown=shown, position=position, area=area, pixels=pixels, clip=clip):
+            return (yield from data.heatmap(shown, position, area, pixels, clip))
+        case commands.TensorTiles(shown=shown, first=first):
+            return (yield from data.tiles(shown, first))
+        case commands.TensorImage(position=position):
+            return data.image(position)
+        case _:
+            return data.describe()
+
+
+def _sending(control: Control) -> dict[str, str]:
+    """The HTML attributes with which an element sends a control back."""
+    method, arguments = commands.message_of(control)
+    return {"data_control": method, "data_arguments": json.dumps(arguments)}
+
+
+def _button(button: Button) -> Markup:
+    pressed = None if button.is_pressed is None else json.dumps(button.is_pressed)
+    return tag("button", button.words, **_sending(button.control), aria_pressed=pressed)
+
+
+def _pager(start: int, size: int, total: int) -> Markup:
+    def button(sign: str, label: str, to: int) -> Markup:
+        return tag("button", sign, data_start=to, aria_label=label, title=label, disabled=flag(to == start))
+
+    last = (total - 1) // size * size
+    return tag(
+        "div.pager",
+        button("«", "First page", 0),
+        button("‹", "Previous page", max(0, start - size)),
+        tag("span", f"{start + 1:,}–{min(start + size, total):,} of {total:,}"),
+        button("›", "Next page", min(last, start + size)),
+        button("»", "Last page", last),
+    )

@@ -1,1 +1,1 @@
-"""The Jupyter widgets."""
+"""The Jupyter widgets: thin hosts for the states in `viewer/`."""

@@ -1,61 +1,107 @@
 """`ox.explore`: the widget that suits a thing."""
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, cast, overload
 
 from onnx import ModelProto
 
+from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
-from onnx_explorer.formats.convert import is_list_of_values, unwrapped
-from onnx_explorer.formats.load import load
+from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
-from onnx_explorer.operators.reference import Catalogue, Operator
-from onnx_explorer.render.markup import heading, join
-from onnx_explorer.render.panel.data_panel import describe_data, source_of
-from onnx_explorer.render.results.subject_choice import subject_of
+from onnx_explorer.render.results.subject_choice import GraphResult, subject_of
+from onnx_explorer.viewer.explorer_state import ExplorerState
+from onnx_explorer.viewer.page_state import PageState
 from onnx_explorer.widgets.graph_explorer import GraphExplorer
 from onnx_explorer.widgets.page_viewer import PageViewer
-from onnx_explorer.widgets.playground import OperatorBrowser, Playground
+from onnx_explorer.widgets.served_widget import ServedWidget
+
+if TYPE_CHECKING:
+    from onnx_explorer.operators.definition import Operator
+    from onnx_explorer.operators.reference import Catalogue
+    from onnx_explorer.widgets.operator_browser import OperatorBrowser
+    from onnx_explorer.widgets.playground import Playground
+
+_LEAST_HEIGHT = 200
 
 
-def explore(thing: Any, *, fold: bool = True, height: int = 640) -> Any:
+@overload
+def explore(thing: Operator, *, fold: bool = True, height: int = 640) -> Playground: ...
+@overload
+def explore(thing: Catalogue, *, fold: bool = True, height: int = 640) -> OperatorBrowser: ...
+@overload
+def explore(thing: ModelSource | GraphResult, *, fold: bool = True, height: int = 640) -> GraphExplorer: ...
+@overload
+def explore(thing: object, *, fold: bool = True, height: int = 640) -> ServedWidget: ...
+def explore(
+    thing: object, *, fold: bool = True, height: int = 640
+) -> ServedWidget | Playground | OperatorBrowser:
     """An interactive view of a model, a result such as a report or trace, a tensor, or an operator.
 
     `fold=False` starts with constants and shape arithmetic shown as nodes. `height` is in pixels.
     """
-    if not isinstance(height, int) or height < 200:
-        raise Error(f"height={height!r} will not do. Give a whole number of pixels, at least 200.")
-    if isinstance(thing, Operator | Catalogue):
-        return Playground(thing, height) if isinstance(thing, Operator) else OperatorBrowser(thing, height)
+    if not isinstance(height, int) or height < _LEAST_HEIGHT:
+        raise Error(
+            f"height={height!r} will not do. Give a whole number of pixels, at least {_LEAST_HEIGHT}."
+        )
     with collector_paused():
-        if subject := subject_of(thing) or subject_of(_as_model(thing)):
-            return GraphExplorer(subject, fold, height=height)
-    held = unwrapped(thing)
-    if held is None or isinstance(held, Mapping) or is_list_of_values(thing, held):
-        return PageViewer(lambda page: describe_data(thing, page), type(thing).__name__, height=height)
-    source = source_of(held)
-    name, summary = source.readings[0].tensor.name, source.readings[0].summary
-    return PageViewer(
-        lambda page: join([name and heading(name), page.tensor(lambda: source)]), summary, height=height
-    )
+        subject = subject_of(thing) or subject_of(_loaded_model(thing))
+        if subject:
+            return GraphExplorer(ExplorerState(subject, fold), height=height)
+    if isinstance(thing, Shown):
+        widget = _operator_widget(thing, height)
+        if widget is not None:
+            return widget
+    return PageViewer(PageState.of_data(thing), height=height)
 
 
-def _as_model(thing: Any) -> Model | None:
+def _operator_widget(thing: Shown, height: int) -> Playground | OperatorBrowser | None:
+    # Imported here, so that a model's first picture does not wait for them.
+    from onnx_explorer.operators.definition import Operator
+    from onnx_explorer.operators.reference import Catalogue
+    from onnx_explorer.viewer.playground_state import PlaygroundState
+    from onnx_explorer.widgets.operator_browser import OperatorBrowser
+    from onnx_explorer.widgets.playground import Playground
+
+    if isinstance(thing, Operator):
+        return Playground(PlaygroundState(thing), height)
+    if isinstance(thing, Catalogue):
+        return OperatorBrowser(thing, height)
+    return None
+
+
+def _loaded_model(thing: object) -> Model | None:
+    """None for a thing that is not meant as a model."""
     if isinstance(thing, str | os.PathLike):
-        suffix = PurePath(thing).suffix.lower()
-        try:
-            return None if suffix == ".npy" else load(thing)
-        except Error:
-            if suffix != ".pb":  # The suffix of models and tensors alike.
-                raise
+        return _model_at(thing)
+    if _is_meant_as_model(thing):
+        return load(cast("ModelSource", thing))
+    return None
+
+
+def _model_at(path: str | os.PathLike[str]) -> Model | None:
+    """None for the file of a tensor."""
+    suffix = PurePath(path).suffix.lower()
+    if suffix == ".npy":
+        return None
+    try:
+        return load(path)
+    except Error:
+        if suffix == ".pb":  # The suffix of models and tensors alike.
             return None
-    is_ir = isinstance(thing, getattr(sys.modules.get("onnx_ir"), "Model", ()))
-    is_model = (
-        is_ir or isinstance(thing, Model | ModelProto | bytes | bytearray) or hasattr(thing, "readinto")
-    )
-    is_other = hasattr(thing, "read") or hasattr(thing, "state_dict")  # `load` says what to do with these.
-    return load(thing) if is_model or is_other else None
+        raise
+
+
+def _is_meant_as_model(thing: object) -> bool:
+    """That includes a text file and a PyTorch module, for which `load` says what to do."""
+    if isinstance(thing, ModelProto | bytes | bytearray):
+        return True
+    ir = sys.modules.get("onnx_ir")  # It is slow to import, and whoever has one of its models has done so.
+    if ir and isinstance(thing, ir.Model):
+        return True
+    return any(hasattr(thing, method) for method in ("read", "readinto", "state_dict"))

@@ -4,59 +4,73 @@ import logging
 import tempfile
 import threading
 from pathlib import Path
-from typing import ClassVar
 
 from google.protobuf.message import EncodeError
 from markupsafe import Markup
 
+from onnx_explorer.display import Public
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.render.markup import tag
 
+# All of Netron's servers in a process serve the model that was started last, so there is at most one here.
+_running: list["Netron"] = []
 
-class Netron:
+
+class Netron(Public):
     """A Netron server on the loopback. It runs until `stop()`, the next `ox.netron`, or the kernel's end."""
 
-    # All of Netron's servers in a process serve the model that was started last.
-    _running: ClassVar[list["Netron"]] = []
+    INTERFACE = ("url", "stop")
 
     def __init__(self, data: bytearray, height: int) -> None:
-        import netron as server
-
-        for earlier in list(self._running):
+        for earlier in _running:
             earlier.stop()
         # Netron serves the whole folder of the file that it is told about, so it gets an empty one.
         self._folder = tempfile.TemporaryDirectory()
-        # Finding no handler, Netron would turn on INFO logging for the whole kernel.
-        logging.getLogger().addHandler(quiet := logging.NullHandler())
-        try:
-            self._address = server.serve(str(Path(self._folder.name, "model.onnx")), data, ("127.0.0.1", 0))
-        finally:
-            logging.getLogger().removeHandler(quiet)
-        self.url = "http://{}:{}/".format(*self._address)
+        self._address = _serve(Path(self._folder.name, "model.onnx"), data)
         self._height = height
-        self._running.append(self)
+        host, port = self._address
+        self.url = f"http://{host}:{port}/"
+        _running.append(self)
 
     def stop(self) -> None:
+        """Stop the server, and free its port."""
         import netron as server
 
-        if self in self._running:
-            self._running.remove(self)
-            threads = [each for each in threading.enumerate() if getattr(each, "address", 0) == self._address]
-            server.stop(self._address)
-            for thread in threads:
-                thread.join(2)  # The port stays open until the thread ends.
-            self._folder.cleanup()
+        if self not in _running:
+            return
+        _running.remove(self)
+        threads = [each for each in threading.enumerate() if getattr(each, "address", None) == self._address]
+        server.stop(self._address)
+        for thread in threads:
+            thread.join(2)  # The port stays open until the thread ends.
+        self._folder.cleanup()
 
     def _repr_html_(self) -> Markup:
-        if self not in self._running:
+        if self not in _running:
             return tag("p", "This Netron server was stopped.")
         return tag(
             "iframe", src=self.url, width="100%", height=self._height, title="Netron", style="border:0"
         )
 
     def __repr__(self) -> str:
-        return f"<Netron at {self.url}{'' if self in self._running else ', stopped'}>"
+        if self not in _running:
+            return f"<Netron at {self.url}, stopped>"
+        return f"<Netron at {self.url}>"
+
+
+def _serve(path: Path, data: bytearray) -> tuple[str, int]:
+    """Start a server on a free port, and return its address."""
+    import netron as server
+
+    # Finding no handler, Netron would turn on INFO logging for the whole kernel.
+    quiet = logging.NullHandler()
+    logging.getLogger().addHandler(quiet)
+    try:
+        address: tuple[str, int] = server.serve(str(path), data, ("127.0.0.1", 0))
+    finally:
+        logging.getLogger().removeHandler(quiet)
+    return address
 
 
 def netron(model: ModelSource, *, height: int = 640) -> Netron:

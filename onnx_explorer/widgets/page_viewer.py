@@ -1,38 +1,34 @@
-"""A description on its own, with no graph."""
-
-from collections.abc import Callable
-from typing import Any
+"""The widget for a description with no graph beside it, such as a tensor's."""
 
 import traitlets
-from markupsafe import Markup
 
-from onnx_explorer.render.cards import card
-from onnx_explorer.render.page import Page
-from onnx_explorer.shapes.infer import Types
-from onnx_explorer.viewer.live_page import LivePage
+from onnx_explorer.render.json_data import Json
+from onnx_explorer.steps import Steps
+from onnx_explorer.viewer.commands import Command
+from onnx_explorer.viewer.page_state import PageState
 from onnx_explorer.widgets.served_widget import ServedWidget
 
 
 class PageViewer(ServedWidget):
-    """A description with no graph beside it, such as a tensor's."""
+    """A view of a tensor, sequence, map or optional."""
 
     _markup = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, describe: Callable[[Page], Markup], subject: str, **traits: Any) -> None:
-        self._subject, self.types = subject, Types()
-        super().__init__("viewer.js", **traits)
-        self.show(describe)
+    def __init__(self, state: PageState, **traits: object) -> None:
+        self._state = state
+        super().__init__("page_viewer.js", _markup=state.markup, **traits)
 
-    def show(self, describe: Callable[[Page], Markup]) -> None:
+    def show(self, state: PageState) -> None:
+        """Show another page in its place."""
         with self._lock:
-            self._describe, self._page = describe, LivePage(self.types)
-            self._markup = str(describe(self._page))
+            self._state = state
+            self._markup = state.markup
 
-    def _answer(self, method: str, arguments: dict[str, Any]) -> Any:
-        return self._page.answer(method, arguments)
+    def _answering(self, command: Command) -> Steps[Json]:
+        return self._state.answering(command)
 
     def _static_html(self) -> str:
-        return card(self._describe(Page(self.types, is_hurried=True)))
+        return self._state.static_card()
 
     def __repr__(self) -> str:
-        return f"<View of {self._subject}>"
+        return f"<View of {self._state.title}>"

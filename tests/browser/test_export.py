@@ -48,6 +48,66 @@ def test_a_name_that_closes_a_script_stays_text(exported):
     assert view.page.title() == name
 
 
+def with_telling_names():
+    """Names that hold one another, or are an operator's or a value's, in several cases and scripts."""
+    proto = models.parse(
+        """g (float[2] x, float[2] relu_in) => (float[2] y) <float[2] gate_w = {1, 2}> {
+            [gate_last] a = Mul(x, gate_w)
+            [gate] b = Relu(relu_in)
+            [Gate] c = Neg(b)
+            [neg] only_a_value = Add(a, c)
+            [x] d = Abs(only_a_value)
+            [unnamed] y = LeakyRelu(d) }"""
+    )
+    proto.graph.node[-1].name = "İÉ输入(ΟΔΟΣ)"
+    return proto
+
+
+SEARCHES = {
+    "names": (
+        with_telling_names,
+        [
+            *("gate", "Gate", "GATE", " gate_ ", "relu", "RELU", "elu", "neg", "x", "y", "only", "value"),
+            *("İé", "输入(", "οδος", "^.$", "^gate$", "^only.*e$", "^(abs|mul)$", "x.abs", "^$", "q+", "zzz"),
+        ],
+    ),
+    "scopes": (
+        lambda: ox.sample("transformer"),
+        ["softmax", "/", "weight", "layers.1", "_output_0", r"layers\.\d.*Soft", r"\d$", "input_ids", "[qk]"],
+    ),
+    "bodies": (lambda: ox.sample("control_flow"), ["div", "then_branch", "blend", "step", "#", r"\w+/\w+/"]),
+}
+
+
+def listed_hits(view, query):
+    """The count, and every row after scrolling to the end."""
+    view.root.get_by_label("Search", exact=True).fill(query)
+    rows, count = view.settle().root.locator(".hits > div"), None
+    while count != rows.count():
+        count = rows.count()
+        view.root.locator(".hits").evaluate(
+            "list => { list.scrollTop = list.scrollHeight; list.dispatchEvent(new Event('scroll')); }"
+        )
+        view.settle()
+    return view.root.locator(".status").text_content(), rows.all_text_contents()
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_page_finds_what_the_kernel_finds(show, exported, name):
+    make, queries = SEARCHES[name]
+    live = show(ox.explore(make())).shapes()
+    expected = {query: listed_hits(live, query) for query in queries}
+    assert sum(bool(rows) for _, rows in expected.values()) >= len(queries) - 4
+    offline = exported(make())
+    assert {query: listed_hits(offline, query) for query in queries} == expected
+
+
+def test_a_page_explains_a_bad_pattern_as_the_kernel_does(exported):
+    status, rows = listed_hits(exported(DIGITS), "conv(")
+    assert status.startswith("No name holds this text, and it is not a regular expression: ")
+    assert rows == []
+
+
 RESULTS = {
     "is wrong": lambda: ox.check(models.unsorted()),
     "By operator": lambda: ox.summary(DIGITS),

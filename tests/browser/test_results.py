@@ -72,7 +72,7 @@ def test_a_failure_opens_on_its_node_and_the_run_can_be_stepped(show):
 def test_a_slider_steps_through_the_passes_of_a_loop(show):
     trace = ox.trace(ox.sample("control_flow"), ox.sample_feeds("control_flow"))
     view = show(ox.explore(trace)).find("divide")
-    view.panel.locator('[data-field^="pass"]').fill("2")
+    view.panel.locator('[data-control="pass"]').fill("2")
     expect(view.panel.locator("td[data-cell]").first).to_have_text(str(trace["quotient"][2][0]))
 
 

@@ -41,6 +41,14 @@ def test_a_card_has_the_schemas_facts():
     )
 
 
+def test_tab_completion_offers_only_the_interface():
+    for thing in (ox.op("Conv"), ox.op()):
+        assert all(hasattr(thing, name) for name in dir(thing))
+    assert "since_version" in dir(ox.op("Conv"))
+    assert "schema" not in dir(ox.op("Conv"))
+    assert dir(ox.op()) == ["get", "items", "keys", "values"]
+
+
 def test_a_wrong_name_or_opset_is_explained():
     with pytest.raises(ox.Error, match="Did you mean 'MatMul'"):
         ox.op("matmul")
@@ -52,7 +60,7 @@ def test_the_playground_works_for_nearly_every_operator():
     current = [
         each
         for each in ox.op().values()
-        if defs.has(each.name) and not each.domain and not each._schema.deprecated
+        if defs.has(each.name) and not each.domain and not each.schema.deprecated
     ]
     broken = []
     for operator in current:
@@ -85,29 +93,3 @@ def test_the_playground_works_for_nearly_every_operator():
 def test_each_output_cell_knows_its_sources(name, cell, expected):
     for operator in (ox.op(name), ox.op(name, 11)):
         assert try_out(operator, examples_of(operator)[0]).sources[0][cell] == expected
-
-
-def test_typed_changes_and_mistakes():
-    playground = ox.explore(ox.op("Conv"))
-    boxes = {box.description: box for box in playground._controls.children}
-    boxes["X shape"].value, boxes["B values"].value = "1×1×3×4", "−100"
-    assert playground.outputs["Y"].tolist() == [[[[-46, -37]]]]
-    for name, typed, message in (
-        ("strides", "print(1)", "not a number"),
-        ("W values", "1 2", "takes 9 values"),
-        ("X shape", "3 4", "Conv"),
-    ):
-        before, boxes[name].value = boxes[name].value, typed
-        assert playground.outputs is None
-        assert message in Parsed(playground._view._markup).text
-        boxes[name].value = before
-    assert playground.outputs is not None
-
-
-def test_the_browser_searches_and_filters():
-    browser = ox.explore(ox.op())
-    browser._query.value = "gelu"
-    assert browser.selected.name == "Gelu"
-    browser._domain.value = "com.microsoft"
-    assert "com.microsoft.FastGelu" in browser._list.options
-    assert "Gelu" not in browser._list.options

@@ -4,6 +4,8 @@ import weakref
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer.steps import finish
+from onnx_explorer.viewer.commands import Highlight
 from tests.support.random_graphs import chain
 from tests.support.stack import stack
 
@@ -12,7 +14,7 @@ def test_nothing_recurses_on_the_length_of_a_chain():
     model = ox.load(chain(5000))
     explorer = ox.explore(model)
     explorer.selected = "Neg#4000"
-    explorer._answer("highlight", {"directions": ["upstream", "downstream"]})
+    finish(explorer._answering(Highlight(["upstream", "downstream"])))
     assert ox.check(model).findings == ()
     assert ox.diff(model, chain(5000)).same
     assert len(ox.extract(model, "v10").nodes) == 4990

@@ -1,6 +1,7 @@
 """Bar charts as tables, which need no script and survive in untrusted notebooks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -9,44 +10,52 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.render.markup import join, table, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.scene.diagram import Diagram
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import heat, own_nodes
 from onnx_explorer.wording import shorten
 
-# A label, the share of the whole that its bar shows, and the other cells.
-BarRow = tuple[object, float, Sequence[object]]
+
+class Bar(NamedTuple):
+    """One row of a chart."""
+
+    label: str
+    share: float
+    cells: Sequence[str]
 
 
 def bar_table(
-    head: Sequence[str], rows: Sequence[BarRow], page: Page, size: int = 12, colour: str | None = None
+    head: Sequence[str], bars: Sequence[Bar], page: Page, size: int = 12, colour: str | None = None
 ) -> Markup:
-    """With no `colour`, shares are of a total, and coloured as on the graph."""
-    longest = max((share for _, share, _ in rows), default=0) or 1
+    """A chart of `size` rows at a time. With no `colour`, shares are of a total, and coloured as on the graph."""
+    longest = max((bar.share for bar in bars), default=0) or 1
 
-    def line(label: object, share: float, cells: Sequence[object]) -> list[object]:
-        bar = tag(
-            "div.bar",
-            style=f"width:{max(1, share / longest * 100):.1f}%;background:{colour or heat(share)}",
-        )
-        return [join([label, bar if share else None]), *cells]
+    def row(bar: Bar) -> list[str]:
+        if not bar.share:
+            return [bar.label, *bar.cells]
+        percent = max(1, bar.share / longest * 100)
+        drawn = tag("div.bar", style=f"width:{percent:.1f}%;background:{colour or heat(bar.share)}")
+        return [join([bar.label, drawn]), *bar.cells]
 
-    return page.paged(rows, size, lambda some, _: tag("div.chart", table(head, [line(*row) for row in some])))
+    return page.paged(bars, size, lambda some, _start: tag("div.chart", table(head, map(row, some))))
 
 
-def first_view_rows(model: Model, page: Page) -> list[tuple[Markup, list[Node]]]:
-    """The boxes of the model's first picture, each with a label and its nodes."""
-    diagram, rows = Diagram(model), []
-    pending = diagram.outline.children(diagram.focus)[::-1]
-    while pending:
-        item = pending.pop()
-        if item in diagram.opened and not item.node and item.part:
-            pending += diagram.outline.children(item)[::-1]
-        elif item.node:
-            rows.append(
-                (
-                    page.link(item.node, shorten(item.node.name.rpartition("/")[2] or item.node.op_type, 40)),
-                    own_nodes(item),
-                )
-            )
+def main_blocks(model: Model, page: Page) -> list[tuple[Markup, list[Node]]]:
+    """The boxes of the model's first picture, each as a label and its nodes."""
+    diagram = Diagram(model)
+    blocks = []
+    for item in _boxes_in(diagram.focus, diagram):
+        if item.node:
+            short_name = item.node.name.rpartition("/")[2] or item.node.op_type
+            blocks.append((page.link(item.node, shorten(short_name, 40)), own_nodes(item)))
         elif item.part:
-            rows.append((tag("span", item.title), own_nodes(item)))
-    return rows
+            blocks.append((tag("span", item.title), own_nodes(item)))
+    return blocks
+
+
+def _boxes_in(group: Item, diagram: Diagram) -> Iterator[Item]:
+    """A node with a body or function counts as one box, even while it is open."""
+    for child in diagram.outline.children(group):
+        if child in diagram.opened and child.part and not child.node:
+            yield from _boxes_in(child, diagram)
+        else:
+            yield child

@@ -6,110 +6,115 @@ from markupsafe import Markup
 
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.census import census_of
+from onnx_explorer.model.graph import Function
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.optimizations import RuntimeOptimization
 from onnx_explorer.model.printing import protobuf_text
-from onnx_explorer.render.markup import facts, heading, join, muted, prose, section, source, tag
+from onnx_explorer.render.markup import badge, facts, heading, join, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.node_panel import finding_list, metadata_list, operator_table, value_list
+from onnx_explorer.render.panel.listings import finding_list, metadata_list, operator_table, value_list
 from onnx_explorer.tensors.storage import FileSnapshot
 from onnx_explorer.wording import byte_size, listing, plural, short_count, text
 
 
+def describe_model(model: Model, findings: Sequence[Finding], page: Page, controls: Markup) -> Markup:
+    proto, census = model.skeleton, census_of(model)
+    doc_strings = [text(each) for each in (proto.doc_string, proto.graph.doc_string) if each]
+    faults = [each for each in findings if each.severity != "info"]
+    notes = [each for each in findings if each.severity == "info"]
+    parts = [
+        heading(model.title, "model"),
+        prose("\n\n".join(doc_strings)),
+        _main_facts(model),
+        controls,
+        section("Findings", finding_list(faults, page, model)),
+        section("Runtime optimisations", _optimization_list(model, page)),
+        section("Inputs", value_list(model.inputs, page)),
+        section("Outputs", value_list(model.outputs, page)),
+        section("Operators", operator_table(census.operators, census.examples, page), is_open=page.is_live),
+    ]
+    if census.initializers:
+        title = f"Initializers ({len(census.initializers):,})"
+        parts.append(page.later(title, lambda: value_list(census.initializers, page)))
+    parts += [
+        section("Where inference stopped", finding_list(notes, page, model), is_open=False),
+        section("Functions", _function_list(model, page), is_open=False),
+        section("Metadata", metadata_list(list(model.metadata.items()), page), is_open=False),
+    ]
+    if page.shows_values:
+        parts.append(page.later("Protobuf", lambda: source(protobuf_text(proto))))
+    return join(parts)
+
+
+def _main_facts(model: Model) -> Markup:
+    proto = model.skeleton
+    return facts(
+        [
+            ("Nodes", f"{len(model.nodes_by_id):,}"),
+            ("Parameters", _long_and_short(census_of(model).parameters)),
+            ("Size", _size(model)),
+            ("Opsets", opset_list(model)),
+            ("IR version", str(model.ir_version)),
+            ("Producer", f"{text(proto.producer_name)} {text(proto.producer_version)}".strip()),
+            ("Domain", text(proto.domain)),
+            ("Version", str(proto.model_version or "")),
+        ]
+    )
+
+
+def _long_and_short(count: int) -> Markup:
+    parts = [f"{count:,}"]
+    if count >= 10_000:
+        parts.append(muted(f" ({short_count(count)})"))
+    return join(parts)
+
+
 def _size(model: Model) -> str:
+    sizes = []
+    if model.source.size:
+        sizes.append(byte_size(model.source.size))
     files = [file for file in model.weights.files.values() if isinstance(file, FileSnapshot)]
-    sizes = [byte_size(model.source.size)] if model.source.size else []
     if files:
         sizes.append(f"{byte_size(sum(file.size for file in files))} in {plural(len(files), 'data file')}")
     return " + ".join(sizes)
 
 
 def opset_list(model: Model) -> Markup:
-    """ONNX Runtime imports every domain that it knows into the models that it saves."""
+    """The opsets in use. ONNX Runtime imports every domain that it knows into the models that it saves."""
     used = {"", *census_of(model).domains}
     shown = [f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items() if domain in used]
-    unused = len(model.opsets) - len(shown)
-    return join([listing(shown), muted(f" and {unused} unused") if unused else None])
+    parts = [listing(shown)]
+    if len(shown) < len(model.opsets):
+        parts.append(muted(f" and {len(model.opsets) - len(shown)} unused"))
+    return join(parts)
 
 
-def _optimizations(model: Model, page: Page) -> Markup:
-    def slots(ids: Sequence[str | None], variadic: int = 0) -> Markup:
-        links = join((page.link(model.node(each)) if each else muted("empty slot") for each in ids), ", ")
-        return join([links, tag("span.badge", f"last {variadic} variadic") if variadic else None], " ")
+def _function_list(model: Model, page: Page) -> Markup:
+    def describe(function: Function) -> Markup:
+        about = muted(f" {function.domain} · {plural(len(function.calls), 'call')}")
+        return tag("div.entry", page.link(function.nodes[0], function.name), about)
 
-    def one(record: RuntimeOptimization) -> Markup:
+    return page.listed([function for function in model.functions if function.nodes], 20, describe)
+
+
+def _optimization_list(model: Model, page: Page) -> Markup:
+    def slot(node: str | None) -> Markup:
+        return page.link(model.node(node)) if node else muted("empty slot")
+
+    def slots(nodes: Sequence[str | None], variadic: int) -> Markup:
+        parts = [join(map(slot, nodes), ", ")]
+        if variadic:
+            parts.append(badge(f"last {variadic} variadic"))
+        return join(parts, " ")
+
+    def describe(record: RuntimeOptimization) -> Markup:
         rows = [
             ("Action", tag("code", record.action)),
             ("Inputs", slots(record.inputs, record.variadic_inputs)),
-            ("Target", slots([record.target])),
+            ("Target", slot(record.target)),
             ("Outputs", slots(record.outputs, record.variadic_outputs)),
             ("Produces", ", ".join(each.removeprefix(":") for each in record.produced)),
         ]
         return tag("div.finding", page.spotlight(record.nodes, record.optimizer), facts(rows))
 
-    return page.paged(model.runtime_optimizations, 10, lambda some, _: join(map(one, some)))
-
-
-def describe_model(
-    model: Model, findings: Sequence[Finding], page: Page, controls: Markup | None = None
-) -> Markup:
-    proto = model.skeleton
-    census = census_of(model)
-    stored, parameters = census.initializers, census.parameters
-    rows = [
-        ("Nodes", f"{len(model.nodes_by_id):,}"),
-        (
-            "Parameters",
-            join([f"{parameters:,}", muted(f" ({short_count(parameters)})") if parameters > 9999 else None]),
-        ),
-        ("Size", _size(model)),
-        ("Opsets", opset_list(model)),
-        ("IR version", str(model.ir_version)),
-        ("Producer", f"{text(proto.producer_name)} {text(proto.producer_version)}".strip()),
-        ("Domain", text(proto.domain)),
-        ("Version", str(proto.model_version or "")),
-    ]
-    functions = [each for each in model.functions if each.nodes]
-
-    def function_list() -> Markup:
-        return page.paged(
-            functions,
-            20,
-            lambda some, _: join(
-                tag(
-                    "div.entry",
-                    page.link(f.nodes[0], f.name),
-                    muted(f" {f.domain} · {plural(len(f.calls), 'call')}"),
-                )
-                for f in some
-            ),
-        )
-
-    return join(
-        [
-            heading(model.title, "model"),
-            prose("\n\n".join(filter(None, map(text, (proto.doc_string, proto.graph.doc_string))))),
-            facts(rows),
-            controls,
-            section(
-                "Findings", finding_list([each for each in findings if each.severity != "info"], page, model)
-            ),
-            section("Runtime optimisations", _optimizations(model, page)),
-            section("Inputs", value_list(model.inputs, page)),
-            section("Outputs", value_list(model.outputs, page)),
-            section(
-                "Operators", operator_table(census.operators, census.examples, page), is_open=page.is_live
-            ),
-            page.later(f"Initializers ({len(stored):,})", lambda: value_list(stored, page))
-            if stored
-            else None,
-            section(
-                "Where inference stopped",
-                finding_list([each for each in findings if each.severity == "info"], page, model),
-                is_open=False,
-            ),
-            section("Functions", function_list(), is_open=False),
-            section("Metadata", metadata_list(list(model.metadata.items()), page), is_open=False),
-            page.later("Protobuf", lambda: source(protobuf_text(proto))) if page.shows_values else None,
-        ]
-    )
+    return page.listed(model.runtime_optimizations, 10, describe)

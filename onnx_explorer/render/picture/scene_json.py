@@ -1,39 +1,56 @@
 """A scene as JSON for the browser. frontend/types.js describes the fields."""
 
-from typing import Any
+from collections.abc import Iterable
 
+from onnx_explorer.render.json_data import Json, JsonObject
 from onnx_explorer.render.picture.svg import tooltip
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.scene import Box, Edge, Scene
 
 
-def _rounded(fields: tuple[Any, ...]) -> list[Any]:
-    return [round(each, 1) if isinstance(each, float) else each for each in fields]
+def scene_json(diagram: Diagram, scene: Scene) -> JsonObject:
+    trail = reversed([diagram.focus, *diagram.focus.ancestors()])
+    legend: Json = None
+    if scene.overlay:
+        legend = (scene.overlay.title, scene.overlay.legend)
+    return {
+        "width": scene.width,
+        "height": scene.height,
+        "colours": dict(COLOURS.items()),
+        "legend": legend,
+        "trail": [(item.key, item.title) for item in trail],
+        "boxes": [_box(box) for box in scene.boxes],
+        "edges": [_edge(edge) for edge in scene.edges],
+    }
 
 
-def _box(box: Box) -> dict[str, Any]:
+def _box(box: Box) -> JsonObject:
+    """What a box lacks is left out, to keep a large picture small."""
     item, face = box.item, box.face
-    fields = {
+    fields: JsonObject = {
         "key": item.key,
         "kind": "frame" if box.is_open else item.kind,
         "area": _rounded((box.x, box.y, face.width, face.height)),
-        "texts": list(map(_rounded, face.texts)),
+        "texts": [_rounded(text) for text in face.texts],
         "tip": tooltip(box),
     }
-    extras = {
-        "family": item.kind == "node" and face.family,
-        "chips": list(map(_rounded, face.chips)),
-        "mix": face.mix,
-        "shaded": box.is_shaded,
-        "badge": box.badge and _rounded(box.badge),
-    }
-    return fields | {name: value for name, value in extras.items() if value}
+    if item.kind == "node":
+        fields["family"] = face.family
+    if face.chips:
+        fields["chips"] = [_rounded(chip) for chip in face.chips]
+    if face.mix:
+        fields["mix"] = face.mix
+    if box.is_shaded:
+        fields["shaded"] = True
+    if box.badge:
+        fields["badge"] = _rounded(box.badge)
+    return fields
 
 
-def _edge(edge: Edge) -> dict[str, Any]:
+def _edge(edge: Edge) -> JsonObject:
     across = [x for x, _ in edge.points]
-    fields = {
+    fields: JsonObject = {
         "from": edge.source.key,
         "to": edge.target.key,
         "value": edge.values[0].id,
@@ -41,19 +58,12 @@ def _edge(edge: Edge) -> dict[str, Any]:
         "ends": _rounded((*edge.points[0], *edge.points[-1])),
         "across": _rounded((min(across), max(across))),
     }
-    return fields | {
-        name: value for name, value in (("label", edge.label), ("dashed", edge.shape_only)) if value
-    }
+    if edge.label:
+        fields["label"] = edge.label
+    if edge.shape_only:
+        fields["dashed"] = True
+    return fields
 
 
-def scene_data(diagram: Diagram, scene: Scene) -> dict[str, Any]:
-    trail = [diagram.focus, *diagram.focus.ancestors()][::-1]
-    return {
-        "width": scene.width,
-        "height": scene.height,
-        "colours": COLOURS,
-        "legend": scene.overlay and (scene.overlay.title, scene.overlay.legend),
-        "trail": [(item.key, item.title) for item in trail],
-        "boxes": list(map(_box, scene.boxes)),
-        "edges": list(map(_edge, scene.edges)),
-    }
+def _rounded(fields: Iterable[float | str]) -> list[float | str]:
+    return [round(each, 1) if isinstance(each, float) else each for each in fields]

@@ -1,17 +1,37 @@
 """A scene as a self-contained SVG, with no script."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
 
-from onnx_explorer.scene.faces import Text
+from onnx_explorer.scene.faces import Chip, Face, Text
 from onnx_explorer.scene.metrics import FONT, STYLES, printable
 from onnx_explorer.scene.palette import COLOURS
-from onnx_explorer.scene.scene import Box, Edge, Scene
+from onnx_explorer.scene.scene import Badge, Box, Edge, Scene
 
 Theme = Literal["light", "dark", "auto"]
 
-MARGIN = 14
+_MARGIN = 14
+_LONGEST_TOOLTIP = 1000
+
+_PAGE = Markup(
+    '<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">'
+    '<style>{style}</style><rect class="paper" width="{width}" height="{height}"/>'
+    '<g transform="translate({margin} {margin})">{drawing}</g></svg>'
+)
+_BOX = Markup('<g transform="translate({:.1f} {:.1f})"><title>{}</title>{}</g>')
+_OUTLINE = Markup('<rect width="{:.1f}" height="{:.1f}" rx="{}" class="{}"/>')
+_TINT = Markup(
+    '<rect width="{:.1f}" height="{:.1f}" rx="{}" fill="{colour}" stroke="{colour}" class="tint"/>'
+)
+_STRIP = Markup('<rect x="{:.1f}" y="{}" width="{:.1f}" height="2.5" fill="{}"/>')
+_CHIP = Markup('<rect x="{:.1f}" y="{}" width="{:.1f}" height="15" rx="3" class="chip-box"/>')
+_BADGE = Markup('<rect x="{:.1f}" y="-8" width="{:.1f}" height="13" rx="6.5" fill="{}"/>')
+_TEXT = Markup('<text x="{:.1f}" y="{:.1f}" class="{}">{}</text>')
+_ARROW = Markup('<path class="{}" d="{}"/><path class="arrow" d="M{:.1f} {:.1f}l-3.2-6h6.4z"/>')
+_OPEN_SIGN = Markup('<path class="toggle" d="M9 10l4 4 4-4"/>')
+_CLOSED_SIGN = Markup('<path class="toggle" d="M11 8l4 4-4 4"/>')
 
 
 class _Palette(NamedTuple):
@@ -19,16 +39,57 @@ class _Palette(NamedTuple):
     ink: str
 
 
-_LIGHT, _DARK = _Palette("#ffffff", "#1c2128"), _Palette("#111111", "#eceff3")
+_LIGHT = _Palette("#ffffff", "#1c2128")
+_DARK = _Palette("#111111", "#eceff3")
+
+
+def to_svg(scene: Scene, theme: Theme) -> str:
+    frames = [_box(box) for box in scene.boxes if box.is_open]
+    edges = [_edge(edge) for edge in scene.edges]
+    boxes = [_box(box) for box in scene.boxes if not box.is_open]
+    drawing = Markup("\n").join([*frames, *edges, *boxes])
+    width, height = size_of(scene)
+    style = Markup(_style(theme))
+    return str(_PAGE.format(width=width, height=height, style=style, margin=_MARGIN, drawing=drawing))
+
+
+def size_of(scene: Scene) -> tuple[int, int]:
+    """The width and height of its SVG."""
+    return round(scene.width) + 2 * _MARGIN, round(scene.height) + 2 * _MARGIN
+
+
+def tooltip(box: Box) -> str:
+    part = box.item.node or box.item.value
+    name = part.id if part else box.item.name
+    return printable(name[:_LONGEST_TOOLTIP])
+
+
+# Style.
+
+
+def _style(theme: Theme) -> str:
+    rules = [
+        f"text{{font-family:{FONT};white-space:pre}}",
+        ".edge,.toggle{fill:none;stroke-width:1.2}",
+        ".stub,.missing,.measure{stroke-dasharray:4 3}",
+    ]
+    for name, (size, is_bold) in STYLES.items():
+        weight = 600 if is_bold else 400
+        rules.append(f".{name}{{font-size:{size}px;font-weight:{weight}}}")
+    rules.append(_colour_rules(_DARK if theme == "dark" else _LIGHT))
+    if theme == "auto":
+        rules.append(f"@media(prefers-color-scheme:dark){{{_colour_rules(_DARK)}}}")
+    return "".join(rules)
 
 
 def _mix(colour: str, share: float, base: str) -> str:
+    """`share` of `colour`, and the rest of `base`."""
     pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(base[1:]), strict=True)
     return "#" + bytes(round(a * share + b * (1 - share)) for a, b in pairs).hex()
 
 
 def _colour_rules(palette: _Palette) -> str:
-    """The widget's graph.css makes the same mixes from the page's theme."""
+    """The widget's shapes.css makes the same mixes from the page's theme."""
     paper, ink = palette
 
     def grey(share: float) -> str:
@@ -49,87 +110,68 @@ def _colour_rules(palette: _Palette) -> str:
     return "".join(rules)
 
 
-def _style(theme: Theme) -> str:
-    sizes = "".join(
-        f".{name}{{font-size:{size}px;font-weight:{600 if bold else 400}}}"
-        for name, (size, bold) in STYLES.items()
-    )
-    style = f"text{{font-family:{FONT};white-space:pre}}.edge,.toggle{{fill:none;stroke-width:1.2}}"
-    style += f".stub,.missing,.measure{{stroke-dasharray:4 3}}{sizes}{_colour_rules(_DARK if theme == 'dark' else _LIGHT)}"
-    return style + (f"@media(prefers-color-scheme:dark){{{_colour_rules(_DARK)}}}" if theme == "auto" else "")
-
-
-def _text(text: Text) -> Markup:
-    return Markup('<text x="{:.1f}" y="{:.1f}" class="{}">{}</text>').format(*text)
-
-
-def tooltip(box: Box) -> str:
-    item = box.item
-    return printable((item.node.id if item.node else item.value.id if item.value else item.name)[:1000])
+# Shapes.
 
 
 def _box(box: Box) -> Markup:
-    item, face = box.item, box.face
-    kind = "frame" if box.is_open else face.family if item.kind == "node" else item.kind
-    kind += " shaded" * box.is_shaded
-    radius = min(face.height / 2, 14) if item.value else 7 if item.kind == "group" else 5
-    parts = [
-        Markup('<rect width="{:.1f}" height="{:.1f}" rx="{}" class="{}"/>').format(
-            face.width, face.height, radius, kind
-        )
-    ]
-    if item.kind == "group":
-        parts.append(
-            Markup('<path class="toggle" d="{}"/>').format(
-                "M9 10l4 4 4-4" if box.is_open else "M11 8l4 4-4 4"
-            )
-        )
+    face, radius = box.face, _corner_radius(box)
+    parts = [_OUTLINE.format(face.width, face.height, radius, _classes(box))]
+    if box.badge:
+        parts.append(_TINT.format(face.width, face.height, radius, colour=box.badge.colour))
+    if box.item.kind == "group":
+        parts.append(_OPEN_SIGN if box.is_open else _CLOSED_SIGN)
+    parts += _family_strips(face)
+    parts += map(_chip, face.chips)
+    if box.badge:
+        parts.append(_badge(box.badge))
+    parts += map(_text, face.texts)
+    return _BOX.format(box.x, box.y, tooltip(box), Markup().join(parts))
+
+
+def _classes(box: Box) -> str:
+    kind: str = box.item.kind
+    if box.is_open:
+        kind = "frame"
+    elif kind == "node":
+        kind = box.face.family
+    return f"{kind} shaded" if box.is_shaded else kind
+
+
+def _corner_radius(box: Box) -> float:
+    if box.item.value:
+        return min(box.face.height / 2, 14)
+    if box.item.kind == "group":
+        return 7
+    return 5
+
+
+def _family_strips(face: Face) -> Iterator[Markup]:
+    """Along the bottom of a closed group: the share of each family of operators in it."""
     x = 8.0
     for family, share in face.mix:
         length = share * (face.width - 16)
-        strip = Markup('<rect x="{:.1f}" y="{}" width="{:.1f}" height="2.5" fill="{}"/>')
-        parts.append(strip.format(x, face.height - 6.5, length, COLOURS[family]))
+        yield _STRIP.format(x, face.height - 6.5, length, COLOURS[family])
         x += length
-    for chip in face.chips:
-        parts.append(
-            Markup('<rect x="{:.1f}" y="{}" width="{:.1f}" height="15" rx="3" class="chip-box"/>').format(
-                *chip[:3]
-            )
-        )
-        parts.append(_text(Text(chip.x + 4.5, chip.y + 11, "chip", chip.words)))
-    if badge := box.badge:
-        tint = Markup(
-            '<rect width="{:.1f}" height="{:.1f}" rx="{}" fill="{colour}" stroke="{colour}" class="tint"/>'
-        )
-        parts.insert(1, tint.format(face.width, face.height, radius, colour=badge.colour))
-        parts.append(
-            Markup('<rect x="{:.1f}" y="-8" width="{:.1f}" height="13" rx="6.5" fill="{}"/>').format(
-                badge.x, badge.width, badge.colour
-            )
-        )
-        parts.append(_text(Text(badge.x + 4.5, 1.7, "badge", badge.words)))
-    parts += map(_text, face.texts)
-    group = Markup('<g transform="translate({:.1f} {:.1f})"><title>{}</title>{}</g>')
-    return group.format(box.x, box.y, tooltip(box), Markup().join(parts))
+
+
+def _chip(chip: Chip) -> Markup:
+    words = Text(chip.x + 4.5, chip.y + 11, "chip", chip.words)
+    return _CHIP.format(chip.x, chip.y, chip.width) + _text(words)
+
+
+def _badge(badge: Badge) -> Markup:
+    words = Text(badge.x + 4.5, 1.7, "badge", badge.words)
+    return _BADGE.format(badge.x, badge.width, badge.colour) + _text(words)
+
+
+def _text(text: Text) -> Markup:
+    return _TEXT.format(text.x, text.y, text.style, text.words)
 
 
 def _edge(edge: Edge) -> Markup:
-    (x, y), end = edge.points[0], edge.points[-1]
-    line = Markup('<path class="edge{}" d="{}"/><path class="arrow" d="M{:.1f} {:.1f}l-3.2-6h6.4z"/>')
-    label = _text(Text(x + 5, y + 11, "label", edge.label)) if edge.label else Markup()
-    return line.format(" measure" if edge.shape_only else "", edge.path, *end) + label
-
-
-def size_of(scene: Scene) -> tuple[int, int]:
-    return round(scene.width) + 2 * MARGIN, round(scene.height) + 2 * MARGIN
-
-
-def to_svg(scene: Scene, theme: Theme) -> str:
-    frames = [_box(box) for box in scene.boxes if box.is_open]
-    boxes = [_box(box) for box in scene.boxes if not box.is_open]
-    page = Markup(
-        '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}"><style>{2}</style>'
-        '<rect class="paper" width="{0}" height="{1}"/><g transform="translate({3} {3})">{4}</g></svg>'
-    )
-    drawing = Markup("\n").join([*frames, *map(_edge, scene.edges), *boxes])
-    return str(page.format(*size_of(scene), Markup(_style(theme)), MARGIN, drawing))
+    classes = "edge measure" if edge.shape_only else "edge"
+    arrow = _ARROW.format(classes, edge.path, *edge.points[-1])
+    if not edge.label:
+        return arrow
+    x, y = edge.points[0]
+    return arrow + _text(Text(x + 5, y + 11, "label", edge.label))

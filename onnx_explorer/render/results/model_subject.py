@@ -1,49 +1,37 @@
 """A plain model as a subject: its named dimensions can be given sizes, and it can be run."""
 
-from collections.abc import Sequence
-
 from markupsafe import Markup
 
-from onnx_explorer.debug.run_request import RunRequest
-from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import dimension_names, input_shapes, resized
-from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
-from onnx_explorer.render.markup import join, muted, section
+from onnx_explorer.render.controls import Button, Control, Run, SetSize
+from onnx_explorer.render.markup import muted, section
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.model_panel import describe_model
-from onnx_explorer.render.results.subject import Subject
-from onnx_explorer.render.results.trace_subject import TraceSubject
-from onnx_explorer.runtime.options import UNOPTIMISED
+from onnx_explorer.render.results.subject import Destination, Subject
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
 
-_SIZE = "size:"
+_MOST_DIGITS = 11
 
 
 class ModelSubject(Subject):
     def __init__(self, model: Model) -> None:
-        super().__init__(model)
+        super().__init__(model, model.findings)
         self._sizes: dict[str, int] = {}
 
-    def overview(self, page: Page) -> Markup:
-        return describe_model(self.model, self.findings, page, self._controls(page))
+    def controls(self, page: Page) -> Markup:
+        def size_box(dimension: str) -> Markup:
+            return page.entry(dimension, SetSize(dimension), self._sizes.get(dimension), inputmode="numeric")
 
-    def _controls(self, page: Page) -> Markup:
-        def fields(names: Sequence[str], _: int) -> Markup:
-            return join(
-                page.entry(_SIZE + name, name, self._sizes.get(name), inputmode="numeric") for name in names
-            )
-
-        if not page.can_compute:
+        if not page.is_live:
             return Markup()
-        sizes = page.paged(dimension_names(input_shapes(self.model)), 24, fields)
+        size_boxes = page.listed(dimension_names(input_shapes(self.model)), 24, size_box)
         return section(
-            "Sizes and run" if sizes else "Run",
-            sizes,
-            page.choice("run", ["Run"]),
+            "Sizes and run" if size_boxes else "Run",
+            size_boxes,
+            page.buttons([Button("Run", Run())]),
             muted("On generated inputs, to see every value."),
         )
 
@@ -52,16 +40,30 @@ class ModelSubject(Subject):
         inference = yield from inferring(self.model, resized(self.model, sizes), background)
         if sizes == self._sizes:  # Otherwise a later inference is under way.
             self.types = Types(self.model, inference)
-            self._note(list(dict.fromkeys([*self.model.findings, *inference.findings])))
+            self._take_findings(list(dict.fromkeys([*self.model.findings, *inference.findings])))
 
-    def set(self, field: str, setting: str) -> Steps[Subject | Node | None]:
-        if field == "run":
-            setup = RunRequest.of(self.model, None, self._sizes, UNOPTIMISED)
-            return TraceSubject((yield from tracing(setup)), self._controls, self)
-        name, typed = field.removeprefix(_SIZE), setting.strip()
-        if typed and not (typed.isdecimal() and len(typed) < 12):
-            raise Error(f"{typed!r} is not a size. Type a whole number, or nothing to leave {name} open.")
-        self._sizes.pop(name, None)
-        self._sizes |= {name: int(typed)} if typed else {}
-        yield from self.inferring()
-        return None
+    def using(self, control: Control) -> Steps[Destination]:
+        match control:
+            case Run():
+                return (yield from self._running())
+            case SetSize(dimension, typed):
+                self._set_size(dimension, typed.strip())
+                yield from self.inferring()
+                return None
+        return self.use(control)
+
+    def _set_size(self, dimension: str, typed: str) -> None:
+        if not typed:
+            self._sizes.pop(dimension, None)
+        elif typed.isdecimal() and len(typed) <= _MOST_DIGITS:
+            self._sizes[dimension] = int(typed)
+        else:
+            raise Error(
+                f"{typed!r} is not a size. Type a whole number, or nothing to leave {dimension} open."
+            )
+
+    def _running(self) -> Steps[Subject]:
+        # Imported here, so that a model's first picture does not wait for the runtime.
+        from onnx_explorer.render.results.trace_subject import TraceSubject
+
+        return TraceSubject.of_run(self, self._sizes)

@@ -5,7 +5,10 @@ from markupsafe import Markup
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.node_panel import describe_group, describe_node, describe_value, node_list
+from onnx_explorer.render.panel.group_panel import describe_group
+from onnx_explorer.render.panel.listings import node_list
+from onnx_explorer.render.panel.node_panel import describe_node
+from onnx_explorer.render.panel.value_panel import describe_value
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.scene.outline import Item
 
@@ -20,18 +23,9 @@ def describe_selection(subject: Subject, item: Item | None, part: Node | Value |
     if part is None:
         return join([actions, describe_group(item, page, subject.about_group(item, page))])
     description = describe_node(part, page, subject.about(part, page))
-    if item.node is not part and item.node:
-        return join(
-            [
-                description,
-                tag("p.muted", "Folded into ", page.link(item.node, item.node.op_type), " in the picture."),
-            ]
-        )
+    if item.node and item.node is not part:
+        host = page.link(item.node, item.node.op_type)
+        return description + tag("p.muted", "Folded into ", host, " in the picture.")
     folded = item.units[0].folded
-    return join(
-        [
-            actions,
-            description,
-            section(f"Folded into this node ({len(folded):,})", node_list(folded, page), is_open=False),
-        ]
-    )
+    title = f"Folded into this node ({len(folded):,})"
+    return join([actions, description, section(title, node_list(folded, page), is_open=False)])

@@ -1,25 +1,36 @@
 """What an explorer is about: a model, or a result that lies over one."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding
+from onnx_explorer.findings import Finding, Severity
 from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import input_shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.render.controls import Control
 from onnx_explorer.render.page import Page
+from onnx_explorer.render.panel.listings import finding_list
 from onnx_explorer.render.panel.model_panel import describe_model
-from onnx_explorer.render.panel.node_panel import finding_list
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, BLUE, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types, infer_types, inferring
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import plural
 
-_SEVERITIES = {"error": (RED, "error"), "warning": (AMBER, "warning"), "info": (BLUE, "note")}
+# What using a control leads to: a subject to show instead, a node to go to, or neither.
+Destination: TypeAlias = "Subject | Node | None"
+
+# The worst first.
+_SEVERITY_MARKS: dict[Severity, Mark] = {
+    "error": Mark(RED, "error"),
+    "warning": Mark(AMBER, "warning"),
+    "info": Mark(BLUE, "note"),
+}
 
 
 class Subject:
@@ -27,39 +38,37 @@ class Subject:
 
     types: Types | None = None  # until they are inferred
 
-    def __init__(self, model: Model, findings: Sequence[Finding] | None = None) -> None:
+    def __init__(self, model: Model, findings: Sequence[Finding]) -> None:
         self.model = model
-        self._note(model.findings if findings is None else findings)
+        self._take_findings(findings)
 
-    def _note(self, findings: Sequence[Finding]) -> None:
-        self.findings = findings
-        self._at: dict[Node | Value, list[Finding]] = {}
-        for finding in self.findings:
-            value = self.model.values_by_id.get(finding.value or "")
-            node = self.model.nodes_by_id.get(finding.node or "")
-            if value and not node and value.origin != "input":
-                node = value.producer or next(iter(value.consumers), None)
-            parts: list[Node | Value | None] = [node, value]
-            for part in filter(None, parts):
-                self._at.setdefault(part, []).append(finding)
-
-    def types_to_draw(self) -> Types:
-        """For a static picture, which cannot get them later. A model too broken to infer still draws."""
-        try:
-            return self.types or infer_types(self.model)
-        except Error:
-            return Types()
+    # The panel.
 
     def overview(self, page: Page) -> Markup:
         """The panel while nothing is selected, and the card."""
-        return describe_model(self.model, self.findings, page)
+        return describe_model(self.model, self.findings, page, self.controls(page))
+
+    def controls(self, page: Page) -> Markup:
+        """Its buttons and boxes, which a subject that came from this one keeps."""
+        return Markup()
 
     def about(self, part: Node | Value, page: Page) -> Markup:
         """What goes at the top of a node's or value's description."""
-        return finding_list(self._at.get(part, []), page)
+        return finding_list(self._findings_at.get(part, []), page)
 
-    def about_group(self, item: Item, page: Page) -> Markup:
-        return finding_list(self._findings_in(item), page, self.model)
+    def about_group(self, group: Item, page: Page) -> Markup:
+        """What goes at the top of a group's description."""
+        return finding_list(self._findings_in(group), page, self.model)
+
+    def using(self, control: Control) -> Steps[Destination]:
+        """Act on a control of its panel. Override this for long work, and `use` otherwise."""
+        yield 1.0
+        return self.use(control)
+
+    def use(self, control: Control) -> Destination:
+        raise Error("This control is out of date. Try again.")
+
+    # The picture.
 
     @property
     def start(self) -> Node | Value | None:
@@ -68,43 +77,68 @@ class Subject:
 
     @property
     def overlay(self) -> Overlay | None:
-        if not any(each.severity != "info" for each in self.findings):
+        present = {finding.severity for finding in self.findings}
+        if present <= {"info"}:
             return None
-        present = {each.severity for each in self.findings}
-        return Overlay(
-            "Findings",
-            self._finding_mark,
-            [Mark(*look) for name, look in _SEVERITIES.items() if name in present],
-            mutes=False,
-        )
+        legend = [mark for severity, mark in _SEVERITY_MARKS.items() if severity in present]
+        return Overlay("Findings", self._mark_worst_finding, legend, mutes=False)
 
     def inferring(self) -> Steps[None]:
-        """Work out `types`."""
-        self.types = Types(
-            self.model, (yield from inferring(self.model, input_shapes(self.model), background))
-        )
+        """Work out `types`, without keeping the user's own work waiting."""
+        inference = yield from inferring(self.model, input_shapes(self.model), background)
+        self.types = Types(self.model, inference)
 
-    def set(self, field: str, setting: str) -> "Steps[Subject | Node | None]":
-        """A control in its panel was used. The result is a subject to show instead, or a node to go to."""
-        yield 1.0
-        return self._set(field, setting)
+    def types_to_draw(self) -> Types:
+        """The types for a static picture, which cannot get them later. A model too broken to infer still draws."""
+        try:
+            return self.types or infer_types(self.model)
+        except Error:
+            return Types()
 
-    def _set(self, field: str, setting: str) -> Node | None:
-        raise Error("This control is out of date. Try again.")
+    # Findings.
+
+    def _take_findings(self, findings: Sequence[Finding]) -> None:
+        self.findings = findings
+        self._findings_at: dict[Node | Value, list[Finding]] = {}
+        for finding in findings:
+            for part in self._places_of(finding):
+                self._findings_at.setdefault(part, []).append(finding)
+
+    def _places_of(self, finding: Finding) -> list[Node | Value]:
+        """Only an input has a box of its own, so a finding about another value also goes on a node beside it."""
+        node = self.model.nodes_by_id.get(finding.node or "")
+        value = self.model.values_by_id.get(finding.value or "")
+        if value and not node and value.origin != "input":
+            node = node_beside(value)
+        return [part for part in (node, value) if part]
 
     def _findings_in(self, item: Item) -> list[Finding]:
-        if not self._at:
+        if not self._findings_at:
             return []
-        parts: list[Node | Value] = [item.value] if item.value else [*all_nodes(item)]
-        found = (each for part in parts for each in self._at.get(part, ()))
-        return list(
-            dict.fromkeys(each for each in found if not (item.kind in ("output", "stub") and each.node))
-        )
+        found = [finding for part in parts_in(item) for finding in self._findings_at.get(part, ())]
+        if item.kind in ("output", "stub"):
+            found = [
+                finding for finding in found if not finding.node
+            ]  # The others are marked on their nodes.
+        return list(dict.fromkeys(found))
 
-    def _finding_mark(self, item: Item) -> Mark | None:
-        found = [each.severity for each in self._findings_in(item)]
-        worst = next((name for name in _SEVERITIES if name in found), None)
-        if worst is None:
-            return None
-        colour, noun = _SEVERITIES[worst]
-        return Mark(colour, plural(count, noun) if (count := found.count(worst)) > 1 else noun)
+    def _mark_worst_finding(self, item: Item) -> Mark | None:
+        counts = Counter(finding.severity for finding in self._findings_in(item))
+        for severity, mark in _SEVERITY_MARKS.items():
+            if counts[severity] == 1:
+                return mark
+            if counts[severity]:
+                return Mark(mark.colour, plural(counts[severity], mark.words))
+        return None
+
+
+def node_beside(value: Value) -> Node | None:
+    """The node that makes a value, or else the first that takes it."""
+    return value.producer or next(iter(value.consumers), None)
+
+
+def parts_in(item: Item) -> Sequence[Node | Value]:
+    """The value or the nodes that a box stands for."""
+    if item.value:
+        return [item.value]
+    return list(all_nodes(item))

@@ -1,25 +1,29 @@
 """A trace as a subject: each node's result, and stepping through the run."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Mapping
+from functools import cached_property, reduce
 
 from markupsafe import Markup
 from onnx import TensorProto
 
-from onnx_explorer.debug.trace.ranges import FLOAT16_LIMIT, Range, worst
-from onnx_explorer.debug.trace.stored_values import as_tensor, viewable, where
+from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.debug.trace.ranges import Range
+from onnx_explorer.debug.trace.stored_values import as_tensor, viewable
 from onnx_explorer.debug.trace.trace import Trace
+from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.render.controls import Button, ChoosePass, Control, StepTo
 from onnx_explorer.render.markup import heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.bar_charts import bar_table
+from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.render.panel.data_panel import describe_data
-from onnx_explorer.render.panel.node_panel import finding_list, value_list
-from onnx_explorer.render.results.subject import Subject
-from onnx_explorer.render.tensor_view.tensor_source import Reading, TensorSource
+from onnx_explorer.render.panel.listings import finding_list, value_list
+from onnx_explorer.render.results.subject import Destination, Subject
+from onnx_explorer.render.results.trace_overlay import Magnitudes
+from onnx_explorer.render.tensor_view.tensor_source import TensorSource
+from onnx_explorer.runtime.options import UNOPTIMISED
 from onnx_explorer.runtime.stepping.records import Place
-from onnx_explorer.scene.outline import Item
-from onnx_explorer.scene.overlay import GREY, HEAT, RED, Mark, Overlay, all_nodes
+from onnx_explorer.scene.overlay import HEAT, Overlay
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.shapes.known import Known, either
 from onnx_explorer.steps import Steps
@@ -27,49 +31,46 @@ from onnx_explorer.tensors.dtypes import code_of
 from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.wording import plural
 
-_NONFINITE = "#c026d3"
-_MAGNITUDES = (
-    (10, HEAT[0], "below 10"),
-    (1000, HEAT[1], "below 1,000"),
-    (FLOAT16_LIMIT, HEAT[2], "fits float16"),
-    (float("inf"), HEAT[3], "too large for float16"),
-)
-_PREVIOUS, _NEXT, _FIRST = "‹ Previous", "Next ›", "Step through the run"
+_MOST_RANKED = 200
 
 
 class TraceSubject(Subject):
-    def __init__(
-        self, trace: Trace, controls: Callable[[Page], Markup] | None = None, origin: Subject | None = None
-    ) -> None:
-        """`origin` is the subject whose Run button made it, and `controls` are that subject's."""
-        self._origin = origin
+    def __init__(self, trace: Trace, origin: Subject | None = None) -> None:
+        """`origin` is the subject whose Run button made the trace. Its controls stay in the panel."""
         births = trace.nonfinite()
-        super().__init__(
-            trace.model, [*trace.findings[: bool(trace.error)], *births, *trace.findings[bool(trace.error) :]]
-        )
-        self._trace, self._recorded, self._controls = trace, trace.recorded, controls
-        self._born = {finding.value for finding in births if finding.severity != "info"}
-        self._ranges = {value: worst(places) for value, places in trace.ranges.items()}
-        self._failed = trace.model.node(trace.error.node) if trace.error and trace.error.node else None
-        self._place: Place = trace.failure.place if trace.failure else ()
-        self.types = Types.of_run(trace.model, {value: self._known(value) for value in self._recorded.places})
+        failures = [finding for finding in trace.findings if finding is trace.error]
+        notes = [finding for finding in trace.findings if finding is not trace.error]
+        super().__init__(trace.model, [*failures, *births, *notes])
+        self._trace = trace
+        self._origin = origin
+        self._places = trace.recorded.places
+        self._failed: Node | None = None
+        if trace.error and trace.error.node:
+            self._failed = trace.model.node(trace.error.node)
+        self._magnitudes = Magnitudes(trace, births, self._failed)
+        self._chosen_place: Place = trace.failure.place if trace.failure else ()
+        self.types = Types.of_run(trace.model, {value: self._type_in_run(value) for value in self._places})
 
-    def _known(self, value: Value) -> Known:
-        tensors = [each for each in self._recorded.places[value].values() if hasattr(each, "dtype")]
-        if not tensors:
+    @classmethod
+    def of_run(cls, origin: Subject, sizes: Mapping[str, int]) -> Steps[Subject]:
+        """Trace a subject's model on generated inputs, with these sizes for its named dimensions."""
+        trace = yield from tracing(RunRequest.of(origin.model, None, sizes, UNOPTIMISED))
+        return cls(trace, origin)
+
+    def _type_in_run(self, value: Value) -> Known:
+        """What all its passes have in common."""
+        kinds = {(each.dtype, each.shape) for each in self._places[value].values() if hasattr(each, "dtype")}
+        if not kinds:  # It is a sequence, a map or an empty optional.
             return Known.of_type(value.graph.declared_type(value.name))
-        found, *others = (
-            Known(code_of(dtype) or TensorProto.UNDEFINED, shape)
-            for dtype, shape in {(t.dtype, t.shape) for t in tensors}
+        return reduce(
+            either, (Known(code_of(dtype) or TensorProto.UNDEFINED, shape) for dtype, shape in kinds)
         )
-        for other in others:
-            found = either(found, other)
-        return found
 
     @cached_property
-    def _order(self) -> list[Node]:
-        made = (value.producer for value in self._recorded.places)
-        return list(dict.fromkeys(node for node in (*made, self._failed) if node))
+    def _steps(self) -> list[Node]:
+        """The nodes in the order in which they first ran."""
+        nodes = [*(value.producer for value in self._places), self._failed]
+        return list(dict.fromkeys(node for node in nodes if node))
 
     @property
     def start(self) -> Node | None:
@@ -77,145 +78,120 @@ class TraceSubject(Subject):
 
     @property
     def overlay(self) -> Overlay:
-        legend = [Mark(colour, words) for _, colour, words in _MAGNITUDES]
-        legend += [Mark(_NONFINITE, "NaN or inf")] * any(
-            each.nans or each.infinities for each in self._ranges.values()
-        )
-        return Overlay(
-            "Largest magnitude",
-            self._mark,
-            legend + [Mark(RED, "failed"), Mark(GREY, "not run")] * bool(self._failed),
-        )
+        return self._magnitudes.overlay()
 
-    def _mark(self, item: Item) -> Mark | None:
-        nodes = [] if item.value else list(all_nodes(item))
-        if self._failed in nodes:
-            return Mark(RED, "failed")
-        made = [item.value] if item.value else [value for node in nodes for value in node.outputs if value]
-        weights = [
-            each
-            for unit in item.units
-            for node in (unit.node, *unit.folded)
-            for each in node.inputs
-            if each and each.id in self._born
-        ]
-        ranges = [self._ranges[value] for value in made if value in self._ranges]
-        if any(value.id in self._born for value in (*made, *(w for w in weights if w.constant))):
-            return Mark(RED, f"{'NaN' if any(each.nans for each in ranges) else 'inf'} starts")
-        if any(each.nans or each.infinities for each in ranges):
-            return Mark(_NONFINITE, "NaN" if any(each.nans for each in ranges) else "inf")
-        if nodes and not any(value in self._recorded.places for unit in item.units for value in unit.gives):
-            return Mark(GREY, "not run") if self._failed or item.units[0].node.graph.owner else None
-        largest = max(
-            (self._ranges[v].largest for v in made if v in self._recorded.places and self._ranges[v].size),
-            default=None,
-        )
-        return (
-            None
-            if largest is None
-            else Mark(next(c for limit, c, _ in _MAGNITUDES if largest < limit), f"{largest:.3g}")
-        )
+    # Controls.
+
+    def controls(self, page: Page) -> Markup:
+        parts = []
+        if self._origin:
+            parts.append(self._origin.controls(page))
+        if self._steps:
+            parts.append(page.buttons([Button("Step through the run", StepTo(self._steps[0].id))]))
+        return join(parts)
+
+    def using(self, control: Control) -> Steps[Destination]:
+        if self._origin and not isinstance(control, StepTo | ChoosePass):
+            return self._origin.using(control)
+        return super().using(control)
+
+    def use(self, control: Control) -> Destination:
+        match control:
+            case StepTo(node):
+                return self.model.node(node)
+            case ChoosePass(value, typed):
+                self._chosen_place = list(self._places[self.model.value(value)])[int(typed)]
+                return None
+        return super().use(control)
+
+    # The panel.
 
     def overview(self, page: Page) -> Markup:
         trace = self._trace
-        ranked = sorted(
-            (
-                (found, value)
-                for value, found in self._ranges.items()
-                if value in self._recorded.places and found.size
-            ),
-            key=lambda pair: -pair[0].largest,
-        )
-        top = ranked[0][0].largest or 1 if ranked else 1
-        rows = [(page.link(value), found.largest / top, [_magnitude(found)]) for found, value in ranked[:200]]
+        outputs = [value for value in self.model.outputs if value.id in trace]
         return join(
             [
-                heading(trace.model.title, f"trace of {plural(len(trace), 'value')}, by {trace.engine}"),
+                heading(self.model.title, f"trace of {plural(len(trace), 'value')}, by {trace.engine}"),
                 finding_list(self.findings, page, self.model),
-                self._controls(page) if self._controls else None,
-                page.choice("step", [_FIRST]) if self._order else None,
-                section(
-                    "Outputs", value_list([value for value in trace.model.outputs if value.id in trace], page)
-                ),
-                section("Largest values", bar_table(["Value", "Magnitude"], rows, page, 8, colour=HEAT[0])),
+                self.controls(page),
+                section("Outputs", value_list(outputs, page)),
+                section("Largest values", self._largest_values(page)),
             ]
         )
+
+    def _largest_values(self, page: Page) -> Markup:
+        ranked = self._magnitudes.ranked()[:_MOST_RANKED]
+        top = max((found.largest for _, found in ranked), default=0) or 1
+        bars = [Bar(page.link(value), found.largest / top, [_in_words(found)]) for value, found in ranked]
+        return bar_table(["Value", "Magnitude"], bars, page, size=8, colour=HEAT[0])
 
     def about(self, part: Node | Value, page: Page) -> Markup:
         findings = super().about(part, page)
-        if isinstance(part, Value):
-            return join(
-                [
-                    findings,
-                    None
-                    if part.is_constant and part not in self._recorded.places
-                    else self._values(part, page),
-                ]
-            )
-        stepper = None
-        if part in self._order:
-            position = self._order.index(part)
-            steps = [_PREVIOUS] * (position > 0) + [_NEXT] * (position + 1 < len(self._order))
-            stepper = join(
-                [
-                    page.choice(f"step:{part.id}", steps),
-                    muted(f"Step {position + 1:,} of {len(self._order):,}"),
-                ]
-            )
-        result = next((value for value in part.outputs if value in self._recorded.places), None)
-        return join([stepper, findings, section("Result", self._values(result, page)) if result else None])
+        if isinstance(part, Node):
+            return join([self._stepper(part, page), findings, self._first_result(part, page)])
+        if self._places.get(part):
+            return findings + self._recorded_values(part, page)
+        if part.is_constant:
+            return findings
+        return findings + tag("p.muted", "This run did not make it, or it was not traced.")
 
-    def _values(self, value: Value, page: Page) -> Markup:
-        places = self._recorded.places.get(value)
-        if not places:
-            return tag("p.muted", "This run did not make it, or it was not traced.")
-        order = list(places)
-        place = next(
-            (each for each in order if each[: len(self._place)] == self._place[: len(each)]), order[0]
+    def _stepper(self, node: Node, page: Page) -> Markup:
+        steps = self._steps
+        if node not in steps:
+            return Markup()
+        position = steps.index(node)
+        buttons = []
+        if position > 0:
+            buttons.append(Button("‹ Previous", StepTo(steps[position - 1].id)))
+        if position + 1 < len(steps):
+            buttons.append(Button("Next ›", StepTo(steps[position + 1].id)))
+        return page.buttons(buttons) + muted(f"Step {position + 1:,} of {len(steps):,}")
+
+    def _first_result(self, node: Node, page: Page) -> Markup:
+        for value in node.makes:
+            if self._places.get(value):
+                return section("Result", self._recorded_values(value, page))
+        return Markup()
+
+    def _recorded_values(self, value: Value, page: Page) -> Markup:
+        """A value in the chosen pass, under a slider for the others."""
+        places = list(self._places[value])
+        position = self._chosen_among(places)
+        contents = self._contents(value, position, page)
+        if places[position] == ():
+            return contents
+        label = f"pass {', '.join(map(str, places[position]))}"
+        slider = page.entry(
+            f"{label} of {len(places):,}",
+            ChoosePass(value.id),
+            position,
+            type="range",
+            min=0,
+            max=len(places) - 1,
         )
-        slider = (
-            page.entry(
-                f"pass:{value.id}",
-                f"{where(place)[4:]} of {len(order):,}",
-                order.index(place),
-                type="range",
-                min=0,
-                max=len(order) - 1,
-            )
-            if place
-            else None
-        )
-        stored, real = (
-            places[place],
-            self._recorded.real_tensors(value)[order.index(place) : order.index(place) + 1],
-        )
+        return (slider or muted(f"in {label}")) + contents
+
+    def _chosen_among(self, places: list[Place]) -> int:
+        """The position of the first that agrees with the chosen place in the loops that both are in, or 0."""
+        chosen = self._chosen_place
+        for position, place in enumerate(places):
+            if place[: len(chosen)] == chosen[: len(place)]:
+                return position
+        return 0
+
+    def _contents(self, value: Value, position: int, page: Page) -> Markup:
+        stored = list(self._places[value].values())[position]
         tensor = as_tensor(stored, value.name)
-        if tensor and real and isinstance(dequantised := real[0], Dequantised):
-            readings = (
-                Reading("Stored", tensor, dequantised.rule),
-                Reading("Real values", dequantised, dequantised.rule),
-            )
-            return join([slider, page.tensor(lambda: TensorSource(readings))])
-        return join(
-            [
-                slider or (muted(where(place).strip()) if place else None),
-                describe_data(viewable(stored, value.name), page),
-            ]
-        )
-
-    def set(self, field: str, setting: str) -> Steps[Subject | Node | None]:
-        if self._origin is None or field.startswith(("step", "pass")):
-            return super().set(field, setting)
-        return self._origin.set(field, setting)
-
-    def _set(self, field: str, setting: str) -> Node | None:
-        kind, _, name = field.partition(":")
-        if kind == "pass":
-            self._place = list(self._recorded.places[self.model.value(name)])[int(setting)]
-            return None
-        position = self._order.index(self.model.node(name)) + (1 if setting == _NEXT else -1) if name else 0
-        return self._order[position]
+        real_passes = self._trace.recorded.real_tensors(value)
+        real = real_passes[position] if position < len(real_passes) else None
+        if tensor and isinstance(real, Dequantised):
+            return page.tensor(lambda: TensorSource.of_quantised(tensor, real))
+        return describe_data(viewable(stored, value.name), page)
 
 
-def _magnitude(found: Range) -> str:
-    return "NaN" if found.nans else "inf" if found.infinities else f"{found.largest:.4g}"
+def _in_words(found: Range) -> str:
+    if found.nans:
+        return "NaN"
+    if found.infinities:
+        return "inf"
+    return f"{found.largest:.4g}"

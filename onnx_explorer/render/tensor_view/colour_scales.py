@@ -8,17 +8,28 @@ import numpy as np
 
 from onnx_explorer.tensors.dtypes import Array
 
-_DIVERGING = ("#16407e", "#3f7fc4", "#a5c8e6", "#f5f3ef", "#f3b98f", "#d9603b", "#8c1520")
-_SEQUENTIAL = ("#1b1a4a", "#2c4f8c", "#238a8d", "#5cc069", "#f4e63d")
-# NaN, +inf and -inf, in colours that the ramp lacks.
-_SPECIAL: dict[tuple[str, ...], tuple[str, ...]] = {
-    _DIVERGING: ("#ff00ff", "#000000", "#00c853"),
-    _SEQUENTIAL: ("#ff00ff", "#ff2a1a", "#ffffff"),
-}
+
+class _Scale(NamedTuple):
+    """The colours of a ramp, and for what is not finite three that the ramp lacks."""
+
+    stops: tuple[str, ...]
+    nan: str
+    positive_infinity: str
+    negative_infinity: str
 
 
-def _rgb(colour: str) -> list[int]:
-    return list(bytes.fromhex(colour[1:]))
+_DIVERGING = _Scale(
+    stops=("#16407e", "#3f7fc4", "#a5c8e6", "#f5f3ef", "#f3b98f", "#d9603b", "#8c1520"),
+    nan="#ff00ff",
+    positive_infinity="#000000",
+    negative_infinity="#00c853",
+)
+_SEQUENTIAL = _Scale(
+    stops=("#1b1a4a", "#2c4f8c", "#238a8d", "#5cc069", "#f4e63d"),
+    nan="#ff00ff",
+    positive_infinity="#ff2a1a",
+    negative_infinity="#ffffff",
+)
 
 
 class Painting(NamedTuple):
@@ -32,31 +43,70 @@ class Painting(NamedTuple):
 
 
 def painted(values: Array, gaps: Array | None = None, clip: bool = False) -> Painting:
-    """With both signs present, zero is the pale middle. `clip` spends no colours on the outer 1% at each end."""
+    """A pixel for each value, and a clear one where `gaps` is True.
+
+    With both signs present, zero is the pale middle. `clip` spends no colours on the outer 1% at each end.
+    """
+    halves = values / 2  # So that float64's whole range does not overflow.
     is_finite = np.isfinite(values)
-    # Halved, so that float64's whole range does not overflow.
-    halves = values[is_finite if gaps is None else is_finite & ~gaps] / 2
-    low, high = np.percentile(halves, (1, 99) if clip else (0, 100)).tolist() if halves.size else (0.0, 0.0)
-    stops: tuple[str, ...] = _SEQUENTIAL
+    is_counted = is_finite if gaps is None else is_finite & ~gaps
+    low, high = _range_of(halves[is_counted], clip)
+    scale = _SEQUENTIAL
     if low < 0 < high:
-        low, high, stops = -max(-low, high), max(-low, high), _DIVERGING
-    inside = np.where(is_finite, values / 2, low).clip(low, high)
-    shares = (inside - low) / (high - low) if high > low else np.full(values.shape, 0.5)
-    palette = np.full((256, 4), 255, np.uint8)
-    for channel, levels in enumerate(zip(*map(_rgb, stops), strict=True)):
-        palette[:, channel] = np.interp(np.linspace(0, 1, 256), np.linspace(0, 1, len(stops)), levels)
-    pixels, special = palette[np.rint(shares * 255).astype(np.uint8)], []
-    masks = {"NaN": np.isnan(values), "+inf": values == np.inf, "−inf": values == -np.inf}
-    for (label, mask), colour in zip(masks.items(), _SPECIAL[stops], strict=True):
-        if mask.any():
-            pixels[mask] = [*_rgb(colour), 255]
-            special.append((label, colour))
+        scale = _DIVERGING
+        high = max(-low, high)
+        low = -high
+    if high > low:
+        shares = (np.where(is_finite, halves, low).clip(low, high) - low) / (high - low)
+    else:
+        shares = np.full(values.shape, 0.5)
+    pixels = _palette(scale)[np.rint(shares * 255).astype(np.uint8)]
+    special = _paint_nonfinite(pixels, values, scale)
     if gaps is not None:
         pixels[gaps] = 0
-    return Painting(pixels, 2 * low, 2 * high, stops, special)
+    return Painting(pixels, 2 * low, 2 * high, scale.stops, special)
+
+
+def _range_of(values: Array, clip: bool) -> tuple[float, float]:
+    if not values.size:
+        return 0.0, 0.0
+    outer_percent = 1 if clip else 0
+    low, high = np.percentile(values, (outer_percent, 100 - outer_percent)).tolist()
+    return low, high
+
+
+def _palette(scale: _Scale) -> Array:
+    """256 opaque colours along the ramp."""
+    palette = np.full((256, 4), 255, np.uint8)
+    stops = np.array([_rgb(stop) for stop in scale.stops])
+    for channel in range(3):
+        palette[:, channel] = np.interp(
+            np.linspace(0, 1, 256), np.linspace(0, 1, len(stops)), stops[:, channel]
+        )
+    return palette
+
+
+def _paint_nonfinite(pixels: Array, values: Array, scale: _Scale) -> list[tuple[str, str]]:
+    """Returns the label and colour of each kind that it found."""
+    kinds = (
+        ("NaN", scale.nan, np.isnan(values)),
+        ("+inf", scale.positive_infinity, values == np.inf),
+        ("−inf", scale.negative_infinity, values == -np.inf),
+    )
+    found = []
+    for label, colour, mask in kinds:
+        if mask.any():
+            pixels[mask] = [*_rgb(colour), 255]
+            found.append((label, colour))
+    return found
+
+
+def _rgb(colour: str) -> list[int]:
+    return list(bytes.fromhex(colour.removeprefix("#")))
 
 
 def png_address(pixels: Array) -> str:
+    """A `data:` address for an `<img>`."""
     from PIL import Image
 
     file = io.BytesIO()

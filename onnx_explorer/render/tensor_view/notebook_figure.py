@@ -13,5 +13,5 @@ class NotebookFigure(Figure):
 
 
 def new_figure(width: float, height: float) -> Figure:
-    """Sizes are in inches."""
+    """An empty figure, of a size in inches."""
     return NotebookFigure(figsize=(width, height), layout="constrained")

@@ -5,7 +5,7 @@ from markupsafe import Markup
 
 from onnx_explorer.render.markup import facts, join, table, tag
 from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
-from onnx_explorer.render.tensor_view.tensor_data import caveat, figures, rounded
+from onnx_explorer.render.tensor_view.statistics_text import caveat, figures, rounded
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.dtypes import Array, category
@@ -17,72 +17,93 @@ from onnx_explorer.tensors.tensor import Tensor, whole
 from onnx_explorer.wording import shorten
 
 _ROWS, _COLUMNS = 8, 6
-_WORTH_SUMMARISING = 17
+_MOST_LISTED = 16  # Up to this many values can be read at a glance, and need no statistics.
 _CHART_HEIGHT, _CHART_WIDTH = 96, 192
+_BAR_COLOUR = (0x3B, 0x82, 0xF6, 255)
 
 
-def tensor_card(source: TensorSource, most: int) -> Markup:
-    """With more than `most` elements it has no statistics, which would keep its cell waiting."""
+def tensor_card(source: TensorSource, most_summarised: int) -> Markup:
+    """A tensor with more elements than `most_summarised` gets no statistics, which would keep its cell waiting."""
     reading = source.readings[0]
     tensor = reading.tensor
-    parts = [tag("div", reading.summary), tag("div.muted", reading.note) if reading.note else None]
-    if tensor.size > most:
+    parts = [tag("div", reading.summary)]
+    if reading.note:
+        parts.append(tag("div.muted", reading.note))
+    if tensor.size > most_summarised:
         parts.append(tag("div.muted", "Too large for statistics on a card. Open it with ox.explore."))
-    elif tensor.size >= _WORTH_SUMMARISING and category(tensor.dtype) != "string":
+    elif tensor.size > _MOST_LISTED and category(tensor.dtype) != "string":
         found = finish(statistics(tensor))
         parts.append(tag("div.columns", facts(figures(found, tensor)), _histogram(found), _heatmap(tensor)))
         parts.append(tag("div.muted", caveat(found, tensor)))
-    return join([*parts, _first_values(tensor) if tensor.size else None])
+    if tensor.size:
+        parts.append(tag("div.values", _first_values(tensor)))
+    return join(parts)
 
 
 def _first_plane(tensor: Tensor) -> tuple[Plane, str]:
-    shown = default_axes(tensor.shape)
-    terms = [":" if axis in shown else "0" for axis in range(len(tensor.shape))]
-    return Plane(tensor, *shown, [0] * len(terms)), f"[{', '.join(terms)}]" if "0" in terms else ""
+    """Also its index as text, which is empty if the plane is the whole tensor."""
+    rank, shown = len(tensor.shape), default_axes(tensor.shape)
+    plane = Plane(tensor, *shown, [0] * rank)
+    if rank <= 2:
+        return plane, ""
+    terms = [":" if axis in shown else "0" for axis in range(rank)]
+    return plane, f"[{', '.join(terms)}]"
 
 
 def _figure(pixels: Array, width: int, caption: str) -> Markup:
-    image = tag(
-        "img.pixels", src=png_address(pixels), style=f"width:{width}px;height:{_CHART_HEIGHT}px", alt=caption
-    )
+    size = f"width:{width}px;height:{_CHART_HEIGHT}px"
+    image = tag("img.pixels", src=png_address(pixels), style=size, alt=caption)
     return tag("div.figure", image, tag("div.muted", caption))
 
 
-def _histogram(found: Statistics) -> Markup | None:
+def _histogram(found: Statistics) -> Markup:
     if len(found.histogram) < 2:
-        return None
+        return Markup()
     heights = np.ceil(np.array(found.histogram) / max(found.histogram) * _CHART_HEIGHT)
-    filled = np.arange(_CHART_HEIGHT, 0, -1)[:, None] <= heights
-    pixels = (filled[..., None] * np.array([0x3B, 0x82, 0xF6, 255])).astype(np.uint8)
-    return _figure(
-        pixels, _CHART_WIDTH, f"Histogram, {rounded(found.edges[0])} to {rounded(found.edges[-1])}"
-    )
+    is_filled = np.arange(_CHART_HEIGHT, 0, -1)[:, None] <= heights
+    pixels = np.zeros((*is_filled.shape, 4), np.uint8)
+    pixels[is_filled] = _BAR_COLOUR
+    caption = f"Histogram, {rounded(found.edges[0])} to {rounded(found.edges[-1])}"
+    return _figure(pixels, _CHART_WIDTH, caption)
 
 
-def _heatmap(tensor: Tensor) -> Markup | None:
-    plane, where = _first_plane(tensor)
-    if min(plane.shape) < 2:
-        return None
+def _heatmap(tensor: Tensor) -> Markup:
+    plane, index = _first_plane(tensor)
+    rows, columns = plane.shape
+    if min(rows, columns) < 2:
+        return Markup()
     values = finish(pooled(plane, whole(plane.shape), (_CHART_HEIGHT // 2, _CHART_WIDTH // 2)))
-    scale = painted(values)
-    width = round(min(_CHART_WIDTH, max(32, _CHART_HEIGHT * plane.shape[1] / plane.shape[0])))
-    what = "Extremes" if values.shape != plane.shape else "Heatmap"
-    caption = f"{what}{where and ' of '}{where}, {rounded(scale.low)} to {rounded(scale.high)}"
-    return _figure(scale.pixels, width, caption)
+    painting = painted(values)
+    width = round(min(_CHART_WIDTH, max(32, _CHART_HEIGHT * columns / rows)))
+    caption = "Heatmap" if values.shape == plane.shape else "Extremes"
+    if index:
+        caption += f" of {index}"
+    return _figure(painting.pixels, width, f"{caption}, {rounded(painting.low)} to {rounded(painting.high)}")
 
 
-def _first_values(tensor: Tensor) -> Markup:
-    if len(tensor.shape) < 2:
-        most = _ROWS * 2
-        words = [
-            shorten(each, 200)
-            for each in exact_list(tensor.read(tuple(a[:most] for a in whole(tensor.shape))))
-        ]
-        listed = ", ".join(words + ["…"] * (tensor.size > most))
-        return tag("div.values", f"[{listed}]" if tensor.shape else listed)
-    plane, where = _first_plane(tensor)
-    block = plane.read((range(plane.shape[0])[:_ROWS], range(plane.shape[1])[:_COLUMNS]))
-    more = ["…"] * (plane.shape[1] > _COLUMNS)
-    rows = [[str(i), *(shorten(each, 40) for each in exact_list(row)), *more] for i, row in enumerate(block)]
-    rows += [["…"]] * (plane.shape[0] > _ROWS)
-    return tag("div.values", table([where, *map(str, range(block.shape[1])), *more], rows, numbers_from=0))
+def _first_values(tensor: Tensor) -> str:
+    if len(tensor.shape) >= 2:
+        return _top_left_corner(tensor)
+    start = tensor.read(tuple(axis[:_MOST_LISTED] for axis in whole(tensor.shape)))
+    words = [shorten(each, 200) for each in exact_list(start)]
+    if not tensor.shape:
+        return words[0]
+    if tensor.size > _MOST_LISTED:
+        words.append("…")
+    return f"[{', '.join(words)}]"
+
+
+def _top_left_corner(tensor: Tensor) -> Markup:
+    plane, index = _first_plane(tensor)
+    height, width = plane.shape
+    block = plane.read((range(height)[:_ROWS], range(width)[:_COLUMNS]))
+    head = [index, *map(str, range(block.shape[1]))]
+    rows = []
+    for number, row in enumerate(block):
+        rows.append([str(number), *(shorten(each, 40) for each in exact_list(row))])
+    if width > _COLUMNS:
+        for line in (head, *rows):
+            line.append("…")
+    if height > _ROWS:
+        rows.append(["…"])
+    return table(head, rows, numbers_from=0)

@@ -1,94 +1,57 @@
 """What the browser's tensor view asks for, as JSON. Every number that it shows is sent as text."""
 
 import math
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from onnx_explorer.errors import Error
+from onnx_explorer.render.json_data import JsonObject
 from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
+from onnx_explorer.render.tensor_view.statistics_text import caveat, figures, rounded
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors import pictures
 from onnx_explorer.tensors.dtypes import Array, category
-from onnx_explorer.tensors.exact import exact, exact_list
+from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.tensors.pooling import pooled
 from onnx_explorer.tensors.slicing import Plane, default_axes, parse_slice, sliced
-from onnx_explorer.tensors.statistics import Statistics, statistics
-from onnx_explorer.tensors.tensor import Tensor, Window
+from onnx_explorer.tensors.statistics import statistics
+from onnx_explorer.tensors.tensor import Window
 from onnx_explorer.wording import shorten
 
-Json: TypeAlias = dict[str, Any]
-
 # With these, no message is over 2 MB.
-_MOST_CELLS = 100, 40
+_MOST_ROWS, _MOST_COLUMNS = 100, 40
 _MOST_PIXELS = 512
 _LONGEST_CELL = 60
 _LONGEST_ELEMENT = 50_000
 _MOST_INDEX = 2**53  # JavaScript counts no higher
 
 
-def rounded(number: float) -> str:
-    return f"{number:.4g}"
-
-
-def figures(found: Statistics, tensor: Tensor) -> list[tuple[str, str]]:
-    """Labelled statistics. The range is exact; the mean and deviation have six digits."""
-    kind = category(tensor.dtype)
-    if kind == "string" or not found.count:
-        return []
-    rows = []
-    if found.mean is not None:
-        for label, place in (("min", "minimum"), ("max", "maximum")):
-            index = np.unravel_index(found.places[place], tensor.shape)
-            element = tensor.read(tuple(range(i, i + 1) for i in index)).flat[0]
-            rows.append((label, exact(abs(element) if kind == "complex" else element)))
-        rows += [("mean", f"{found.mean:.6g}"), ("std", f"{found.deviation:.6g}")]
-    rows.append(("zeros", f"{found.zeros:,}"))
-    if kind in ("float", "complex"):
-        signs = (("+inf", found.positive_infinities), ("−inf", found.negative_infinities))
-        rows.append(("NaN", f"{found.nans:,}"))
-        rows += [(label, f"{count:,}") for label, count in signs if count] or [("inf", "0")]
-    return rows
-
-
-def caveat(found: Statistics, tensor: Tensor) -> str:
-    words = ["Of magnitudes."] * (category(tensor.dtype) == "complex")
-    words += ["NaN and infinity are left out of the range, mean and histogram."] * (
-        found.finite < found.count
-    )
-    return " ".join(words)
-
-
-def _picture(values: Array, gaps: Array | None = None, clip: bool = False) -> Json:
-    scale = painted(values, gaps, clip)
-    return {
-        "image": png_address(scale.pixels),
-        "stops": scale.stops,
-        "low": "≤ " * clip + rounded(scale.low),
-        "high": "≥ " * clip + rounded(scale.high),
-        "special": scale.special,
-    }
-
-
 class TensorData:
-    """One reading of a tensor, through a slice. Positions are counted within the slice."""
+    """One reading of a tensor, through a slice. Positions are counted within the slice.
+
+    `shown` is the axes of the rows and of the columns, and `position` says where on the others to look.
+    An `area` of that plane is its top, left, height and width.
+    """
 
     def __init__(self, source: TensorSource, reading: int = 0, typed_slice: str = "") -> None:
-        self._source, self._reading = source, source.readings[reading]
+        self._source = source
+        self._reading = source.readings[reading]
         self._window = parse_slice(typed_slice, self._reading.tensor.shape)
         self._tensor = sliced(self._reading.tensor, self._window)
         if max(self._reading.tensor.shape, default=0) > _MOST_INDEX:
             raise Error(f"An axis of {self._tensor.name!r} is longer than 2^53, which cannot be shown.")
 
-    def describe(self) -> Json:
-        tensor, numeric = self._tensor, category(self._tensor.dtype) != "string"
-        image = pictures.image_axes(tensor.shape) if numeric else None
+    def describe(self) -> JsonObject:
+        """`TensorFacts` in frontend/types.js."""
+        tensor = self._tensor
+        is_numeric = category(tensor.dtype) != "string"
+        image_axes = pictures.image_axes(tensor.shape) if is_numeric else None
         modes = {
             "Values": tensor.size > 0,
-            "Heatmap": numeric and tensor.size > 1,
-            "Tiles": numeric and pictures.has_tiles(tensor.shape),
-            "Image": image is not None,
+            "Heatmap": is_numeric and tensor.size > 1,
+            "Tiles": is_numeric and pictures.has_tiles(tensor.shape),
+            "Image": image_axes is not None,
         }
         return {
             "summary": self._reading.summary,
@@ -96,38 +59,29 @@ class TensorData:
             "readings": [each.label for each in self._source.readings],
             "axes": [{"start": axis.start, "step": axis.step, "length": len(axis)} for axis in self._window],
             "shown": default_axes(tensor.shape),
-            "imageAxes": image,
+            "imageAxes": image_axes,
             "modes": [mode for mode, fits in modes.items() if fits],
             "isSliced": tensor is not self._reading.tensor,
-            "hasStatistics": numeric and tensor.size > 1,
+            "hasStatistics": is_numeric and tensor.size > 1,
         }
 
-    def statistics(self) -> Steps[Json]:
+    def statistics(self) -> Steps[JsonObject]:
         tensor = self._tensor
         found = yield from statistics(tensor)
-        # Enough digits to tell neighbouring edges apart.
-        edges = found.edges or [0.0, 0.0]
-        step, size = edges[1] - edges[0], max(abs(edges[0]), abs(edges[-1]))
-        digits = min(17, max(4, 2 + math.ceil(math.log10(size / step)))) if 0 < step < math.inf else 6
+        digits = _digits_to_tell_apart(found.edges)
+        places = {name: np.unravel_index(at, tensor.shape) for name, at in found.places.items()}
         return {
             "figures": figures(found, tensor),
             "caveat": caveat(found, tensor),
             "histogram": found.histogram,
             "edges": [f"{edge:.{digits}g}" for edge in found.edges],
-            "places": {
-                name: list(map(int, np.unravel_index(at, tensor.shape))) for name, at in found.places.items()
-            },
+            "places": {name: list(map(int, index)) for name, index in places.items()},
         }
 
-    def _cut(self, shown: list[int | None], position: list[int], area: list[int]) -> tuple[Plane, Window]:
-        plane = Plane(self._tensor, shown[0], shown[1], position)
-        top, left, height, width = area
-        return plane, (range(plane.shape[0])[top : top + height], range(plane.shape[1])[left : left + width])
-
     def cells(self, shown: list[int | None], position: list[int], area: list[int]) -> list[list[str]]:
-        """`area` is top, left, height and width. A long string is whole only when asked for alone."""
+        """Exact values. A long string is whole only when it is asked for alone."""
         plane, (rows, columns) = self._cut(shown, position, area)
-        block = plane.read((rows[: _MOST_CELLS[0]], columns[: _MOST_CELLS[1]]))
+        block = plane.read((rows[:_MOST_ROWS], columns[:_MOST_COLUMNS]))
         longest = _LONGEST_ELEMENT if block.size == 1 else _LONGEST_CELL
         return [[shorten(words, longest) for words in exact_list(row)] for row in block]
 
@@ -138,24 +92,57 @@ class TensorData:
         area: list[int],
         pixels: list[int],
         clip: bool = False,
-    ) -> Steps[Json]:
+    ) -> Steps[JsonObject]:
         plane, window = self._cut(shown, position, area)
-        values = yield from pooled(
-            plane, window, (min(pixels[0], _MOST_PIXELS), min(pixels[1], _MOST_PIXELS))
-        )
-        return _picture(values, clip=clip) | {"isPooled": values.shape != tuple(map(len, window))}
+        height, width = (min(count, _MOST_PIXELS) for count in pixels)
+        values = yield from pooled(plane, window, (height, width))
+        return {**_picture(values, clip=clip), "isPooled": values.shape != tuple(map(len, window))}
 
-    def tiles(self, shown: list[int], first: int) -> Steps[Json]:
-        page = yield from pictures.tiles(self._tensor, shown[0], shown[1], first)
-        layout = {"across": page.across, "total": page.total, "perPage": page.per_page}
-        return (
-            _picture(page.mosaic, page.gaps)
-            | layout
-            | {"positions": page.positions, "isPooled": page.is_pooled}
-        )
+    def tiles(self, shown: list[int], first: int) -> Steps[JsonObject]:
+        rows, columns = shown
+        tiles = yield from pictures.tiles(self._tensor, rows, columns, first)
+        return {
+            **_picture(tiles.mosaic, tiles.gaps),
+            "across": tiles.across,
+            "total": tiles.total,
+            "perPage": tiles.per_page,
+            "positions": tiles.positions,
+            "isPooled": tiles.is_pooled,
+        }
 
-    def image(self, position: list[int]) -> Json:
+    def image(self, position: list[int]) -> JsonObject:
         axes = pictures.image_axes(self._tensor.shape)
-        assert axes
+        assert axes, "The view offers an image only where `describe` found its axes."
         drawn = pictures.image(self._tensor, axes, position)
         return {"image": png_address(drawn.pixels), "note": drawn.note}
+
+    def _cut(self, shown: list[int | None], position: list[int], area: list[int]) -> tuple[Plane, Window]:
+        plane = Plane(self._tensor, shown[0], shown[1], position)
+        top, left, height, width = area
+        rows = range(plane.shape[0])[top : top + height]
+        columns = range(plane.shape[1])[left : left + width]
+        return plane, (rows, columns)
+
+
+def _digits_to_tell_apart(edges: list[float]) -> int:
+    """The significant digits with which neighbouring edges of a histogram read differently."""
+    if not edges or not 0 < edges[1] - edges[0] < math.inf:
+        return 6
+    step = edges[1] - edges[0]
+    largest = max(abs(edges[0]), abs(edges[-1]))
+    return min(17, max(4, 2 + math.ceil(math.log10(largest / step))))
+
+
+def _picture(values: Array, gaps: Array | None = None, clip: bool = False) -> JsonObject:
+    """An image, and the `Legend` of frontend/types.js."""
+    painting = painted(values, gaps, clip)
+    low, high = rounded(painting.low), rounded(painting.high)
+    if clip:
+        low, high = f"≤ {low}", f"≥ {high}"
+    return {
+        "image": png_address(painting.pixels),
+        "stops": painting.stops,
+        "low": low,
+        "high": high,
+        "special": painting.special,
+    }

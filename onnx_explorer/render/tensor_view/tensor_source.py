@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from onnx_explorer.errors import Error
+from onnx_explorer.formats.convert import as_tensor
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.value_types import shape_text
 from onnx_explorer.patterns.quantisation import real_values
 from onnx_explorer.tensors.difference import Subtracted
 from onnx_explorer.tensors.dtypes import category, dtype_name, packed_size
+from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.tensors.tensor import SparseTensor, Tensor
 from onnx_explorer.wording import byte_size, plural
 
@@ -21,18 +23,24 @@ class Reading:
     note: str = ""
 
     @property
+    def type_text(self) -> str:
+        return dtype_name(self.tensor.dtype) + shape_text(self.tensor.shape)
+
+    @property
     def summary(self) -> str:
         tensor = self.tensor
-        words = [dtype_name(tensor.dtype) + shape_text(tensor.shape), plural(tensor.size, "element")]
+        words = [self.type_text, plural(tensor.size, "element")]
         if isinstance(tensor, SparseTensor):
             words.append(f"sparse, {tensor.stored_count:,} stored")
-        elif tensor.dtype.kind not in "OUST":
+        elif category(tensor.dtype) != "string":
             words.append(byte_size(packed_size(tensor.dtype, tensor.size)))
         return " · ".join(words)
 
 
 @dataclass(frozen=True)
 class TensorSource:
+    """What one tensor view shows: readings to switch between, of which it opens on the first."""
+
     readings: tuple[Reading, ...]
 
     @classmethod
@@ -40,14 +48,24 @@ class TensorSource:
         return cls((Reading("Values", tensor, note),))
 
     @classmethod
-    def of_pair(cls, a: Tensor, b: Tensor, first: str, second: str, note: str = "") -> "TensorSource":
-        """Both, and their difference if they have one."""
-        readings = Reading(first, a, note), Reading(second, b, note)
+    def of_data(cls, thing: object) -> "TensorSource":
+        """Of one tensor, in any form that `ox.to_numpy` takes."""
+        if isinstance(thing, Value):
+            return cls.of_weight(thing)
+        return cls.of(as_tensor(thing))
+
+    @classmethod
+    def of_pair(cls, a: Tensor, b: Tensor, a_label: str, b_label: str) -> "TensorSource":
+        """Both, after their difference if they have one."""
+        both = Reading(a_label, a), Reading(b_label, b)
         if a.shape != b.shape or "string" in (category(a.dtype), category(b.dtype)):
-            return cls(readings)
-        return cls(
-            (Reading("Difference", Subtracted(a, b), f"{second} − {first.lower()}. {note}"), *readings)
-        )
+            return cls(both)
+        difference = Reading("Difference", Subtracted(a, b), f"{b_label} − {a_label.lower()}. ")
+        return cls((difference, *both))
+
+    @classmethod
+    def of_quantised(cls, stored: Tensor, real: Dequantised) -> "TensorSource":
+        return cls((Reading("Stored", stored, real.rule), Reading("Real values", real, real.rule)))
 
     @classmethod
     def of_weight(cls, weight: Value) -> "TensorSource":
@@ -58,4 +76,4 @@ class TensorSource:
             return cls.of(stored, str(error))
         if real is None:
             return cls.of(stored)
-        return cls((Reading("Stored", stored, real.rule), Reading("Real values", real, real.rule)))
+        return cls.of_quantised(stored, real)

@@ -23,7 +23,7 @@ function lightSources(panel, target) {
  */
 export function mount(host, element) {
   const shell = new Shell(host, element);
-  const panel = new Panel(shell, () => {});
+  const panel = new Panel(shell);
   shell.root.classList.add("viewer");
   shell.root.append(
     panel.element,

@@ -1,0 +1,73 @@
+"""An example's input after a new shape or new values were typed for it. `subject` is what an error calls the box."""
+
+import math
+
+import numpy as np
+from onnx import TensorProto
+
+from onnx_explorer.errors import Error
+from onnx_explorer.model.schemas import Schema, formal_at
+from onnx_explorer.operators.examples import Example, counting
+from onnx_explorer.operators.schema_facts import short_type
+from onnx_explorer.operators.typed_text import typed_shape, typed_values
+from onnx_explorer.tensors.dtypes import Array, DType, category, dtype_of
+
+_USUAL_TYPES = ("tensor(float)", "tensor(int64)")
+
+
+def with_typed_shape(before: Array | None, dtype: DType, typed: str, subject: str) -> Array:
+    shape = typed_shape(typed, subject)
+    if before is not None and _is_worth_repeating(before, shape):
+        return np.resize(before, shape)
+    if category(dtype) == "string":
+        return np.full(shape, "a", object)
+    return counting(*shape).astype(dtype)
+
+
+def _is_worth_repeating(values: Array, shape: tuple[int, ...]) -> bool:
+    """Integers may be indices, and must stay in range. Varied floats are easier to follow if counted anew."""
+    if not values.size:
+        return False
+    if category(values.dtype) != "float" or values.size == math.prod(shape):
+        return True
+    return bool((values == values.flat[0]).all())
+
+
+def with_typed_values(before: Array | None, dtype: DType, typed: str, subject: str) -> Array | None:
+    """No text omits the input. A vector takes any number of values, and one value fills a larger tensor."""
+    if not typed.strip():
+        return None
+    values = typed_values(typed, dtype, subject)
+    if before is None:
+        return values
+    if values.size == before.size:
+        return values.reshape(before.shape)
+    if before.ndim <= 1:
+        return values
+    if values.size == 1:
+        return np.resize(values, before.shape)
+    raise Error(
+        f"{subject}: the shape {list(before.shape)} takes {before.size} values, "
+        f"not {values.size}. Change the shape first."
+    )
+
+
+def dtype_for(example: Example, position: int, schema: Schema) -> DType:
+    """The type for what is typed: the input's own, or that of one that must match it, or one that is allowed."""
+    own = example.array_at(position)
+    if own is not None:
+        return own.dtype
+    formal = formal_at(schema.inputs, position)
+    if formal is None:
+        return np.dtype(np.float32)
+    for other_position in range(len(example.inputs)):
+        other, array = formal_at(schema.inputs, other_position), example.array_at(other_position)
+        if other and other.type_str == formal.type_str and array is not None:
+            return array.dtype
+    return _plainest_allowed(formal)
+
+
+def _plainest_allowed(formal: Schema.FormalParameter) -> DType:
+    tensors = [each for each in formal.types if each.startswith("tensor(")]
+    plainest = min(tensors, key=lambda each: (each not in _USUAL_TYPES, each), default="tensor(float)")
+    return dtype_of(TensorProto.DataType.Value(short_type(plainest).upper())) or np.dtype(np.float32)

@@ -1,0 +1,92 @@
+"""Lists that several descriptions share: of findings, values, nodes, operators and metadata."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from markupsafe import Markup
+
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.small_constants import small_constant
+from onnx_explorer.render.markup import badge, dot, facts, join, muted, prose, table, tag
+from onnx_explorer.render.page import Page
+from onnx_explorer.scene.palette import COLOURS
+from onnx_explorer.tensors.exact import exact_list
+
+
+def finding_list(findings: Sequence[Finding], page: Page, model: Model | None = None) -> Markup:
+    """With a `model`, each finding says where it is."""
+
+    def link_to_place(finding: Finding) -> Markup | None:
+        if model is None:
+            return None
+        part = model.nodes_by_id.get(finding.node or "") or model.values_by_id.get(finding.value or "")
+        return page.link(part) if part else None
+
+    return page.listed(
+        findings, page.findings_at_once, lambda each: describe_finding(each, link_to_place(each))
+    )
+
+
+def describe_finding(finding: Finding, place: Markup | None) -> Markup:
+    label = tag("div", badge(finding.severity), " ", muted(finding.code), " ", place)
+    return tag(
+        f"div.finding.{finding.severity}", label, tag("div", finding.message), tag("div.muted", finding.hint)
+    )
+
+
+def type_of(value: Value, page: Page) -> Markup:
+    """A value's type, and the contents of a small constant."""
+    known = page.types.of(value)
+    if known:
+        words = tag("span.type", str(known))
+    elif page.types.are_inferred:
+        words = muted("type unknown")
+    else:
+        words = muted("type not in the file")
+    contents = _small_contents(value) if page.shows_values else None
+    if contents is None:
+        return words
+    return join([words, " = ", tag("code", contents)])
+
+
+def _small_contents(value: Value) -> str | None:
+    most = 8 if value.dtype == "int64" else 4  # Shapes and axes are worth more room.
+    array = small_constant(value, most)
+    if array is None:
+        return None
+    numbers = ", ".join(exact_list(array))
+    return f"[{numbers}]" if array.ndim else numbers
+
+
+def value_list(values: Sequence[Value], page: Page) -> Markup:
+    return page.listed(
+        values, 12, lambda value: tag("div.entry", page.link(value), " ", type_of(value, page))
+    )
+
+
+def node_list(nodes: Sequence[Node], page: Page) -> Markup:
+    return page.listed(nodes, 12, lambda node: tag("div.entry", node.op_type, " ", page.link(node)))
+
+
+def operator_table(counts: Counter[str], examples: Mapping[str, Node], page: Page) -> Markup:
+    """`examples` has a node of each operator, which gives its colour and domain."""
+
+    def row(operator: str, count: int) -> tuple[Markup, str]:
+        example = examples[operator]
+        label = join([dot(COLOURS[family_of(example)]), page.search(operator), muted(f" {example.domain}")])
+        return label, f"{count:,}"
+
+    def rows(some: Sequence[tuple[str, int]], _start: int) -> Markup:
+        return table(["Operator", "Nodes"], [row(operator, count) for operator, count in some])
+
+    return page.paged(counts.most_common(), 40, rows)
+
+
+def metadata_list(entries: Sequence[tuple[str, str]], page: Page) -> Markup:
+    def rows(some: Sequence[tuple[str, str]], _start: int) -> Markup:
+        return facts((key, prose(value) or muted("empty")) for key, value in some)
+
+    return page.paged(entries, 20, rows)

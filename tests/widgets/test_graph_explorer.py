@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+import onnx_explorer as ox
+from tests.support import models
+from tests.support.markup import Parsed
+
+
+@pytest.fixture
+def explorer():
+    """Its `sent` collects the messages to the browser."""
+    widget = ox.explore(ox.sample("transformer"))
+    widget.sent = []
+    widget._send = lambda message, buffers=None: widget.sent.append(message)
+    return widget
+
+
+def request(explorer, method, **arguments):
+    explorer._handle_custom_msg({"id": "1", "method": method, "arguments": arguments}, [])
+
+
+def test_a_node_or_value_can_be_assigned_and_reads_back_as_its_id(explorer):
+    heard = []
+    explorer.observe(lambda change: heard.append(change.new), "selected")
+    (node, _), value = explorer.model.find("Softmax"), explorer.model.value("head.weight")
+    for given in (node, node.id, value, None):
+        explorer.selected = given
+    assert heard == [node.id, "head.weight", None]
+    assert len(explorer.sent) == 3
+
+
+def test_a_node_of_an_equal_model_stands_for_its_id(explorer):
+    explorer.selected = ox.sample("transformer").find("Gelu")[0]
+    assert explorer.selected == "/layers.0/feed_forward/Gelu"
+
+
+def test_a_value_is_told_from_a_node_with_the_same_id():
+    model = ox.load(models.parse("g (float x) => (float y) { [y] y = Neg(x) }"))
+    explorer = ox.explore(model)
+    for given, is_value in (("y", False), (model.value("y"), True), ("y", True), (model.node("y"), False)):
+        explorer.selected = given
+        assert (explorer.selected, explorer._selection["value"] == "y") == ("y", is_value)
+
+
+@pytest.mark.parametrize("wrong", ["nowhere", 3, ox.sample("digits").node("conv1")])
+def test_a_wrong_selection_changes_nothing(explorer, wrong):
+    explorer.selected = "logits"
+    with pytest.raises(ox.Error, match=r"has no node|is not an id"):
+        explorer.selected = wrong
+    assert (explorer.selected, len(explorer.sent)) == ("logits", 1)
+
+
+def test_a_change_reaches_the_browser_in_one_update_before_its_reply(explorer):
+    request(explorer, "select", node="/layers.0/feed_forward/Gelu", reveal=True)
+    update, reply = explorer.sent
+    assert set(update["state"]) == {"_picture", "_selection"}
+    assert reply["content"] == {"id": "1", "result": None}
+    assert explorer.selected == "/layers.0/feed_forward/Gelu"
+
+
+def test_a_question_sends_only_its_answer(explorer):
+    request(explorer, "search", query="gelu")
+    (reply,) = explorer.sent
+    assert reply["content"]["result"]["total"] == 2
+
+
+def test_a_selected_group_has_no_id_and_stays_selected(explorer):
+    explorer.selected = "logits"
+    group = next(box for box in json.loads(explorer._picture)["boxes"] if box["kind"] == "group")
+    request(explorer, "select", key=group["key"])
+    assert (explorer.selected, explorer._selection["key"]) == (None, group["key"])
+
+
+def test_every_group_opens_and_closes_from_python(explorer):
+    def kinds():
+        return {box["kind"] for box in json.loads(explorer._picture)["boxes"]} & {"group", "frame"}
+
+    explorer.expand_all()
+    assert kinds() == {"frame"}
+    explorer.collapse_all()
+    assert kinds() == {"group"}
+
+
+def test_it_leaves_a_card_for_where_there_is_no_widget(explorer):
+    data, _ = explorer._repr_mimebundle_()
+    assert "application/vnd.jupyter.widget-view+json" in data
+    assert "IR version" in Parsed(data["text/html"]).text
+
+
+def test_it_can_be_closed_twice(explorer):
+    explorer.close()
+    explorer.close()
+    assert (explorer._picture, repr(explorer)) == ("", "<GraphExplorer of 'a closed explorer'>")

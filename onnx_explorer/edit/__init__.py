@@ -1,8 +1,10 @@
 """Functions from a model to a new model. None changes its argument or reads more weights than it must."""
 
-from onnx_explorer.edit.nodes import bypass_node, prune, remove_node, set_attribute, sort
-from onnx_explorer.edit.rewrite import convert_opset, expand_operator, inline_functions
-from onnx_explorer.edit.values import rename, replace_weight, set_input_shapes
+from onnx_explorer.edit.function_edits import expand_operator, inline_functions
+from onnx_explorer.edit.node_edits import bypass_node, remove_node, set_attribute, sort
+from onnx_explorer.edit.opset_conversion import convert_opset
+from onnx_explorer.edit.pruning import prune
+from onnx_explorer.edit.value_edits import rename, replace_weight, set_input_shapes
 
 __all__ = [
     "bypass_node",
@@ -17,3 +19,7 @@ __all__ = [
     "set_input_shapes",
     "sort",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,28 +1,31 @@
 """`ox.extract`: a part of a model as a model of its own."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from onnx_explorer.arguments import one_or_several
-from onnx_explorer.edit.common import keep_only
+from onnx_explorer.edit.changes import End
+from onnx_explorer.edit.pruning import keep_functions_of, keep_only
+from onnx_explorer.edit.stored_types import new_end
+from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.draft import Draft
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.protos import keep, typed_info
-from onnx_explorer.model.renaming import unused_name
-from onnx_explorer.model.traversal import border, graphs_within, upstream
+from onnx_explorer.model.protos import keep
+from onnx_explorer.model.traversal import Reached, border, upstream
 from onnx_explorer.patterns.groups import find_group, groups_of
 from onnx_explorer.shapes.infer import Types, infer_types
-from onnx_explorer.shapes.known import Known
 from onnx_explorer.wording import text
 
 Ids = str | Value | Sequence[str | Value]
 
 
 def extract(
-    model: ModelSource, inputs: Ids | None = None, outputs: Ids | None = None, *, group: str | None = None
+    model: ModelSource,
+    inputs: Ids | None = None,
+    outputs: Ids | None = None,
+    *,
+    group: str | Node | None = None,
 ) -> Model:
     """The part that computes `outputs` from `inputs`, or one `group`, such as "encoder/layer.0".
 
@@ -32,67 +35,61 @@ def extract(
     if group is not None:
         if inputs is not None or outputs is not None:
             raise Error("Give either group= or inputs and outputs, not both.")
-        if not isinstance(group, str):
-            raise Error('group is the path of one group, such as "encoder/layer.0".')
-        hosts = {node.id: [node] for node in model.nodes if node.bodies or node.callee}
-        inputs, outputs = border(find_group(hosts | groups_of(model), group), model.graph)
-    given = _values(model, inputs or [])
-    wanted = _values(model, model.outputs if outputs is None else outputs)
+        inputs, outputs = border(_nodes_of_group(model, group), model.graph)
+    given = _top_level_values(model, inputs or [])
+    wanted = _top_level_values(model, model.outputs if outputs is None else outputs)
     if not wanted:
         raise Error("The part would have no output. Name at least one value in outputs=.")
     return cut(model, given, wanted, infer_types(model))
 
 
-def _values(model: Model, ids: Ids) -> list[Value]:
+def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> Model:
+    """The part of the main graph that computes `wanted` from `given`, and from any inputs that it still needs."""
+    transaction = Transaction(model)
+    nodes, values = upstream(wanted, until=set(given))
+    fed = list(dict.fromkeys([*given, *(value for value in model.inputs if value in values)]))
+    declared = {end.value: end for end in (*transaction.outputs, *transaction.inputs)}
+
+    def as_end(value: Value) -> End:
+        is_untyped_output = (
+            value in declared and value.origin != "initializer" and not types.known(value).is_typed
+        )
+        if value.origin == "input" or is_untyped_output:
+            return declared[value]
+        return new_end(value, types)
+
+    keep_only(transaction, model.graph, Reached(nodes, values.difference(given)))
+    keep_functions_of(transaction, nodes)
+    defaults = [end for end in transaction.inputs if end.value.origin == "initializer"]
+    transaction.inputs = [*map(as_end, fed), *defaults]
+    transaction.outputs = list(map(as_end, wanted))
+
+    proto = transaction.draft.proto
+    end_names = {value.name for value in (*fed, *wanted)}
+    keep(proto.graph.value_info, (text(info.name) not in end_names for info in proto.graph.value_info))
+    del proto.training_info[:]
+    return transaction.commit(infer_shapes=False).model
+
+
+def _nodes_of_group(model: Model, group: str | Node) -> list[Node]:
+    """A group is a scope, or a top-level node with a body or function."""
+    hosts = {node.id: [node] for node in model.nodes if node.inner_graphs}
+    if isinstance(group, Node):
+        if group.id not in hosts:
+            raise Error(
+                f"Node {group.id!r} is no top-level If, Loop, Scan or call, so it is no group. Give a path."
+            )
+        return hosts[group.id]
+    if not isinstance(group, str):
+        raise Error('group is the path of one group, such as "encoder/layer.0".')
+    return find_group(hosts | groups_of(model), group)
+
+
+def _top_level_values(model: Model, ids: Ids) -> list[Value]:
     values = [model.value(each) for each in one_or_several(ids)]
     for value in values:
-        if value.graph is not model.graph:
-            advice = (
-                "Cut at the node around it." if value.graph.owner else "Use ox.edit.inline_functions first."
-            )
-            raise Error(
-                f"{value.id!r} is inside a body or function, where a model cannot begin or end. {advice}"
-            )
+        if value.graph.is_main:
+            continue
+        advice = "Cut at the node around it." if value.graph.owner else "Use ox.edit.inline_functions first."
+        raise Error(f"{value.id!r} is inside a body or function, where a model cannot begin or end. {advice}")
     return list(dict.fromkeys(values))
-
-
-def declare(infos: Any, value: Value, types: Types) -> None:
-    known = types.known(value)
-    if not known.is_typed:
-        known = Known.of_type(value.graph.declared_type(value.name))
-    if not known.is_typed:
-        raise Error(
-            f"The type of {value.id!r} cannot be inferred, so the model cannot be cut there. "
-            "ox.infer_shapes(model).findings say why."
-        )
-    infos.append(typed_info(value.name, known.type_proto()))
-
-
-def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> Model:
-    main, draft = model.graph, Draft(model)
-    graph = draft.proto.graph
-    nodes, values = upstream(wanted, until=set(given))
-    fed = [*given, *(value for value in main.inputs if value in values and value not in given)]
-    # A node can stay for one of its outputs while another is cut off and fed.
-    for value in (each for each in given if each.producer in nodes):
-        assert value.producer
-        draft.node(value.producer).output[value.producer.outputs.index(value)] = unused_name(
-            f"{value.name}_unused", main.values_by_name
-        )
-    keep_only(graph, main, nodes, values - set(given))
-    original = {text(info.name): info for info in (*model.skeleton.graph.output, *model.skeleton.graph.input)}
-    defaults = [info for info in graph.input if main.values_by_name[text(info.name)].origin == "initializer"]
-    del graph.input[:], graph.output[:]
-    for infos, ends in ((graph.input, fed), (graph.output, wanted)):
-        for value in ends:
-            if value.origin == "input" or (value in main.outputs and not types.known(value).is_typed):
-                infos.append(original[value.name])
-            else:
-                declare(infos, value, types)
-    graph.input.extend(defaults)
-    stated = {value.name for value in (*fed, *wanted)}
-    keep(graph.value_info, (text(info.name) not in stated for info in graph.value_info))
-    called = {each for node in nodes if node.bodies or node.callee for each in graphs_within([node])}
-    keep(draft.proto.functions, (function in called for function in model.functions))
-    del draft.proto.training_info[:]
-    return draft.finish()

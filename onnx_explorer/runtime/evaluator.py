@@ -10,8 +10,8 @@ from onnx.inliner import inline_local_functions
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from onnx_explorer.edit.nodes import sort
-from onnx_explorer.edit.rewrite import with_defaults_given
+from onnx_explorer.edit.function_edits import with_defaults_given
+from onnx_explorer.edit.node_edits import sort
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.protos import all_bodies, opsets_of
 from onnx_explorer.model.weights import Weights

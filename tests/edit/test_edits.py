@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import onnx
 import pytest
@@ -169,3 +171,49 @@ def test_an_input_and_a_weight_cannot_get_one_name(names):
 def test_a_loop_is_a_group_to_extract():
     part = ox.extract(ox.sample("control_flow"), group="newton")
     assert "Loop" in {node.op_type for node in part.nodes} <= {"Loop", "Constant"}
+
+
+def test_a_swap_of_names_between_a_body_and_its_graph_keeps_results():
+    swapped = ox.edit.rename(ox.sample("control_flow"), {"guess": "positive", "positive": "guess"})
+    assert_same_results(swapped, "control_flow")
+
+
+def test_a_node_or_value_stands_for_its_id(digits):
+    node, weight, image = digits.node("relu1"), digits.value("conv1.bias"), digits.inputs[0]
+    edits = [
+        lambda part: ox.edit.rename(digits, {part(node): "first", part(weight): "bias"}),
+        lambda part: ox.edit.set_input_shapes(digits, {part(image): [3, 1, 8, 8]}),
+        lambda part: ox.edit.replace_weight(digits, part(weight), [0] * 8),
+        lambda part: ox.edit.set_attribute(digits, part(digits.node("softmax")), "axis", 0),
+        lambda part: ox.edit.bypass_node(digits, part(node)),
+        lambda part: ox.edit.remove_node(digits, part(node)),
+        lambda part: ox.edit.expand_operator(digits, part(node)),
+        lambda part: ox.extract(digits, part(node.inputs[0]), part(node.outputs[0])),
+    ]
+    for edit in edits:
+        assert (
+            edit(lambda part: part).to_proto() == edit(lambda part: part.id).to_proto() != digits.to_proto()
+        )
+    looping = ox.sample("control_flow")
+    assert ox.diff(
+        ox.extract(looping, group=looping.node("newton")), ox.extract(looping, group="newton")
+    ).same
+
+
+def test_a_node_means_itself_where_its_id_means_more():
+    model = ox.load(
+        models.parse("g (float x) => (float y) { [t] t = Relu(x) \n [Relu] y = Relu(t) }", opset=18)
+    )
+    renamed = ox.edit.rename(model, {model.node("t"): "first"})
+    assert (renamed.nodes[0].name, renamed.nodes[0].outputs[0].name) == ("first", "t")
+    assert [node.id for node in ox.edit.expand_operator(model, model.node("Relu")).find("Relu")] == ["t"]
+
+
+def test_a_list_for_a_single_attribute_is_explained(digits):
+    with pytest.raises(ox.Error, match="must be INT,"):
+        ox.edit.set_attribute(digits, "softmax", "axis", [1, 1])
+
+
+def test_tab_completion_offers_exactly_the_edits():
+    edits = [name for name, each in vars(ox.edit).items() if inspect.isfunction(each) and name[0] != "_"]
+    assert dir(ox.edit) == sorted(edits)

@@ -12,6 +12,7 @@ import click
 
 import onnx_explorer as ox
 from onnx_explorer import lab as jupyter
+from onnx_explorer.findings import has_errors
 from onnx_explorer.formats import hub
 from onnx_explorer.model.dimensions import Shapes
 
@@ -135,8 +136,7 @@ def check(model: str, as_json: bool) -> None:
     report = ox.check(model)
     findings = [dataclasses.asdict(each) for each in report.findings]
     _print(report, {"valid": report.valid, "loads": report.loads, "findings": findings}, as_json)
-    has_errors = any(each.severity == "error" for each in report.findings)
-    sys.exit(_FAULTS if has_errors else _ALL_IS_WELL)
+    sys.exit(_FAULTS if has_errors(report.findings) else _ALL_IS_WELL)
 
 
 @commands.command()

@@ -1,5 +1,6 @@
 """A fault in a model, as data. A fault in a call is an `Error` instead."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
@@ -52,3 +53,7 @@ class Finding(Shown):
         if places:
             heading += f" at {', '.join(places)}"
         return f"{heading}: {self.message} {self.hint}".rstrip()
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(each.severity == "error" for each in findings)

@@ -40,6 +40,15 @@ def dimension_names(shapes: InputShapes) -> list[str]:
     return list(dict.fromkeys(size for shape in shapes.values() for size in shape if isinstance(size, str)))
 
 
+def with_sizes(shapes: InputShapes, sizes: Mapping[str, int | str]) -> InputShapes:
+    """The shapes, with each dimension that `sizes` names replaced."""
+
+    def replaced(size: int | str) -> int | str:
+        return size if isinstance(size, int) else sizes.get(size, size)
+
+    return {name: tuple(map(replaced, shape)) for name, shape in shapes.items()}
+
+
 def checked_size(given: object, where: str) -> Dim:
     """A size as a user gives it, as a number, a name or None. `where` is for the error."""
     if isinstance(given, str) and re.fullmatch(r"\s*-?[0-9]{1,19}\s*", given):
@@ -107,10 +116,7 @@ class _Resizing:
         self._shapes[name] = _named(name, shape, self._taken)
 
     def result(self) -> InputShapes:
-        def final(size: int | str) -> int | str:
-            return size if isinstance(size, int) else self._sizes.get(size, size)
-
-        return {name: tuple(map(final, shape)) for name, shape in self._shapes.items()}
+        return with_sizes(self._shapes, self._sizes)
 
     def _size_in_place_of(self, old: int | str, new: Dim) -> Dim:
         """A named dimension takes its new size in the other inputs too. Given None, it stays."""

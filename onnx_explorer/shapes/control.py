@@ -1,27 +1,36 @@
-"""Shapes through If, Loop and Scan. Both engines take a loop's first pass to hold for every pass."""
+"""Shapes through If, Loop and Scan. Both libraries take a loop's first pass to hold for every pass."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
-from onnx import NodeProto, TensorProto, helper
+from onnx import TensorProto
 
 from onnx_explorer.model.graph import Graph, Node
 from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import sizes
-from onnx_explorer.shapes.known import Known, either, without_shapes
-from onnx_explorer.shapes.library_rules import ConflictError, Inputs, Use
+from onnx_explorer.shapes.known import Inputs, Known, either, without_shapes
+from onnx_explorer.shapes.use import ConflictError, Fault, Use
 from onnx_explorer.tensors.dtypes import element_name
 from onnx_explorer.wording import plural
+
+
+class Flow(NamedTuple):
+    """A node's outputs, and how many times it runs its body."""
+
+    outputs: list[Known]
+    repeats: Dim
+
 
 # Walks a body from what is known of its inputs, and gives what is known of its outputs.
 # With None, the body never runs, so what would go wrong in it is no fault.
 Enter: TypeAlias = Callable[[Graph, Inputs | None], list[Known]]
-# A node's outputs, and how many times it runs its body.
-Flow: TypeAlias = tuple[list[Known], Dim]
+Rule: TypeAlias = Callable[[Node, Use, Inputs, Enter], Flow]
 
 
-def rule_for(use: Use) -> Callable[[Node, NodeProto, Inputs, Enter], Flow] | None:
-    if use.node.domain or (use.node.op_type == "Scan" and use.opsets.get("", 9) < 9):
+def rule_for(use: Use) -> Rule | None:
+    is_old_scan = use.node.op_type == "Scan" and use.opsets.get("", 9) < 9  # It had a batch axis.
+    if use.node.domain or is_old_scan:
         return None
     return {"If": _if, "Loop": _loop, "Scan": _scan}.get(use.node.op_type)
 
@@ -31,109 +40,145 @@ def _expect(what: str, noun: str, found: int, needed: int) -> None:
         raise ConflictError(f"Its {what} has {plural(found, noun)}, and needs {needed}")
 
 
-def _same_element(a: Known, b: Known, what: str) -> None:
+def _expect_same_element(a: Known, b: Known, what: str) -> None:
     if a.element and b.element and a.element != b.element:
-        raise ConflictError(f"{what} is both {element_name(a.element)} and {element_name(b.element)}")
+        reason = f"{what} is both {element_name(a.element)} and {element_name(b.element)}"
+        raise ConflictError(reason, Fault.TYPE)
 
 
-def _if(node: Node, _: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
+def _if(node: Node, _: Use, inputs: Inputs, enter: Enter) -> Flow:
     condition = inputs[0] or Known()
-    taken = (
-        ("then_branch" if condition.contents[0] else "else_branch")
-        if condition.is_concrete and condition.contents
-        else None
-    )
-    results = {body.role: enter(body, () if taken in (None, body.role) else None) for body in node.bodies}
+    taken = _branch_taken(condition)
+    results = {}
+    for body in node.bodies:
+        may_run = taken in (None, body.role)
+        results[body.role] = enter(body, () if may_run else None)
     if len(results) != 2:
-        return [], None
+        return Flow([], None)
     for role, outputs in results.items():
         _expect(role, "output", len(outputs), len(node.outputs))
-    _same_element(condition, Known(TensorProto.BOOL), "The condition, which must be bool,")
+    _expect_same_element(condition, Known(TensorProto.BOOL), "The condition, which must be bool,")
     pairs = list(zip(results["then_branch"], results["else_branch"], strict=True))
     for position, (a, b) in enumerate(pairs):
-        _same_element(a, b, f"Across the two branches, output {position}")
+        _expect_same_element(a, b, f"Across the two branches, output {position}")
     if taken:
-        return results[taken], 1
-    return [either(a, b) for a, b in pairs], 1
+        return Flow(results[taken], 1)
+    return Flow([either(a, b) for a, b in pairs], 1)
 
 
-def _settled(carried: list[Known], one_pass: Callable[[list[Known]], Sequence[Known]]) -> list[Known]:
-    """Forget whatever a pass changes, until a pass changes nothing. Each round forgets more, so this ends."""
+def _branch_taken(condition: Known) -> str | None:
+    """None if it may be either."""
+    if not (condition.is_concrete and condition.contents):
+        return None
+    return "then_branch" if condition.contents[0] else "else_branch"
+
+
+def _settled(
+    carried: list[Known], one_pass: Callable[[list[Known]], list[Known]], first_carried: int = 0
+) -> tuple[list[Known], list[Known]]:
+    """What holds for the carried values in every pass, and the body's outputs from those.
+
+    Whatever a pass changes is forgotten, until a pass changes nothing. Each round forgets more, so this ends.
+    `first_carried` is where the carried values start among the body's outputs.
+    """
     while True:
-        after = one_pass(carried)
-        for position, (a, b) in enumerate(zip(carried, after, strict=False)):
-            _same_element(a, b, f"From one pass to the next, carried value {position}")
-        widened = [either(a, b) if a.is_typed else a for a, b in zip(carried, after, strict=False)]
+        results = one_pass(carried)
+        pairs = list(zip(carried, results[first_carried:], strict=False))
+        widened = []
+        for position, (before, after) in enumerate(pairs):
+            _expect_same_element(before, after, f"From one pass to the next, carried value {position}")
+            widened.append(either(before, after) if before.is_typed else before)
         if widened == carried:
-            return [a if a.is_typed else Known(b.element) for a, b in zip(carried, after, strict=False)]
+            return [before if before.is_typed else Known(after.element) for before, after in pairs], results
         carried = widened
 
 
 def _stacked(each: Known, length: Dim, axis: int = 0) -> Known:
+    """The values of `length` passes, along a new axis."""
     if each.shape is None:
         return Known(each.element)
     at = axis % (len(each.shape) + 1)
     return Known(each.element, (*each.shape[:at], length, *each.shape[at:]))
 
 
-def _loop(node: Node, _: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
-    (body,), (limit, condition, *rest) = node.bodies, inputs
-    count = len(rest)
-    _expect("body", "input", len(body.inputs), 2 + count)
-    _expect("body", "output", len(body.outputs), 1 + max(count, len(node.outputs)))
-    results: list[Known] = []
-    flag = condition or Known(TensorProto.BOOL, ())
-    # The body runs only while its condition is true.
-    going = flag._replace(contents=(True,) if flag.is_small and flag.static_shape in ((), (1,)) else None)
+def _loop(node: Node, _: Use, inputs: Inputs, enter: Enter) -> Flow:
+    (body,) = node.bodies
+    limit, condition, *initial = inputs
+    _expect("body", "input", len(body.inputs), 2 + len(initial))
+    _expect("body", "output", len(body.outputs), 1 + max(len(initial), len(node.outputs)))
     counter = Known(TensorProto.INT64, (1,) if body.inputs[0].shape == (1,) else ())
+    going = _condition_in_body(condition)
 
     def one_pass(carried: list[Known]) -> list[Known]:
-        results[:] = enter(body, [counter, going, *carried])
-        return results[1:]
+        return enter(body, [counter, going, *carried])
 
-    carried = _settled([each or Known() for each in rest], one_pass)
-    runs_out = results[0].contents == (True,) and (condition is None or condition.contents == (True,))
-    most = limit.contents[0] if limit and limit.contents and runs_out else None
-    passes = None if isinstance(most, float) else sizes.maximum(most, 0)
-    # An optional that is carried comes out as what the body put in it.
-    final = [
-        without_shapes(b) if a.type_proto().HasField("optional_type") else a
-        for a, b in zip(carried, results[1:], strict=False)
-    ]
-    return [*final, *(_stacked(each, passes) for each in results[1 + count :])], passes
+    carried, (goes_on, *results) = _settled([each or Known() for each in initial], one_pass, first_carried=1)
+    passes = None
+    if _is_true(goes_on) and (condition is None or _is_true(condition)):
+        passes = _trip_count(limit)
+    for position, known in enumerate(carried):
+        if known.is_optional:  # It comes out as what the body put in it.
+            carried[position] = without_shapes(results[position])
+    scanned = [_stacked(each, passes) for each in results[len(carried) :]]
+    return Flow([*carried, *scanned], passes)
 
 
-def _scan(node: Node, proto: NodeProto, inputs: Inputs, enter: Enter) -> Flow:
-    (body,), settings = (
-        node.bodies,
-        {each.name: helper.get_attribute_value(each) for each in proto.attribute},
-    )
-    count = len(inputs) - settings["num_scan_inputs"]
-    if not 0 <= count < len(inputs):
+def _condition_in_body(condition: Known | None) -> Known:
+    """A Loop's body runs only while its condition is true."""
+    flag = condition or Known(TensorProto.BOOL, ())
+    if flag.is_small and flag.static_shape in ((), (1,)):
+        return flag._replace(contents=(True,))
+    return flag._replace(contents=None)
+
+
+def _is_true(known: Known) -> bool:
+    return known.contents == (True,)
+
+
+def _trip_count(limit: Known | None) -> Dim:
+    if limit is None or not limit.contents or isinstance(limit.contents[0], float):
+        return None
+    return sizes.maximum(limit.contents[0], 0)
+
+
+def _scan(node: Node, use: Use, inputs: Inputs, enter: Enter) -> Flow:
+    (body,) = node.bodies
+    settings = use.settings()
+    state_count = len(inputs) - settings["num_scan_inputs"]
+    if not 0 <= state_count < len(inputs):
         raise ConflictError(f"num_scan_inputs must be from 1 to {len(inputs)}")
     _expect("body", "input", len(body.inputs), len(inputs))
-    _expect("body", "output", len(body.outputs), max(count, len(node.outputs)))
-    given, slices, lengths = [each or Known() for each in inputs], [], []
-    for known, axis in zip(
-        given[count:], [*settings.get("scan_input_axes", ()), *[0] * len(given)], strict=False
-    ):
-        shape = None if known.shape is None else list(known.shape)
-        if shape is not None:
-            if not -len(shape) <= axis < len(shape):
-                raise ConflictError(f"An input of rank {len(shape)} has no axis {axis} to scan")
-            lengths.append(shape.pop(axis))
-        slices.append(Known(known.element, None if shape is None else tuple(shape)))
-    if len({length for length in lengths if isinstance(length, int)}) > 1:
-        raise ConflictError("Its scanned inputs have different lengths")
-    results: list[Known] = []
+    _expect("body", "output", len(body.outputs), max(state_count, len(node.outputs)))
+    given = [each or Known() for each in inputs]
+    slices, length = _slices_of(given[state_count:], _or_zeros(settings.get("scan_input_axes", ())))
 
     def one_pass(carried: list[Known]) -> list[Known]:
-        results[:] = enter(body, [*carried, *slices])
-        return results
+        return enter(body, [*carried, *slices])
 
-    carried, length = _settled(given[:count], one_pass), next(iter(lengths), None)
-    axes = [*settings.get("scan_output_axes", ()), *[0] * len(results)]
-    return [
-        *carried,
-        *(_stacked(each, length, axis) for each, axis in zip(results[count:], axes, strict=False)),
-    ], length
+    carried, results = _settled(given[:state_count], one_pass)
+    axes = _or_zeros(settings.get("scan_output_axes", ()))
+    scanned = [_stacked(each, length, axis) for each, axis in zip(results[state_count:], axes, strict=False)]
+    return Flow([*carried, *scanned], length)
+
+
+def _or_zeros(axes: Iterable[int]) -> Iterator[int]:
+    """A Scan's axes, and axis 0 for each that it does not list."""
+    return itertools.chain(axes, itertools.repeat(0))
+
+
+def _slices_of(scanned: list[Known], axes: Iterable[int]) -> tuple[list[Known], Dim]:
+    """What one pass gets of each scanned input, and how many passes there are."""
+    slices = []
+    lengths = []
+    for known, axis in zip(scanned, axes, strict=False):
+        if known.shape is None:
+            slices.append(Known(known.element))
+            continue
+        shape = list(known.shape)
+        if not -len(shape) <= axis < len(shape):
+            raise ConflictError(f"An input of rank {len(shape)} has no axis {axis} to scan")
+        lengths.append(shape.pop(axis))
+        slices.append(Known(known.element, tuple(shape)))
+    if len({length for length in lengths if isinstance(length, int)}) > 1:
+        raise ConflictError("Its scanned inputs have different lengths")
+    return slices, next(iter(lengths), None)

@@ -3,28 +3,33 @@
 import re
 from collections.abc import Iterator
 
+from onnx import TensorProto
+
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.schemas import parameter_name
-from onnx_explorer.shapes.known import Known, without_shapes
+from onnx_explorer.shapes.known import Known
 from onnx_explorer.shapes.sizes import Names
-from onnx_explorer.shapes.walker import Frame
+from onnx_explorer.shapes.use import Conflict, Fault
+from onnx_explorer.shapes.walker import Frame, Stop
 from onnx_explorer.wording import listing
 
+_MOST_SHOWN_ELEMENTS = 8
+# The message and the hint for each.
 _STOPS = {
-    "no rule": (
+    Stop.NO_RULE: (
         "No rule is known for the shapes of {op}, so inference stops here.",
         "Store its outputs' types in the model's value_info.",
     ),
-    "stored": (
+    Stop.STORED: (
         "No rule is known for the shapes of {op}, so its stored shapes were used unchecked.",
         "Run the model to confirm them.",
     ),
-    "crash": (
+    Stop.CRASH: (
         "onnx's inference crashed on this {op}, so it was skipped.",
         "The node is probably malformed: run ox.check.",
     ),
-    "limit": (
+    Stop.LIMIT: (
         "Bodies and calls nest or repeat too much to follow them past this {op}.",
         "Look for a function that calls itself.",
     ),
@@ -49,126 +54,139 @@ _PLAINER = (
 
 
 def public(known: Known, names: Names) -> Known:
-    """With the model's own names, and None for sizes that depend on data."""
+    """What a user sees of a type: the model's own names, and None for sizes that depend on data."""
     return known._replace(contents=None).with_sizes(names.public)
 
 
 def plain_reason(message: str) -> str:
-    reason = " ".join(re.sub(r"\[\w+Error\]|\(op_type:[^)]*\):?", "", message).split()).rstrip(".")
+    """One of onnx's complaints as one line, without its tags, and in plainer words where we have any."""
+    untagged = re.sub(r"\[\w+Error\]|\(op_type:[^)]*\):?", "", message)
+    reason = " ".join(untagged.split()).rstrip(".")
     for pattern, plainer in _PLAINER:
-        if match := re.fullmatch(pattern, reason):
+        match = re.fullmatch(pattern, reason)
+        if match:
             return match.expand(plainer)
     return reason[:500]
 
 
-def described_inputs(frame: Frame, node: Node, names: Names) -> str:
-    formals = schema.inputs if (schema := node.schema) else []
+def _type_text(known: Known, names: Names) -> str:
+    return str(public(known, names).value_type() or "unknown")
 
-    def one(position: int, value: Value) -> str:
-        known = frame.get(value)
-        shown = (
-            f" = {[names.public(x) if isinstance(x, str) else x for x in known.contents]}"
-            if known.contents and len(known.contents) <= 8 and known.element in (6, 7)
-            else ""
-        )
-        return f"{parameter_name(formals, position) or position}: {public(known, names).value_type() or 'unknown'}{shown}"
 
-    return listing(one(position, value) for position, value in enumerate(node.inputs) if value)
+def _inputs_text(frame: Frame, node: Node, names: Names) -> str:
+    """Such as `data: float32[2, 3], shape: int64[1] = [5]`."""
+    schema = node.schema
+    formals = schema.inputs if schema else []
+    described = []
+    for position, value in enumerate(node.inputs):
+        if value:
+            known = frame.get(value)
+            label = parameter_name(formals, position) or position
+            described.append(f"{label}: {_type_text(known, names)}{_elements_text(known, names)}")
+    return listing(described)
+
+
+def _elements_text(known: Known, names: Names) -> str:
+    """Only a few integers are shown, since those may be sizes or axes."""
+    is_integer = known.element in (TensorProto.INT32, TensorProto.INT64)
+    if not (is_integer and known.contents and len(known.contents) <= _MOST_SHOWN_ELEMENTS):
+        return ""
+    elements = [names.public(each) if isinstance(each, str) else each for each in known.contents]
+    return f" = {elements}"
 
 
 def conflicts(frame: Frame, names: Names) -> Iterator[Finding]:
-    for node, message in frame.conflicts.items():
-        if message == "misused":
-            hint = "Run ox.check to see what is wrong with it."
-            yield Finding(
-                "info",
-                "inference-stopped",
-                f"This {node.op_type} does not fit its schema, so inference stops here.",
-                hint,
-                node.id,
-            )
-            continue
-        is_type = bool(re.search(r"TypeInferenceError|inconsistent type|unsupported type|is both", message))
-        hint = (
-            "Insert a Cast, or correct the type where it arises."
-            if is_type
-            else "Correct the shape where it arises, or this node's attributes."
-        )
-        words = (
-            f"{node.op_type} cannot take ({described_inputs(frame, node, names)}). {plain_reason(message)}."
-        )
-        yield Finding("error", "type-conflict" if is_type else "shape-conflict", words, hint, node.id)
+    """A finding for each node that cannot take its inputs."""
+    for node, conflict in frame.conflicts.items():
+        yield _conflict_finding(frame, node, conflict, names)
+
+
+def _conflict_finding(frame: Frame, node: Node, conflict: Conflict, names: Names) -> Finding:
+    if conflict.fault is Fault.MISUSE:
+        message = f"This {node.op_type} does not fit its schema, so inference stops here."
+        hint = "Run ox.check to see what is wrong with it."
+        return Finding("info", "inference-stopped", message, hint, node.id)
+    message = (
+        f"{node.op_type} cannot take ({_inputs_text(frame, node, names)}). {plain_reason(conflict.reason)}."
+    )
+    if conflict.fault is Fault.TYPE:
+        hint = "Insert a Cast, or correct the type where it arises."
+        return Finding("error", "type-conflict", message, hint, node.id)
+    hint = "Correct the shape where it arises, or this node's attributes."
+    return Finding("error", "shape-conflict", message, hint, node.id)
 
 
 def stops(frame: Frame, names: Names) -> Iterator[Finding]:
+    """A finding for each place where shapes stop being known."""
     for node, reason in frame.stops.items():
         message, hint = _STOPS[reason]
         yield Finding("info", "inference-stopped", message.format(op=node.op_type), hint, node.id)
+    if frame.graph.is_main:
+        for value in frame.graph.inputs:
+            if not _is_whole(frame.get(value), names):
+                message = "This input declares no shape."
+                yield Finding(
+                    "info", "inference-stopped", message, "Give it one with shapes=.", value=value.id
+                )
+    yield from _data_dependent(frame, names)
 
-    def is_whole(value: Value) -> bool:
-        known = frame.get(value)
-        shape = known.shape
-        return bool(known.container) or (
-            shape is not None and all(names.public(size) is not None for size in shape)
-        )
 
-    for value in frame.graph.inputs if frame.depth == 0 else ():
-        if not is_whole(value):
-            yield Finding(
-                "info",
-                "inference-stopped",
-                "This input declares no shape.",
-                "Give it one with shapes=.",
-                value=value.id,
-            )
+def _data_dependent(frame: Frame, names: Names) -> Iterator[Finding]:
+    """Nodes that take only whole shapes and give one that is not."""
     for node in frame.graph.nodes:
-        is_explained = node in frame.stops or node in frame.conflicts
-        lost = None if is_explained else next((v for v in node.outputs if v and not is_whole(v)), None)
-        # A node that is only handed the elements of an unknown shape is not where they became unknown.
-        if lost and all(is_whole(v) and not _holds_unknown_sizes(frame.get(v), names) for v in node.needs):
-            found = public(frame.get(lost), names).value_type() or "unknown"
+        if node in frame.stops or node in frame.conflicts:
+            continue
+        lost = [value for value in node.makes if not _is_whole(frame.get(value), names)]
+        if lost and not any(_brings_unknown_sizes(frame.get(value), names) for value in node.needs):
+            found = _type_text(frame.get(lost[0]), names)
             message = (
                 f"The output of {node.op_type} is {found}: the rest cannot be known before the model runs."
             )
-            yield Finding(
-                "info", "data-dependent-shape", message, "Run the model to see it.", node.id, lost.id
-            )
+            hint = "Run the model to see it."
+            yield Finding("info", "data-dependent-shape", message, hint, node.id, lost[0].id)
 
 
-def _holds_unknown_sizes(known: Known, names: Names) -> bool:
+def _is_whole(known: Known, names: Names) -> bool:
+    """Whether every size is known in terms of the inputs' sizes."""
+    if known.container:
+        return True
+    return known.shape is not None and all(names.public(size) is not None for size in known.shape)
+
+
+def _brings_unknown_sizes(known: Known, names: Names) -> bool:
+    """Whether it has any in its shape, or as its elements."""
+    if not _is_whole(known, names):
+        return True
     return any(isinstance(each, str) and names.public(each) is None for each in known.contents or ())
 
 
 def stale(value: Value, found: Known, sizes_changed: bool) -> Finding | None:
-    """`found` is public. With `sizes_changed`, stored sizes are expected to differ."""
-    stored = Known.of_type(value.graph.declared_type(value.name))
+    """A finding if the file's type for a value disagrees with `found`, which is public.
+
+    With `sizes_changed`, stored sizes are expected to differ.
+    """
+    stored = Known.of_type(value.declared_type)
     if not (stored.is_typed and found.is_typed) or value.origin == "input":
         return None
-    is_wrong = (stored.element, bool(stored.container)) != (found.element, bool(found.container))
-    is_wrong |= (
-        bool(stored.container)
-        and str(without_shapes(stored).value_type()).split("<")[0] != str(found.value_type()).split("<")[0]
-    )
-    is_frozen = False
-    if stored.shape is not None and found.shape is not None:
-        differing = [
-            b
-            for a, b in zip(stored.shape, found.shape, strict=False)
-            if isinstance(a, int) and b not in (a, None)
-        ]
-        is_wrong |= len(stored.shape) != len(found.shape) or (
-            not sizes_changed and any(isinstance(b, int) for b in differing)
-        )
-        is_frozen = bool(differing) and not sizes_changed
-    if not (is_wrong or is_frozen):
+    differing = [] if sizes_changed else _sizes_that_differ(stored, found)
+    is_wrong = _differ_in_kind(stored, found) or any(isinstance(size, int) for size in differing)
+    if not (is_wrong or differing):
         return None
     message = f"The file says that {value.name!r} is {stored.value_type()}, but it is {found.value_type()}."
     hint = "ox.infer_shapes(model) gives a model with its stored shapes corrected."
-    return Finding(
-        "warning",
-        "stale-shape" if is_wrong else "frozen-shape",
-        message,
-        hint,
-        value.producer.id if value.producer else None,
-        value.id,
-    )
+    if is_wrong:
+        return Finding("warning", "stale-shape", message, hint).at(value.producer, value)
+    return Finding("warning", "frozen-shape", message, hint).at(value.producer, value)
+
+
+def _differ_in_kind(stored: Known, found: Known) -> bool:
+    """Whether the element type, the kind of container or the rank differs."""
+    if stored.element != found.element or stored.container_kind != found.container_kind:
+        return True
+    return stored.shape is not None and found.shape is not None and len(stored.shape) != len(found.shape)
+
+
+def _sizes_that_differ(stored: Known, found: Known) -> list[int | str]:
+    """The sizes found where the file has a number, if they are not that number."""
+    pairs = zip(stored.shape or (), found.shape or (), strict=False)
+    return [size for number, size in pairs if isinstance(number, int) and size is not None and size != number]

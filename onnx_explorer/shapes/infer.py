@@ -1,23 +1,22 @@
 """`ox.infer_shapes`, and inferred types for the layers above."""
 
 import functools
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-from onnx import GraphProto, ValueInfoProto
+from onnx import GraphProto, TypeProto, ValueInfoProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, Worker, worker
-from onnx_explorer.model.dimensions import InputShapes, Shapes, dimension_names, resized
+from onnx_explorer.model.dimensions import InputShapes, Shapes, dimension_names, input_shapes, resized
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Graph, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.portable import for_onnx
-from onnx_explorer.model.value_types import ValueType
-from onnx_explorer.shapes.inference import Inference, infer
+from onnx_explorer.model.protos import Body
+from onnx_explorer.model.value_types import Shape, ValueType
+from onnx_explorer.shapes.inference import Inference, Visit, by_graph, infer
 from onnx_explorer.shapes.known import Known
-from onnx_explorer.shapes.walker import Frame
 from onnx_explorer.steps import Steps, finish
 from onnx_explorer.wording import text
 
@@ -37,10 +36,8 @@ class Types:
 
     @classmethod
     def of_run(cls, model: Model, found: Mapping[Value, Known]) -> "Types":
-        types = [
-            {value.name: found[value] for value in graph.values if value in found} for graph in model.graphs
-        ]
-        return cls(model, Inference(types, ()))
+        """The types that the values had in a run."""
+        return cls(model, Inference(by_graph(model, found), ()))
 
     @property
     def are_inferred(self) -> bool:
@@ -50,15 +47,17 @@ class Types:
         return self._by_graph.get(value.graph, {}).get(value.name, Known())
 
     def of(self, value: Value) -> ValueType | None:
-        if not self._by_graph.get(value.graph) or value.constant:
+        if not self._by_graph.get(value.graph) or value.is_constant:
             return value.stated_type
         return _value_type(self.known(value))
 
 
 def inferring(
-    model: Model, shapes: InputShapes, where: Worker = worker, visit: Callable[[Frame], Any] | None = None
+    model: Model, shapes: InputShapes, where: Worker = worker, visit: Visit | None = None
 ) -> Steps[Inference]:
-    skeleton, skipped = for_onnx(model).SerializeToString(), set[str]()
+    """Infer in a worker. A node that crashes it is skipped in the next attempt."""
+    skeleton = for_onnx(model).SerializeToString()
+    skipped: set[str] = set()
     while True:
         try:
             return (yield from where.steps(infer, skeleton, shapes, visit, skipped))
@@ -85,51 +84,62 @@ def infer_shapes(model: ModelSource, shapes: Shapes | None = None) -> Model:
 
 
 def with_inferred(model: Model, shapes: InputShapes) -> Model:
+    """`infer_shapes`, for input shapes that have been checked."""
     inference = finish(inferring(model, shapes))
-    draft, claims = Draft(model), set(dimension_names(shapes)) | set(dimension_names(resized(model, None)))
-    protos = functools.cache(Known.type_proto)
-    for graph, types in zip(model.graphs, inference.types, strict=True):
+    types = Types(model, inference)
+    input_dimensions = {*dimension_names(shapes), *dimension_names(input_shapes(model))}
+    type_proto = functools.cache(Known.type_proto)
+    draft = Draft(model)
+    for graph, found in zip(model.graphs, inference.types, strict=True):
         body = draft.body(graph)
-        ends = [*body.input, *body.output] if isinstance(body, GraphProto) else []
-        for info in ends:
-            value = next(
-                (
-                    scope.values_by_name[name]
-                    for scope in graph.enclosing()
-                    if (name := text(info.name)) in scope.values_by_name
-                ),
-                None,
-            )
-            if value and (value.origin != "initializer" or value in graph.outputs):
-                found = (
-                    inference.types[model.graphs.index(value.graph)] if value.graph is not graph else types
-                )
-                _restate(info, found.get(value.name, Known()), claims, is_main=graph is model.graph)
-        stated = {text(info.name) for info in ends} | {value.name for value in graph.initializers}
-        described = {text(info.name): info for info in graph.proto.value_info}
-        del body.value_info[:]
-        for name, known in types.items():
-            if name not in stated and known.is_typed:
-                info = body.value_info.add(name=name)
-                if name in described:
-                    info.CopyFrom(described[name])  # for its doc string and metadata
-                info.type.CopyFrom(protos(known))
+        stated = {value.name for value in graph.initializers}
+        if isinstance(body, GraphProto):
+            for info in (*body.input, *body.output):
+                stated.add(text(info.name))
+                value = graph.visible_value(text(info.name))
+                if value and (value.origin != "initializer" or value in graph.outputs):
+                    _restate(info, types.known(value), input_dimensions, graph.is_main)
+        inner = {
+            name: type_proto(known) for name, known in found.items() if known.is_typed and name not in stated
+        }
+        _replace_value_info(body, graph.proto, inner)
     return draft.finish(inference.findings)
 
 
-def _restate(info: ValueInfoProto, found: Known, claims: set[str], is_main: bool) -> None:
-    """An output keeps the name that it gave an unknown size, unless that claims to equal an input's."""
+def _replace_value_info(body: Body, original: Body, types: Mapping[str, TypeProto]) -> None:
+    old_infos = {text(info.name): info for info in original.value_info}
+    del body.value_info[:]
+    for name, kind in types.items():
+        info = body.value_info.add(name=name)
+        if name in old_infos:
+            info.CopyFrom(old_infos[name])  # for its doc string and metadata
+        info.type.CopyFrom(kind)
+
+
+def _restate(info: ValueInfoProto, found: Known, input_dimensions: set[str], is_main: bool) -> None:
+    """Write what was found into a graph's input or output."""
     stored = Known.of_type(info.type)
     if not found.is_typed and stored.container:
         return
-    kept = stored.with_sizes(lambda size: size if isinstance(size, str) and size not in claims else None)
     shape = found.shape
+    kept = _names_to_keep(stored, input_dimensions)
     if shape is None and is_main:
-        shape = kept.shape  # onnx requires a rank here.
-    elif shape is not None and kept.shape is not None and len(kept.shape) == len(shape):
-        shape = tuple(old if new is None else new for old, new in zip(kept.shape, shape, strict=True))
+        shape = kept  # onnx requires a rank here.
+    elif shape is not None and kept is not None and len(kept) == len(shape):
+        shape = tuple(old if new is None else new for old, new in zip(kept, shape, strict=True))
+    known = Known(found.element or stored.element, shape, found.container)
+    if not known.is_typed or known == stored:
+        return
     denotation = info.type.denotation
-    if (known := Known(found.element or stored.element, shape, found.container)).is_typed and known != stored:
-        info.type.CopyFrom(known.type_proto())
-        if denotation:
-            info.type.denotation = denotation
+    info.type.CopyFrom(known.type_proto())
+    if denotation:
+        info.type.denotation = denotation
+
+
+def _names_to_keep(stored: Known, input_dimensions: set[str]) -> Shape | None:
+    """An output keeps the name that it gave an unknown size, unless that claims to equal an input's."""
+    if stored.shape is None:
+        return None
+    return tuple(
+        size if isinstance(size, str) and size not in input_dimensions else None for size in stored.shape
+    )

@@ -1,7 +1,7 @@
 """What inference knows of one value."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,12 +13,16 @@ from onnx_explorer.tensors.dtypes import Array, category, dtype_of
 
 Contents: TypeAlias = tuple[Number | None, ...]
 
-_MOST_INTEGERS = 512
-_MOST_FLOATS = 8
+# The limits of a tensor whose elements are followed.
+_MOST_ELEMENTS = {"int": 512, "bool": 512, "float": 8}
+_MOST_AXES = 8
 
 
 class Known(NamedTuple):
-    """`container` is the serialised type of anything but a tensor. `contents` are a small tensor's elements."""
+    """A value's type, as far as it is known. `Known()` says nothing.
+
+    `container` is the serialised type of anything but a tensor. `contents` are a small tensor's elements.
+    """
 
     element: int = 0
     shape: Shape | None = None
@@ -27,12 +31,14 @@ class Known(NamedTuple):
 
     @classmethod
     def of_type(cls, proto: TypeProto | None) -> "Known":
-        found = None if proto is None else read_type(proto)
-        if proto is None or found is None:
+        if proto is None:
             return cls()
-        return (
-            cls(container=proto.SerializeToString()) if found.container else cls(found.element, found.shape)
-        )
+        found = read_type(proto)
+        if found is None:
+            return cls()
+        if found.container:
+            return cls(container=proto.SerializeToString())
+        return cls(found.element, found.shape)
 
     @property
     def is_typed(self) -> bool:
@@ -42,6 +48,17 @@ class Known(NamedTuple):
     def is_concrete(self) -> bool:
         """Whether every element is known as a number."""
         return self.contents is not None and all(isinstance(each, int | float) for each in self.contents)
+
+    @property
+    def container_kind(self) -> str | None:
+        """The field of `TypeProto` that it fills, such as "sequence_type". None for a tensor."""
+        if not self.container:
+            return None
+        return str(self.type_proto().WhichOneof("value"))
+
+    @property
+    def is_optional(self) -> bool:
+        return self.container_kind == "optional_type"
 
     def type_proto(self) -> TypeProto:
         if self.container or not self.element:
@@ -57,49 +74,70 @@ class Known(NamedTuple):
         return np.array(self.contents or [None] * count, object).reshape(self.static_shape)
 
     def tensor_proto(self) -> TensorProto:
-        return numpy_helper.from_array(
-            np.array(self.contents, dtype_of(self.element)).reshape(self.static_shape)
-        )
+        """The elements of one that `is_concrete`."""
+        elements = np.array(self.contents, dtype_of(self.element))
+        return numpy_helper.from_array(elements.reshape(self.static_shape))
 
     @property
     def static_shape(self) -> tuple[int, ...]:
+        """The sizes that are numbers. That is the whole shape only if it `is_static`."""
         return tuple(size for size in self.shape or () if isinstance(size, int))
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the rank is known, and every size is a number."""
+        return self.shape == self.static_shape
 
     @property
     def is_small(self) -> bool:
         """Whether its elements are worth following: it may be a shape, an axis or a scale."""
         dtype = dtype_of(self.element)
-        if (
-            self.shape is None
-            or dtype is None
-            or len(self.static_shape) < len(self.shape)
-            or len(self.shape) > 8
-        ):
+        shape = self.static_shape
+        if dtype is None or shape != self.shape or len(shape) > _MOST_AXES:
             return False
-        most = {"int": _MOST_INTEGERS, "bool": _MOST_INTEGERS, "float": _MOST_FLOATS}.get(category(dtype), -1)
-        return all(0 <= size <= most for size in self.static_shape) and math.prod(self.static_shape) <= most
+        most = _MOST_ELEMENTS.get(category(dtype))
+        if most is None:
+            return False
+        return all(0 <= size <= most for size in shape) and math.prod(shape) <= most
 
     def with_sizes(self, change: Callable[[Dim], Dim]) -> "Known":
-        if not self.container:
-            return self if self.shape is None else self._replace(shape=tuple(map(change, self.shape)))
-        proto = self.type_proto()
-        for shape in shapes_in(proto):
-            sizes = [
-                change(dim.dim_value if dim.HasField("dim_value") else dim.dim_param or None)
-                for dim in shape.dim
-            ]
-            shape.CopyFrom(helper.make_tensor_type_proto(0, sizes).tensor_type.shape)
-        return Known(container=proto.SerializeToString())
+        """With `change` applied to each size, also to those of the tensors in a container."""
+        if self.container:
+            proto = self.type_proto()
+            for shape in shapes_in(proto):
+                sizes = [change(_size_as_written(dim)) for dim in shape.dim]
+                shape.CopyFrom(helper.make_tensor_type_proto(0, sizes).tensor_type.shape)
+            return Known(container=proto.SerializeToString())
+        if self.shape is None:
+            return self
+        return self._replace(shape=tuple(map(change, self.shape)))
+
+
+# What is known of each input of a node, with None for one that is omitted.
+Inputs: TypeAlias = Sequence[Known | None]
+
+
+def input_at(inputs: Inputs, position: int) -> Known | None:
+    """None for one that is omitted, or past the last."""
+    return inputs[position] if position < len(inputs) else None
+
+
+def _size_as_written(dim: TensorShapeProto.Dimension) -> Dim:
+    if dim.HasField("dim_value"):
+        return dim.dim_value
+    return dim.dim_param or None
 
 
 def _tensor_types(proto: TypeProto) -> Iterator[TypeProto.Tensor]:
-    kind = proto.WhichOneof("value")
-    if kind == "tensor_type":
-        yield proto.tensor_type
-    elif kind in ("sequence_type", "optional_type", "map_type"):
-        yield from _tensor_types(
-            proto.map_type.value_type if kind == "map_type" else getattr(proto, kind).elem_type
-        )
+    match proto.WhichOneof("value"):
+        case "tensor_type":
+            yield proto.tensor_type
+        case "sequence_type":
+            yield from _tensor_types(proto.sequence_type.elem_type)
+        case "optional_type":
+            yield from _tensor_types(proto.optional_type.elem_type)
+        case "map_type":
+            yield from _tensor_types(proto.map_type.value_type)
 
 
 def shapes_in(proto: TypeProto) -> list[TensorShapeProto]:
@@ -118,14 +156,13 @@ def either(a: Known, b: Known) -> Known:
     if a == b:
         return a
     if a.container or b.container:
-        plain = without_shapes(a)
-        if plain == without_shapes(b):
-            return plain
         # An If or Loop may pass an optional where the other side passes what is in it.
-        optionals = [each for each in (a, b) if each.type_proto().HasField("optional_type")]
-        return without_shapes(optionals[0]) if optionals else Known()
+        if a.is_optional or without_shapes(a) == without_shapes(b):
+            return without_shapes(a)
+        if b.is_optional:
+            return without_shapes(b)
+        return Known()
+    element = a.element or b.element
     if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
-        return Known(a.element or b.element)
-    return Known(
-        a.element or b.element, tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True))
-    )
+        return Known(element)
+    return Known(element, tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)))

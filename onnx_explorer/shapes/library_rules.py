@@ -2,150 +2,187 @@
 
 import functools
 import logging
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import re
+from collections.abc import Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar
 
 import onnx
-from onnx import NodeProto, helper, shape_inference
+from onnx import TypeProto, shape_inference
 
-from onnx_explorer.model.schemas import Schema
+from onnx_explorer.model.protos import opset_imports
+from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import sizes
-from onnx_explorer.shapes.known import Known
+from onnx_explorer.shapes.known import Inputs, Known
+from onnx_explorer.shapes.use import ConflictError, Fault, Use
 
-Inputs = Sequence[Known | None]
+if TYPE_CHECKING:
+    import onnx_ir
+    from onnx_shape_inference import ShapeInferenceContext
 
-# Sizes at which a symbolic answer must agree with onnx's answer for plain numbers.
+T = TypeVar("T")
+
+# Sizes at which a symbolic answer must agree with onnx's answer for plain numbers:
+# the size of the first symbol, and how much larger each next one is.
 _PROBES = ((1, 0), (2, 1), (24, 0), (37, 6), (1200, 0))
-
-
-class Use(NamedTuple):
-    """A node with its inputs named i0, i1, … and its outputs o0, o1, …"""
-
-    node: NodeProto
-    schema: Schema | None  # onnx's own, if it has one
-    opsets: Mapping[str, int]
-
-
-class ConflictError(Exception):
-    """The operator cannot take these inputs."""
+_ONNX_ERRORS = (
+    onnx.checker.ValidationError,
+    shape_inference.InferenceError,
+    ValueError,
+    RuntimeError,
+    IndexError,
+    MemoryError,
+)
+# onnx has one error for both types and shapes, so only its words tell them apart.
+_ABOUT_TYPES = re.compile(r"TypeInferenceError|inconsistent type|unsupported type")
 
 
 def ask_onnx(use: Use, inputs: Inputs, captured: Mapping[str, Known] | None = None) -> list[Known]:
-    """It treats a symbolic size as a name, so it is often silent."""
+    """The outputs by onnx's rule. It treats a symbolic size as a name, so it is often silent."""
     assert use.schema
     given = {name: known for name, known in zip(use.node.input, inputs, strict=True) if known}
-    types = {name: known.type_proto() for name, known in {**(captured or {}), **given}.items()}
+    visible = {**(captured or {}), **given}
+    types = {name: known.type_proto() for name, known in visible.items()}
     data = {name: known.tensor_proto() for name, known in given.items() if known.is_concrete}
-    imports = [helper.make_opsetid(*each) for each in use.opsets.items()]
+    imports = opset_imports(use.opsets)
     try:
         found = shape_inference.infer_node_outputs(use.schema, use.node, types, data, opset_imports=imports)
-    except (
-        onnx.checker.ValidationError,
-        shape_inference.InferenceError,
-        ValueError,
-        RuntimeError,
-        IndexError,
-        MemoryError,
-    ) as error:
-        raise ConflictError(str(error)) from None
+    except _ONNX_ERRORS as error:
+        fault = Fault.TYPE if _ABOUT_TYPES.search(str(error)) else Fault.SHAPE
+        raise ConflictError(str(error), fault) from None
     outputs = [found.get(name) for name in use.node.output]
-    if any(each and any(dim.dim_value < 0 for dim in each.tensor_type.shape.dim) for each in outputs):
+    if any(_has_negative_size(each) for each in outputs if each):
         raise ConflictError("An output would have a negative size")
     return [Known.of_type(each) for each in outputs]
 
 
+def _has_negative_size(proto: TypeProto) -> bool:
+    return any(dim.dim_value < 0 for dim in proto.tensor_type.shape.dim)
+
+
 @functools.cache
-def _symbolic_engine() -> tuple[Any, Any]:
-    import onnx_ir
+def _symbolic_library() -> ModuleType:
+    """It and onnx_ir take over a second to import, so that waits until a node needs them."""
     import onnx_shape_inference
 
     logging.getLogger("onnx_shape_inference").setLevel(logging.CRITICAL)
     onnx_shape_inference.registry.collect()
-    return onnx_ir, onnx_shape_inference
+    library: ModuleType = onnx_shape_inference
+    return library
 
 
 def ask_symbolic(use: Use, inputs: Inputs) -> list[Known] | None:
-    """It does arithmetic on sizes and knows ONNX Runtime's operators, but sometimes guesses."""
-    ir, engine = _symbolic_engine()
-    node = use.node
-    rule = engine.registry.get(node.domain, node.op_type, version=use.opsets.get(node.domain, 1))
+    """The outputs by onnx-shape-inference's rule, or None if it has no answer.
+
+    It does arithmetic on sizes and knows ONNX Runtime's operators, but sometimes guesses.
+    """
+    import onnx_ir
+
+    library = _symbolic_library()
+    proto = use.node
+    rule = library.registry.get(proto.domain, proto.op_type, version=use.opsets.get(proto.domain, 1))
     if rule is None or any(each and not each.element for each in inputs):
         return None
-    context = engine.ShapeInferenceContext(dict(use.opsets))
-
-    def size(given: Any) -> Any:
-        return (
-            context.new_symbolic_dim()
-            if given is None
-            else ir.SymbolicDim(given)
-            if isinstance(given, str)
-            else given
-        )
-
-    def value(known: Known) -> Any:
-        shape = None if known.shape is None else ir.Shape(list(map(size, known.shape)))
-        made = ir.Value(name="input", shape=shape, type=ir.TensorType(ir.DataType(known.element)))
-        if known.is_concrete:
-            made.const_value = ir.from_proto(known.tensor_proto())
-        elif known.contents and made.dtype.is_integer() and len(known.static_shape) <= 1:
-            context.set_symbolic_value(made, list(map(size, known.contents)))
-        return made
-
+    context = library.ShapeInferenceContext(dict(use.opsets))
     try:
-        attributes = list(map(ir.from_proto, node.attribute))
-        made = ir.Node(
-            node.domain,
-            node.op_type,
-            [each and value(each) for each in inputs],
-            attributes,
-            num_outputs=len(node.output),
-        )
-        rule(context, made)
-        return [_known(each) if isinstance(each.type, ir.TensorType) else Known() for each in made.outputs]
+        attributes = [onnx_ir.from_proto(each) for each in proto.attribute]
+        values = [_to_ir(each, context) if each else None for each in inputs]
+        node = onnx_ir.Node(proto.domain, proto.op_type, values, attributes, num_outputs=len(proto.output))
+        rule(context, node)
+        return [_from_ir(each) for each in node.outputs]
     except Exception:  # noqa: BLE001  Its rules raise whatever Python does on input that they did not expect.
         return None
 
 
-def _known(value: Any) -> Known:
-    def size(dim: Any) -> sizes.Size | None:
-        found = dim if isinstance(dim, int) else dim.value and sizes.adopted(dim.value)
-        return None if isinstance(found, int) and found < 0 else found
+def _to_ir(known: Known, context: "ShapeInferenceContext") -> "onnx_ir.Value":
+    import onnx_ir
 
-    return Known(int(value.dtype), None if value.shape is None else tuple(map(size, value.shape)))
+    def ir_size(size: sizes.Number | None) -> int | onnx_ir.SymbolicDim:
+        if size is None:
+            unknown: onnx_ir.SymbolicDim = context.new_symbolic_dim()
+            return unknown
+        if isinstance(size, str):
+            return onnx_ir.SymbolicDim(size)
+        return int(size)
+
+    element = onnx_ir.DataType(known.element)
+    value = onnx_ir.Value(name="input", type=onnx_ir.TensorType(element))
+    if known.shape is not None:
+        value.shape = onnx_ir.Shape(list(map(ir_size, known.shape)))
+    if known.is_concrete:
+        value.const_value = onnx_ir.from_proto(known.tensor_proto())
+    elif known.contents and element.is_integer() and len(known.static_shape) <= 1:
+        context.set_symbolic_value(value, list(map(ir_size, known.contents)))
+    return value
+
+
+def _from_ir(value: "onnx_ir.Value") -> Known:
+    import onnx_ir
+
+    if not isinstance(value.type, onnx_ir.TensorType):
+        return Known()
+    element = int(value.type.dtype)
+    if value.shape is None:
+        return Known(element)
+    return Known(element, tuple(map(_size_from_ir, value.shape)))
+
+
+def _size_from_ir(dim: "int | onnx_ir.SymbolicDim") -> Dim:
+    if isinstance(dim, int):
+        return sizes.unless_negative(dim)
+    if not dim.value:
+        return None
+    return sizes.unless_negative(sizes.adopted(dim.value))
 
 
 def confirmed(use: Use, inputs: Inputs, claims: list[Known]) -> list[Known]:
     """What is left of the claims after trying them at a few sizes. Where onnx has no answer, they stand."""
-    parts = [part for known in inputs if known for part in (*(known.shape or ()), *(known.contents or ()))]
-    symbols = sorted({name for part in parts if isinstance(part, str) for name in sizes.SYMBOL.findall(part)})
-    for first, step in _PROBES if symbols else ():
+    symbols = _symbols_in(inputs)
+    if not symbols:
+        return claims
+    for first, step in _PROBES:
         values = {name: first + step * index for index, name in enumerate(symbols)}
         try:
-            answers = ask_onnx(use, [known and _at(known, values) for known in inputs])
+            answers = ask_onnx(use, [known and _with_numbers(known, values) for known in inputs])
             claims = [_agreed(claim, answer, values) for claim, answer in zip(claims, answers, strict=True)]
         except (ConflictError, ArithmeticError):
             continue  # The node cannot run at these sizes.
     return claims
 
 
-def _at(known: Known, values: Mapping[str, int]) -> Known:
-    def number(part: Any) -> Any:
-        return sizes.evaluate(part, values) if isinstance(part, str) else part
+def _symbols_in(inputs: Inputs) -> list[str]:
+    symbols: set[str] = set()
+    for known in filter(None, inputs):
+        for number in (*(known.shape or ()), *(known.contents or ())):
+            if isinstance(number, str):
+                symbols.update(sizes.SYMBOL.findall(number))
+    return sorted(symbols)
 
-    plain = known.with_sizes(number)
+
+def _with_numbers(known: Known, values: Mapping[str, int]) -> Known:
+    """With each symbol at its value. Raises ArithmeticError if that makes no tensor with elements."""
+
+    def evaluated(number: T) -> T | int:
+        return sizes.evaluate(number, values) if isinstance(number, str) else number
+
+    plain = known.with_sizes(evaluated)
     if any(size <= 0 for size in plain.static_shape):
         raise ArithmeticError
-    return plain._replace(contents=known.contents and tuple(map(number, known.contents)))
+    if known.contents is None:
+        return plain
+    return plain._replace(contents=tuple(map(evaluated, known.contents)))
 
 
 def _agreed(claim: Known, answer: Known, values: Mapping[str, int]) -> Known:
+    """The claim, without the sizes that onnx's answer at these values contradicts."""
     if claim.shape is None or answer.shape is None:
         return claim
     if 0 in answer.shape:
         raise ArithmeticError  # Where a window no longer fits, onnx and the runtimes round differently.
     if len(claim.shape) != len(answer.shape):
         return Known(claim.element)
-    pairs = zip(claim.shape, answer.shape, strict=True)
-    return claim._replace(
-        shape=tuple(c if c is None or a is None or sizes.evaluate(c, values) == a else None for c, a in pairs)
-    )
+    shape = list(claim.shape)
+    for axis, (claimed, answered) in enumerate(zip(claim.shape, answer.shape, strict=True)):
+        if claimed is not None and answered is not None and sizes.evaluate(claimed, values) != answered:
+            shape[axis] = None
+    return claim._replace(shape=tuple(shape))

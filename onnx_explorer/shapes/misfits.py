@@ -1,19 +1,24 @@
 """Fixed sizes that make a node fail in every run, and that onnx's inference does not look at."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 from onnx_explorer.model.value_types import Dim, Shape
-from onnx_explorer.shapes.known import Known
-from onnx_explorer.shapes.library_rules import Inputs
+from onnx_explorer.shapes.known import Inputs, Known, input_at
+from onnx_explorer.shapes.use import Conflict, Settings
 
-Attributes = Mapping[str, Any]
+# From a node's attributes, inputs and first output to the reasons why it cannot run.
+Rule: TypeAlias = Callable[[Settings, Inputs, Known], Iterator[str]]
 
 
-def _shape(inputs: Inputs, position: int) -> Shape:
-    """Empty if it is omitted or unknown."""
-    known = inputs[position] if position < len(inputs) else None
-    return (known.shape if known else None) or ()
+def _shape(inputs: Inputs, position: int | None) -> Shape:
+    """An input's shape. Empty if it is omitted or unknown."""
+    if position is None:
+        return ()
+    known = input_at(inputs, position)
+    if known is None or known.shape is None:
+        return ()
+    return known.shape
 
 
 def _differ(a: Dim, b: Dim) -> bool:
@@ -24,57 +29,68 @@ def _stretches_to(shape: Shape, target: Shape) -> bool:
     return not any(a != 1 and _differ(a, b) for a, b in zip(shape[::-1], target[::-1], strict=False))
 
 
-def _convolution(
-    weight: int, bias: int, is_transposed: bool = False
-) -> Callable[[Attributes, Inputs, Known], Iterator[str]]:
-    def misfits(attributes: Attributes, inputs: Inputs, output: Known) -> Iterator[str]:
-        data, kernel, offsets = (_shape(inputs, at) for at in (0, weight, bias))
+def _convolution(weight_at: int, bias_at: int | None, is_transposed: bool = False) -> Rule:
+    def misfits(settings: Settings, inputs: Inputs, output: Known) -> Iterator[str]:
+        data = _shape(inputs, 0)
+        weight = _shape(inputs, weight_at)
+        bias = _shape(inputs, bias_at)
         result = output.shape or ()
-        if min(len(data), len(kernel), len(result)) < 3:
+        if min(len(data), len(weight), len(result)) < 3:
             return
-        each, groups = (kernel[0], 1) if is_transposed else (kernel[1], attributes.get("group", 1))
-        if isinstance(each, int) and _differ(data[1], each * groups):
-            yield f"The input has {data[1]} channels on axis 1, and the weight is for {each * groups}"
-        if len(offsets) == 1 and _differ(offsets[0], result[1]):
-            yield f"The bias has {offsets[0]} elements for {result[1]} output channels"
+        if is_transposed:
+            per_group, groups = weight[0], 1
+        else:
+            per_group, groups = weight[1], settings.get("group", 1)
+        if isinstance(per_group, int) and _differ(data[1], per_group * groups):
+            yield f"The input has {data[1]} channels on axis 1, and the weight is for {per_group * groups}"
+        if len(bias) == 1 and _differ(bias[0], result[1]):
+            yield f"The bias has {bias[0]} elements for {result[1]} output channels"
         if not is_transposed and 0 in result[2:] and 0 not in data:
             yield "The kernel is larger than the padded input"
 
     return misfits
 
 
-def _gemm(_: Attributes, inputs: Inputs, output: Known) -> Iterator[str]:
+def _gemm(_: Settings, inputs: Inputs, output: Known) -> Iterator[str]:
     if not _stretches_to(_shape(inputs, 2), output.shape or ()):
         yield "C does not broadcast to the product"
 
 
-def _layer_normalization(_: Attributes, inputs: Inputs, output: Known) -> Iterator[str]:
+def _layer_normalization(_: Settings, inputs: Inputs, output: Known) -> Iterator[str]:
     for position, name in ((1, "Scale"), (2, "B")):
         if not _stretches_to(_shape(inputs, position), output.shape or ()):
             yield f"{name} does not broadcast to X"
 
 
-def _gather(attributes: Attributes, inputs: Inputs, _: Known) -> Iterator[str]:
-    data, axis = _shape(inputs, 0), attributes.get("axis", 0)
-    if -len(data) <= axis < len(data) and isinstance(size := data[axis], int) and inputs[1]:
-        for index in inputs[1].contents or ():
-            if isinstance(index, int) and not -size <= index < size:
-                yield f"The index {index} is outside axis {axis}, whose size is {size}"
+def _gather(settings: Settings, inputs: Inputs, _: Known) -> Iterator[str]:
+    data = _shape(inputs, 0)
+    indices = inputs[1]
+    axis = settings.get("axis", 0)
+    if indices is None or not -len(data) <= axis < len(data):
+        return
+    size = data[axis]
+    if not isinstance(size, int):
+        return
+    for index in indices.contents or ():
+        if isinstance(index, int) and not -size <= index < size:
+            yield f"The index {index} is outside axis {axis}, whose size is {size}"
 
 
-_RULES = {
-    "Conv": _convolution(1, 2),
-    "ConvInteger": _convolution(1, 4),  # It has no bias.
-    "ConvTranspose": _convolution(1, 2, is_transposed=True),
-    "QLinearConv": _convolution(3, 8),
+_RULES: dict[str, Rule] = {
+    "Conv": _convolution(weight_at=1, bias_at=2),
+    "ConvInteger": _convolution(weight_at=1, bias_at=None),
+    "ConvTranspose": _convolution(weight_at=1, bias_at=2, is_transposed=True),
+    "QLinearConv": _convolution(weight_at=3, bias_at=8),
     "Gemm": _gemm,
     "LayerNormalization": _layer_normalization,
     "Gather": _gather,
 }
 
 
-def misfit(op_type: str, attributes: Attributes, inputs: Inputs, output: Known) -> str:
-    """Why a standard node cannot run on these inputs; empty if nothing says so."""
-    rule = _RULES.get(op_type)
+def misfit(op_type: str, settings: Settings, inputs: Inputs, output: Known) -> Conflict | None:
+    """Why a standard node cannot run on these inputs; None if nothing says so."""
     # ONNX Runtime's optimiser moves the channels of a QLinearConv to the end.
-    return next(rule(attributes, inputs, output), "") if rule and "channels_last" not in attributes else ""
+    if op_type not in _RULES or "channels_last" in settings:
+        return None
+    reasons = _RULES[op_type](settings, inputs, output)
+    return next(map(Conflict, reasons), None)

@@ -7,47 +7,74 @@ whose parser evaluates its argument. SymPy is imported only when there is arithm
 
 import functools
 import math
+import operator
 import re
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 Size: TypeAlias = int | str
-Number: TypeAlias = int | float | str
+Number: TypeAlias = int | float | str  # an element of a small tensor, which may be an expression too
 
 SYMBOL = re.compile(r"\b[su]\d+\b")
 _OURS = re.compile(r"(?:[su]\d+|\d+|floor|ceiling|Max|Min|Mod|[-+*/(), ])+")
 _UNKNOWN = re.compile(r"\bu\d")
 _LONGEST = 160  # Past this an expression helps nobody, and SymPy crawls.
+_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 def depends_on_data(size: Number) -> bool:
     return isinstance(size, str) and bool(_UNKNOWN.search(size))
 
 
+def unless_negative(size: Size | None) -> Size | None:
+    """A negative number is no size, so it gives None."""
+    if isinstance(size, int) and size < 0:
+        return None
+    return size
+
+
 @functools.lru_cache(maxsize=16_384)
-def expression(size: Number) -> Any:
+def expression(size: Number) -> "Expr":
+    """A size as SymPy's object."""
     import sympy
 
     if not isinstance(size, str):
         return sympy.Rational(size)
-    symbols = {
-        name: sympy.Symbol(name, integer=True, **{"positive" if name[0] == "s" else "nonnegative": True})
-        for name in SYMBOL.findall(size)
-    }
+    symbols = {name: _symbol(name) for name in SYMBOL.findall(size)}
     return symbols.get(size) or sympy.parse_expr(size, symbols)
 
 
-def written(found: Any) -> Size | None:
+def _symbol(name: str) -> "Expr":
+    import sympy
+
+    if depends_on_data(name):
+        return sympy.Symbol(name, integer=True, nonnegative=True)
+    return sympy.Symbol(name, integer=True, positive=True)
+
+
+def _written(found: "Expr") -> Size | None:
+    """SymPy's object as a size. None for a fraction, and for what is too long or strange to keep."""
     if found.is_Integer:
         return int(found)
     words = str(found)
-    return words if found.free_symbols and len(words) <= _LONGEST and _OURS.fullmatch(words) else None
+    if found.free_symbols and _is_in_our_form(words):
+        return words
+    return None
+
+
+def _is_in_our_form(words: str) -> bool:
+    return len(words) <= _LONGEST and bool(_OURS.fullmatch(words))
 
 
 def adopted(words: str) -> Size | None:
     """Another engine's expression in our form, or None if it has symbols of its own."""
-    return written(expression(words)) if len(words) <= _LONGEST and _OURS.fullmatch(words) else None
+    if not _is_in_our_form(words):
+        return None
+    return _written(expression(words))
 
 
 @functools.lru_cache(maxsize=16_384)
@@ -55,40 +82,46 @@ def calculate(operation: str, *operands: Number) -> Size | None:
     """`operation` is one of + - * /, or the name of a SymPy function."""
     import sympy
 
-    if any(
-        isinstance(each, float) and not (math.isfinite(each) and (each * 1024).is_integer())
-        for each in operands
-    ):
+    if any(map(_is_rounded, operands)):
         return None  # Rounding would decide the result.
     terms = list(map(expression, operands))
-    if operation in "+-*/":
-        a, b = terms
-        result = {"+": lambda: a + b, "-": lambda: a - b, "*": lambda: a * b, "/": lambda: a / b}[operation]()
-        return written(sympy.expand(result) if operation != "/" else sympy.cancel(result))
+    if operation in _OPERATORS:
+        return _written(sympy.expand(_OPERATORS[operation](*terms)))
+    if operation == "/":
+        return _written(sympy.cancel(terms[0] / terms[1]))
     if operation in ("Max", "Min"):
-        gap = sympy.expand(terms[0] - terms[1])
-        if (sign := _sign(gap)) is not None:
-            return written(terms[(sign >= 0) != (operation == "Max")])
-    return written(getattr(sympy, operation)(*terms))
+        sign = _sign(sympy.expand(terms[0] - terms[1]))
+        if sign is not None:
+            larger, smaller = terms if sign > 0 else reversed(terms)
+            return _written(larger if operation == "Max" else smaller)
+    return _written(getattr(sympy, operation)(*terms))
 
 
-def _sign(found: Any) -> int | None:
+def _is_rounded(number: Number) -> bool:
+    """Whether it is a float such as 0.1, which unlike 0.5 is not exactly what its writer meant."""
+    return isinstance(number, float) and not (number * 1024).is_integer()
+
+
+def _sign(found: "Expr") -> int | None:
     """1 if it is never negative, -1 if it is never positive."""
-    # Written in terms of (size - 1), SymPy can see that 2*size - 2 is never negative.
     import sympy
 
-    shifted = found.xreplace(
-        {s: sympy.Dummy(integer=True, nonnegative=True) + 1 for s in found.free_symbols if s.is_positive}
-    )
-    return 1 if shifted.is_nonnegative else -1 if shifted.is_nonpositive else None
+    # Written in terms of (size - 1), SymPy can see that 2*size - 2 is never negative.
+    positive = [symbol for symbol in found.free_symbols if symbol.is_positive]
+    shifted = found.xreplace({symbol: sympy.Dummy(integer=True, nonnegative=True) + 1 for symbol in positive})
+    if shifted.is_nonnegative:
+        return 1
+    if shifted.is_nonpositive:
+        return -1
+    return None
 
 
 @functools.lru_cache(maxsize=16_384)
 def at_least(a: Number, b: Number) -> bool:
     """Whether a >= b for all sizes. False also where that cannot be shown."""
-    if a == b or not (isinstance(a, str) or isinstance(b, str)):
-        return a == b or a > b  # type: ignore[operator]
-    return _sign(expression(a) - expression(b)) == 1
+    if isinstance(a, str) or isinstance(b, str):
+        return a == b or _sign(expression(a) - expression(b)) == 1
+    return a >= b
 
 
 def _arithmetic(
@@ -97,7 +130,9 @@ def _arithmetic(
     def apply(a: Size | None, b: Size | None) -> Size | None:
         if a is None or b is None:
             return None
-        return plain(a, b) if isinstance(a, int) and isinstance(b, int) else calculate(operation, a, b)
+        if isinstance(a, int) and isinstance(b, int):
+            return plain(a, b)
+        return calculate(operation, a, b)
 
     return apply
 
@@ -115,7 +150,9 @@ def floor_divide(a: Size | None, b: Size | None) -> Size | None:
     if isinstance(a, int) and isinstance(b, int):
         return a // b
     ratio = calculate("/", a, b)
-    return None if ratio is None else calculate("floor", ratio)
+    if ratio is None:
+        return None
+    return calculate("floor", ratio)
 
 
 def broadcast(a: Size | None, b: Size | None) -> Size | None:
@@ -124,18 +161,24 @@ def broadcast(a: Size | None, b: Size | None) -> Size | None:
         return b
     if b == 1 or isinstance(a, int):
         return a
-    return None if a is None or b is None or depends_on_data(a) or depends_on_data(b) else maximum(a, b)
+    if a is None or b is None or depends_on_data(a) or depends_on_data(b):
+        return None  # One may be 0, and then the result is not the larger.
+    return maximum(a, b)
 
 
 def evaluate(size: Size, values: Mapping[str, int]) -> int:
-    """Raises ArithmeticError where it is not a whole number."""
-    result = size if isinstance(size, int) else values.get(size) or _evaluate(expression(size), values)
+    """A size with each symbol at its value. Raises ArithmeticError where that is not a whole number."""
+    if isinstance(size, int):
+        return size
+    if size in values:
+        return values[size]
+    result = _evaluate(expression(size), values)
     if result != int(result):
         raise ArithmeticError
     return int(result)
 
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., int | Fraction]] = {
     "Add": lambda *terms: sum(terms),
     "Mul": lambda *terms: math.prod(terms),
     "Pow": lambda base, power: Fraction(base) ** power,
@@ -147,13 +190,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _evaluate(found: Any, values: Mapping[str, int]) -> Any:
+def _evaluate(found: "Expr", values: Mapping[str, int]) -> int | Fraction:
     """Many times quicker than SymPy's own substitution."""
     if found.is_Symbol:
         return values[found.name]
     if found.is_Rational:
         return Fraction(found.p, found.q)
-    return _FUNCTIONS[type(found).__name__](*(_evaluate(each, values) for each in found.args))
+    arguments = [_evaluate(each, values) for each in found.args]
+    return _FUNCTIONS[type(found).__name__](*arguments)
 
 
 class Names:
@@ -165,8 +209,10 @@ class Names:
         self._unknowns = 0
 
     def symbol(self, name: str) -> str:
+        """The symbol for a named dimension. It is made on first use."""
         if name not in self._symbols:
-            self._symbols[name] = symbol = f"s{len(self._symbols)}"
+            symbol = f"s{len(self._symbols)}"
+            self._symbols[name] = symbol
             self._names[symbol] = name
         return self._symbols[name]
 
@@ -174,10 +220,12 @@ class Names:
         return name in self._symbols
 
     def unknown(self) -> str:
+        """A new symbol, for a size that depends on data."""
         self._unknowns += 1
         return f"u{self._unknowns}"
 
     def public(self, size: Size | None) -> Size | None:
+        """A size in the model's own names. None if it depends on data."""
         if not isinstance(size, str):
             return size
         if depends_on_data(size):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from onnx import NodeProto, TensorProto
 
 from onnx_explorer.model.schemas import standard_schema
-from onnx_explorer.shapes.known import Known
-from onnx_explorer.shapes.library_rules import Inputs, Use
+from onnx_explorer.shapes.known import Inputs, Known, input_at
+from onnx_explorer.shapes.use import Use
 
 _OPSET = 18
 
@@ -15,10 +15,11 @@ class _StandIn(NamedTuple):
     op_type: str
     inputs: tuple[int, ...] = (0,)  # which of the real node's it takes
     typed_like: int | None = 0  # the input whose element type the outputs have
-    element: int = TensorProto.FLOAT  # otherwise
+    element: int = TensorProto.FLOAT  # where there is no such input
 
 
-_SAME, _SAME_AS_FLOAT = _StandIn("Identity"), _StandIn("Identity", typed_like=None)
+_SAME = _StandIn("Identity")
+_SAME_AS_FLOAT = _StandIn("Identity", typed_like=None)
 _STAND_INS = {
     "": dict.fromkeys(("Affine", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"), _SAME),
     "ai.onnx.ml": {"Imputer": _SAME, "Normalizer": _SAME_AS_FLOAT, "Scaler": _SAME_AS_FLOAT},
@@ -30,35 +31,50 @@ _STAND_INS = {
         "FusedGemm": _StandIn("Gemm", (0, 1)),
         "GridSample": _StandIn("GridSample", (0, 1)),
         "Inverse": _SAME,
-        "MatMulInteger16": _StandIn("MatMul", (0, 1), None, TensorProto.INT32),
-        "MatMulIntegerToFloat": _StandIn("MatMul", (0, 1), 2),
-        "QGemm": _StandIn("Gemm", (0, 3), 8),
-        "QuantizeLinear": _StandIn("Identity", (0,), 2, TensorProto.UINT8),
+        "MatMulInteger16": _StandIn("MatMul", (0, 1), typed_like=None, element=TensorProto.INT32),
+        "MatMulIntegerToFloat": _StandIn("MatMul", (0, 1), typed_like=2),
+        "QGemm": _StandIn("Gemm", (0, 3), typed_like=8),
+        "QuantizeLinear": _StandIn("Identity", typed_like=2, element=TensorProto.UINT8),
         "Trilu": _SAME,
     },
 }
 
 
-def stand_in(use: Use, inputs: Inputs) -> tuple[Use, Inputs, int] | None:
-    """The standard node, its inputs as floats, and the element type that the real outputs have."""
-    found = _STAND_INS.get(use.node.domain, {}).get(use.node.op_type)
-    schema = found and standard_schema(found.op_type, "", _OPSET)
-    if not found or not schema or len(inputs) <= max(found.inputs):
+class Substitute(NamedTuple):
+    """The standard node, its inputs as floats, and the element type that the real node's outputs have."""
+
+    use: Use
+    inputs: Inputs
+    element: int
+
+
+def substitute_for(use: Use, inputs: Inputs) -> Substitute | None:
+    stand_in = _STAND_INS.get(use.node.domain, {}).get(use.node.op_type)
+    if stand_in is None or len(inputs) <= max(stand_in.inputs):
         return None
-    attributes = [each for each in use.node.attribute if each.name in schema.attributes]
+    schema = standard_schema(stand_in.op_type, "", _OPSET)
+    assert schema
     node = NodeProto(
-        op_type=found.op_type,
-        input=[use.node.input[at] for at in found.inputs],
+        op_type=stand_in.op_type,
+        input=[use.node.input[at] for at in stand_in.inputs],
         output=use.node.output,
-        attribute=attributes,
+        attribute=[each for each in use.node.attribute if each.name in schema.attributes],
     )
+    floats = [_as_float(stand_in, inputs, at) for at in stand_in.inputs]
+    return Substitute(Use(node, schema, {"": _OPSET}), floats, _output_element(stand_in, inputs))
+
+
+def _as_float(stand_in: _StandIn, inputs: Inputs, position: int) -> Known:
+    known = inputs[position]
     # A quantised LSTM's weights are laid out otherwise, and only its input decides the shapes.
-    shapes = [
-        each.shape if each and (at == 0 or found.op_type != "LSTM") else None
-        for at, each in enumerate(inputs)
-    ]
-    model = (
-        inputs[found.typed_like] if found.typed_like is not None and found.typed_like < len(inputs) else None
-    )
-    floats = [Known(TensorProto.FLOAT, shapes[at]) for at in found.inputs]
-    return Use(node, schema, {"": _OPSET}), floats, model.element if model else found.element
+    if known is None or (stand_in.op_type == "LSTM" and position > 0):
+        return Known(TensorProto.FLOAT)
+    return Known(TensorProto.FLOAT, known.shape)
+
+
+def _output_element(stand_in: _StandIn, inputs: Inputs) -> int:
+    if stand_in.typed_like is not None:
+        known = input_at(inputs, stand_in.typed_like)
+        if known:
+            return known.element
+    return stand_in.element

@@ -232,3 +232,19 @@ def test_sizes_that_fail_every_run_and_that_onnx_lets_through(inputs, node, word
     assert ox.trace(model, engine="onnxruntime").error.node == "at"
     (found,) = (each for each in ox.check(model).findings if each.code == "shape-conflict")
     assert (found.node, words in found.message) == ("at", True)
+
+
+def test_a_file_that_changed_is_not_called_damaged(tmp_path):
+    model = ox.save(ox.sample("digits"), tmp_path / "model.onnx")
+    ox.save(ox.sample("transformer"), tmp_path / "model.onnx")
+    with pytest.raises(ox.Error, match="since it was loaded"):
+        ox.check(model)
+
+
+def test_nodes_that_differ_only_in_a_tensor_attributes_name_are_judged_apart():
+    report = ox.check(
+        models.parse("""g (int64[1] n) => (float[?] a, float[?] b) {
+            [right] a = ConstantOfShape<value = float[1] {1}>(n)
+            [wrong] b = ConstantOfShape<valeu = float[1] {1}>(n) }""")
+    )
+    assert [(each.code, each.node) for each in report.findings] == [("unknown-attribute", "wrong")]

@@ -107,3 +107,13 @@ def test_swapped_outputs_and_reordered_inputs_are_changes():
         "connection"
     }
     assert {each.what for each in ox.diff(model(), model("float b, float a")).changes} == {"input"}
+
+
+def test_changed_shapes_come_in_the_models_order():
+    names = [f"x{number}" for number in range(12)]
+
+    def model(size):
+        inputs = ", ".join(f"float[{size}] {name}" for name in names)
+        return models.parse(f"g ({inputs}) => (float[{size}] y) {{ y = Sum({', '.join(names)}) }}")
+
+    assert changes(model(1), model(2)) == [("changed", "shape", name) for name in (*names, "y")]

@@ -47,9 +47,9 @@ def sizes_in(model, feeds):
     [
         ("minilm", 637, 637),
         ("minilm_quantised", 820, 820),
-        ("piper", 4395, 6432),
-        ("kokoro", 1562, 2400),
-        ("kokoro_quantised", 2500, 3900),
+        ("piper", 5514, 6432),
+        ("kokoro", 1623, 2475),
+        ("kokoro_quantised", 2798, 3977),
     ],
 )
 def test_real_models_agree_with_a_run_and_beat_each_engine(real_model, name, whole, ranks):
@@ -67,8 +67,10 @@ def test_real_models_agree_with_a_run_and_beat_each_engine(real_model, name, who
             assert_agrees(value, actual[value.name], sizes)
 
 
-@pytest.mark.parametrize(("symbolic", "constant"), [(False, True), (False, False), (True, True)])
-def test_node_tests_agree_with_their_outputs(symbolic, constant):
+@pytest.mark.parametrize(
+    ("symbolic", "constant", "whole"), [(False, True, 2579), (False, False, 2303), (True, True, 809)]
+)
+def test_node_tests_agree_with_their_outputs(symbolic, constant, whole):
     """With their integer inputs as constants or not, and every other size either plain or a name."""
     known = 0
     for case in oracles.node_cases()[:: 3 if symbolic else 1]:
@@ -89,7 +91,7 @@ def test_node_tests_agree_with_their_outputs(symbolic, constant):
             if not isinstance(expected, list | None):
                 assert_agrees(value, ox.to_numpy(expected), sizes), case.name
                 known += value.shape is not None and None not in value.shape
-    assert known > (600 if symbolic else 2200 if constant else 1800)
+    assert known >= whole
 
 
 def shape_of(text, name="y", **options):

@@ -1,4 +1,4 @@
-"""Faults in what a model stores, and parts that it never uses."""
+"""Faults in the tensors that a model stores: damaged data, NaN and infinity."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,6 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.attributes import items_of, kind_of
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.traversal import upstream
 from onnx_explorer.model.weights import is_external
 from onnx_explorer.steps import Steps, finish
 from onnx_explorer.tensors.dtypes import as_real, category
@@ -26,104 +25,76 @@ _TENSOR_KINDS = (
 )
 
 
-def _damaged(error: Error, node: Node | None, value: Value | None) -> Finding:
-    return Finding.of_error(error, "tensor-data", node.id if node else None, value.id if value else None)
-
-
 def tensor_faults(model: Model) -> Steps[list[Finding]]:
-    """Reads every stored float, a block at a time."""
+    """It reads every stored float, a block at a time."""
     weights = [value for value in model.values_by_id.values() if value.is_constant]
     findings = []
     for done, value in enumerate(weights):
-        user = value.producer or next(iter(value.consumers), None)
-        try:
-            tensor = value.tensor()
-        except Error as error:
-            if not _is_unreadable_file(model, value):
-                findings.append(_damaged(error, user, value))
-            continue
-        try:
-            findings += _nonfinite(tensor, user, value)
-        except FileChangedError:
-            raise
-        except Error as error:
-            findings.append(_damaged(error, user, value))
+        fault = _weight_fault(value)
+        if fault:
+            user = value.producer or next(iter(value.consumers), None)
+            findings.append(fault.at(user, value))
         yield done / len(weights)
     for node in model.nodes_by_id.values():
-        for attribute in node.proto.attribute if node.op_type != "Constant" else ():
-            for item in (
-                items_of(attribute) if attribute.type in _TENSOR_KINDS and not attribute.ref_attr_name else ()
-            ):
-                try:
-                    _read_a_little(model.weights.tensor(item, f"{attribute.name} ({kind_of(attribute)})"))
-                except Error as error:
-                    findings.append(_damaged(error, node, None))
+        if node.proto.attribute and node.op_type != "Constant":  # A Constant's is among the weights.
+            findings += _attribute_faults(node)
     return findings
 
 
-def _is_unreadable_file(model: Model, value: Value) -> bool:
-    """Loading has reported that, once for each file."""
-    stored = value.constant
+def _weight_fault(value: Value) -> Finding | None:
+    if _is_in_unreadable_file(value):
+        return None  # Loading has reported that, once for each file.
     try:
-        if isinstance(stored, TensorProto) and is_external(stored):
-            model.weights.payload(stored)
+        return _nonfinite(value.tensor(), value.name)
+    except FileChangedError:
+        raise  # That is no fault of the model's.
+    except Error as error:
+        return Finding.of_error(error, "tensor-data")
+
+
+def _is_in_unreadable_file(value: Value) -> bool:
+    stored = value.constant
+    if not (isinstance(stored, TensorProto) and is_external(stored)):
+        return False
+    try:
+        value.graph.weights.payload(stored)
     except Error:
         return True
     return False
 
 
+def _attribute_faults(node: Node) -> Iterator[Finding]:
+    for attribute in node.proto.attribute:
+        if attribute.type not in _TENSOR_KINDS or attribute.ref_attr_name:
+            continue
+        for proto in items_of(attribute):
+            try:
+                _read_a_little(node.graph.weights.tensor(proto, f"{attribute.name} ({kind_of(attribute)})"))
+            except Error as error:
+                yield Finding.of_error(error, "tensor-data", node.id)
+
+
 def _read_a_little(tensor: Tensor) -> None:
+    """That is enough to raise if its data is damaged."""
     tensor.read(tuple(axis[:1] for axis in whole(tensor.shape)))
 
 
-def _nonfinite(tensor: Tensor, user: Node | None, value: Value) -> Iterator[Finding]:
+def _nonfinite(tensor: Tensor, name: str) -> Finding | None:
+    """A finding if it holds NaN or infinity. Raises if it cannot be read."""
     if isinstance(tensor, SparseTensor):
-        tensor = ArrayTensor(tensor.entries[1])
+        _, values = tensor.entries
+        tensor = ArrayTensor(values)
     if category(tensor.dtype) not in ("float", "complex") or not tensor.size:
         _read_a_little(tensor)
-    elif not all(np.isfinite(as_real(tensor.read(block))).all() for block in blocks(whole(tensor.shape))):
-        found = finish(extremes(tensor))
-        counts = [
-            f"{count:,} {kind}"
-            for count, kind in ((found.nans, "NaN"), (found.infinities, "infinite"))
-            if count
-        ]
-        message = f"Of the {plural(tensor.size, 'element')} of {value.name!r}, {' and '.join(counts)}."
-        hint = "A mask may hold infinity on purpose. Otherwise training diverged, or a cast to a smaller type overflowed."
-        yield Finding("warning", "nonfinite-weight", message, hint, user.id if user else None, value.id)
-
-
-def unused_parts(model: Model) -> Iterator[Finding]:
-    for graph in model.graphs:
-        nodes, values = upstream(graph.outputs, within=graph)
-        for node in graph.nodes:
-            if node not in nodes:
-                yield Finding(
-                    "warning",
-                    "dead-node",
-                    f"No output depends on this {node.op_type}.",
-                    "ox.edit.prune(model) removes it.",
-                    node.id,
-                )
-        for value in graph.initializers:
-            if value not in values and not value.consumers and graph.values_by_name[value.name] is value:
-                yield Finding(
-                    "warning",
-                    "unused-weight",
-                    f"No node uses {value.name!r}.",
-                    "ox.edit.prune(model) removes it.",
-                    value=value.id,
-                )
-    for value in model.inputs:
-        if (
-            not value.consumers
-            and value not in model.outputs
-            and model.graph.values_by_name[value.name] is value
-        ):
-            yield Finding(
-                "info",
-                "unused-input",
-                f"No node uses the input {value.name!r}, but it must still be fed.",
-                "",
-                value=value.id,
-            )
+        return None
+    if all(np.isfinite(as_real(tensor.read(block))).all() for block in blocks(whole(tensor.shape))):
+        return None
+    found = finish(extremes(tensor))
+    counts = []
+    if found.nans:
+        counts.append(f"{found.nans:,} NaN")
+    if found.infinities:
+        counts.append(f"{found.infinities:,} infinite")
+    message = f"Of the {plural(tensor.size, 'element')} of {name!r}, {' and '.join(counts)}."
+    hint = "A mask may hold infinity on purpose. Otherwise training diverged, or a cast to a smaller type overflowed."
+    return Finding("warning", "nonfinite-weight", message, hint)

@@ -1,37 +1,34 @@
 """`ox.diff`: what differs between two models."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
-
-from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto
+from typing import Literal
 
 from onnx_explorer.analysis.diff.matching import Matching
-from onnx_explorer.display import Shown
+from onnx_explorer.analysis.diff.stored_data import attribute_changes, weight_change
+from onnx_explorer.display import Public, Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.attributes import items_of, kind_of
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.value_types import shape_text
 from onnx_explorer.progress import with_progress
 from onnx_explorer.steps import Steps
-from onnx_explorer.tensors.difference import difference
-from onnx_explorer.tensors.dtypes import dtype_name
-from onnx_explorer.tensors.exact import exact, exact_list
-from onnx_explorer.wording import plural, shorten
+from onnx_explorer.wording import first_lines, plural, shorten
 
 Kind = Literal["added", "removed", "changed"]
-_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
-class Change:
-    """`what` is "node", "input", "output", "operator", "connection", "attribute", "shape", "weight" or "model".
+class Change(Public):
+    """One difference between two models.
 
+    `what` is "node", "input", "output", "operator", "connection", "attribute", "shape", "weight" or "model".
     `a` and `b` are the ids of the node or value in each model. `amount` is a weight's ‖b − a‖ / ‖a‖.
     """
+
+    INTERFACE = ("kind", "what", "a", "b", "message", "amount")
 
     kind: Kind
     what: str
@@ -42,18 +39,26 @@ class Change:
 
     def __str__(self) -> str:
         place = self.b or self.a
-        return f"{self.kind} {self.what}{f' {place!r}' if place else ''}: {self.message}"
+        if place:
+            return f"{self.kind} {self.what} {place!r}: {self.message}"
+        return f"{self.kind} {self.what}: {self.message}"
 
 
 @dataclass(frozen=True, repr=False)
 class Diff(Shown):
-    """`renamed` maps the ids of matched nodes and weights whose names differ. A new name alone is no change."""
+    """What model `b` adds to, removes from and changes in model `a`.
+
+    `renamed` maps the ids of matched nodes and weights whose names differ. A new name alone is no change.
+    """
+
+    INTERFACE = ("same", "changes", "added", "removed", "changed", "renamed", "a", "b")
 
     a: Model
     b: Model
     changes: tuple[Change, ...]
     renamed: Mapping[str, str]
     matching: Matching
+    """Which graph, node and value of `b` stands for each of `a`."""
 
     def __bool__(self) -> bool:
         raise Error("A diff is neither true nor false. Test its .same or .changes.")
@@ -76,229 +81,184 @@ class Diff(Shown):
 
     @property
     def tally(self) -> str:
-        counts = [
-            f"{len(found):,} {kind}"
-            for kind in ("added", "removed", "changed")
-            if (found := getattr(self, kind))
-        ]
-        names = (
-            f" {plural(len(self.renamed), 'part')} with another name matched by structure."
-            if self.renamed
-            else ""
-        )
-        return (", ".join(counts) + "." if counts else "The models are the same.") + names
+        """How many changes it has of each kind, and how many parts are renamed, in a sentence or two."""
+        by_kind = {"added": self.added, "removed": self.removed, "changed": self.changed}
+        counts = [f"{len(changes):,} {kind}" for kind, changes in by_kind.items() if changes]
+        words = f"{', '.join(counts) or 'The models are the same'}."
+        if self.renamed:
+            words += f" {plural(len(self.renamed), 'part')} with another name matched by structure."
+        return words
 
     def __repr__(self) -> str:
-        rest = [f"and {len(self.changes) - _MOST_LISTED:,} more"] * (len(self.changes) > _MOST_LISTED)
-        return "\n".join(
-            [
-                f"{self.a.title} → {self.b.title}: {self.tally}",
-                *map(str, self.changes[:_MOST_LISTED]),
-                *rest,
-            ]
-        )
+        return "\n".join([f"{self.a.title} → {self.b.title}: {self.tally}", *first_lines(self.changes)])
 
 
 def diff(a: ModelSource, b: ModelSource) -> Diff:
     """The nodes, attributes, stored shapes and weights that `b` adds, removes or changes."""
     a, b = load(a), load(b)
-    b = b.twin() if a is b else b
+    if a is b:
+        b = b.twin()
     with collector_paused():
         matching = Matching(a, b)
-        changes = [
-            *_header(a, b),
-            *(change for pair in matching.graphs.items() for change in _graphs(*pair, matching)),
-        ]
-    changes += with_progress(_weights(matching), "Comparing weights")
-    pairs: list[tuple[Node | Value, Node | Value]] = [
-        *matching.nodes.items(),
-        *((x, y) for x, y in matching.values.items() if x.origin == "initializer"),
-    ]
-    return Diff(a, b, tuple(changes), {x.id: y.id for x, y in pairs if x.name != y.name}, matching)
+        changes = list(_header_changes(a, b))
+        for before, after in matching.graphs.items():
+            changes += _graph_changes(before, after, matching)
+    changes += with_progress(_weight_changes(matching), "Comparing weights")
+    return Diff(a, b, tuple(changes), _renamed(matching), matching)
 
 
-def _header(a: Model, b: Model) -> Iterator[Change]:
-    def facts(model: Model) -> dict[str, object]:
-        opsets = {f"{domain or 'ai.onnx'} opset": version for domain, version in model.opsets.items()}
-        functions = {
-            f"function {each.domain}.{each.name}{each.overload}": "defined" for each in model.functions
-        }
-        return (
-            {"IR version": model.ir_version}
-            | opsets
-            | functions
-            | {f"metadata {k!r}": repr(v) for k, v in model.metadata.items()}
-        )
-
-    left, right = facts(a), facts(b)
-    for name in left | right:
-        if left.get(name) != right.get(name):
-            before, after = (shorten(str(side.get(name, "none")), 80) for side in (left, right))
-            yield Change("changed", "model", None, None, f"{name}: {before} → {after}")
+def _renamed(matching: Matching) -> dict[str, str]:
+    pairs: list[tuple[Node | Value, Node | Value]] = list(matching.nodes.items())
+    pairs += [(a, b) for a, b in matching.values.items() if a.origin == "initializer"]
+    return {a.id: b.id for a, b in pairs if a.name != b.name}
 
 
-def _graphs(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
-    matched = {
-        *(matching.nodes.get(node) for node in a.nodes),
-        *(matching.values.get(value) for value in a.values),
-    }
-    yield from (
-        Change("removed", "node", node.id, None, node.op_type)
-        for node in a.nodes
-        if node not in matching.nodes
-    )
-    yield from (
-        Change("added", "node", None, node.id, node.op_type) for node in b.nodes if node not in matched
-    )
-    for what, left, right in (("input", a.inputs, b.inputs), ("weight", a.initializers, b.initializers)):
-        yield from (
-            Change("removed", what, v.id, None, str(v.type)) for v in left if v not in matching.values
-        )
-        yield from (Change("added", what, None, v.id, str(v.type)) for v in right if v not in matched)
-    yield from _ends(a, b, matching)
+def _header_changes(a: Model, b: Model) -> Iterator[Change]:
+    facts_of_a, facts_of_b = _header_facts(a), _header_facts(b)
+    for name in facts_of_a | facts_of_b:
+        before, after = facts_of_a.get(name, "none"), facts_of_b.get(name, "none")
+        if before != after:
+            yield Change(
+                "changed", "model", None, None, f"{name}: {shorten(before, 80)} → {shorten(after, 80)}"
+            )
+
+
+def _header_facts(model: Model) -> dict[str, str]:
+    facts = {"IR version": str(model.ir_version)}
+    for domain, version in model.opsets.items():
+        facts[f"{domain or 'ai.onnx'} opset"] = str(version)
+    for function in model.functions:
+        facts[f"function {function.domain}.{function.name}{function.overload}"] = "defined"
+    for key, entry in model.metadata.items():
+        facts[f"metadata {key!r}"] = repr(entry)
+    return facts
+
+
+def _graph_changes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
+    yield from _unmatched_nodes(a, b, matching)
+    kept_values = {matching.values.get(value) for value in a.values}
+    yield from _unmatched_values("input", a.inputs, b.inputs, matching, kept_values)
+    yield from _unmatched_values("weight", a.initializers, b.initializers, matching, kept_values)
+    if a.is_main:  # Only there do the inputs' names and order matter to a user.
+        yield from _input_changes(a, b, matching)
+    yield from _output_changes(a, b, matching)
     for node in a.nodes:
-        if other := matching.nodes.get(node):
-            yield from _nodes(node, other, matching)
-    ends = {*a.inputs, *a.outputs}
-    for value in a.values if a.proto.value_info else ends:
+        if node in matching.nodes:
+            yield from _node_changes(node, matching.nodes[node], matching)
+    yield from _shape_changes(a, matching)
+
+
+def _unmatched_nodes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
+    kept = {matching.nodes.get(node) for node in a.nodes}
+    for node in a.nodes:
+        if node not in matching.nodes:
+            yield Change("removed", "node", node.id, None, node.op_type)
+    for node in b.nodes:
+        if node not in kept:
+            yield Change("added", "node", None, node.id, node.op_type)
+
+
+def _unmatched_values(
+    what: str, of_a: Sequence[Value], of_b: Sequence[Value], matching: Matching, kept: set[Value | None]
+) -> Iterator[Change]:
+    for value in of_a:
+        if value not in matching.values:
+            yield Change("removed", what, value.id, None, str(value.type))
+    for value in of_b:
+        if value not in kept:
+            yield Change("added", what, None, value.id, str(value.type))
+
+
+def _input_changes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
+    """Inputs that both have, under another name or in another order."""
+    twins = {matching.values[value]: value for value in a.inputs if value in matching.values}
+    for twin, value in twins.items():
+        if twin.name != value.name:
+            yield Change("changed", "input", value.id, twin.id, f"it was named {value.name!r}")
+    in_new_order = [value for value in b.inputs if value in twins]
+    for was, now in zip(twins, in_new_order, strict=False):
+        if was is not now:
+            yield Change("changed", "input", None, now.id, f"{was.name!r} had its place among the inputs")
+
+
+def _output_changes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
+    for position, (was, now) in enumerate(zip(a.outputs, b.outputs, strict=False)):
+        if a.is_main and was.name != now.name:
+            yield Change("changed", "output", was.id, now.id, f"output {position} was {was.name!r}")
+        elif _is_rewired(was, now, matching):
+            yield Change("changed", "output", was.id, now.id, f"output {position} comes from another node")
+    for value in a.outputs[len(b.outputs) :]:
+        yield Change("removed", "output", value.id, None, str(value.type))
+    for value in b.outputs[len(a.outputs) :]:
+        yield Change("added", "output", None, value.id, str(value.type))
+
+
+def _shape_changes(graph: Graph, matching: Matching) -> Iterator[Change]:
+    """Stored types that differ. That only one model stores a type matters only for an input or output."""
+    ends = dict.fromkeys([*graph.inputs, *graph.outputs])
+    candidates = graph.values if graph.proto.value_info else ends
+    for value in candidates:
         twin = matching.values.get(value)
-        if (
-            twin
-            and not value.is_constant
-            and (before := value.type) != (after := twin.type)
-            and ((before and after) or value in ends)
-        ):
+        if twin is None or value.is_constant:
+            continue
+        before, after = value.type, twin.type
+        if before != after and ((before and after) or value in ends):
             yield Change("changed", "shape", value.id, twin.id, f"{before} → {after}")
 
 
-def _ends(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
-    is_main = isinstance(a.proto, GraphProto) and not a.owner
-    for value in a.inputs if is_main else ():
-        if (twin := matching.values.get(value)) and twin.name != value.name:
-            yield Change("changed", "input", value.id, twin.id, f"it was named {value.name!r}")
-    kept = [twin for value in a.inputs if (twin := matching.values.get(value))] if is_main else []
-    for was, now in zip(kept, filter(set(kept).__contains__, b.inputs), strict=False):
-        if was is not now:
-            yield Change("changed", "input", None, now.id, f"{was.name!r} had its place among the inputs")
-    for position in range(max(len(a.outputs), len(b.outputs))):
-        x, y = (side.outputs[position] if position < len(side.outputs) else None for side in (a, b))
-        if not (x and y):
-            yield Change(
-                "added" if y else "removed",
-                "output",
-                x.id if x else None,
-                y.id if y else None,
-                str((x or y or a.outputs[0]).type),
-            )
-        elif is_main and x.name != y.name:
-            yield Change("changed", "output", x.id, y.id, f"output {position} was {x.name!r}")
-        elif _is_rewired(x, y, matching):
-            yield Change("changed", "output", x.id, y.id, f"output {position} comes from another node")
-
-
-def _is_rewired(x: Value | None, y: Value | None, matching: Matching) -> bool:
-    """A connection to a node that was added or removed is part of that change."""
-    if x is None or y is None:
-        return x is not y
-    if matching.values.get(x) is y or (x.origin == y.origin == "undefined" and x.name == y.name):
+def _is_rewired(was: Value | None, now: Value | None, matching: Matching) -> bool:
+    """Whether a place has another value now. A connection to an added or removed node is part of that change."""
+    if was is None or now is None:
+        return was is not now
+    if matching.values.get(was) is now:
         return False
-    return x in matching.values and matching.has(y)
+    if was.origin == now.origin == "undefined" and was.name == now.name:
+        return False
+    return was in matching.values and matching.has(now)
 
 
-def _nodes(a: Node, b: Node, matching: Matching) -> Iterator[Change]:
-    def change(what: str, message: str) -> Change:
-        return Change("changed", what, a.id, b.id, message)
-
+def _node_changes(a: Node, b: Node, matching: Matching) -> Iterator[Change]:
     if (a.op_type, a.domain) != (b.op_type, b.domain):
-        yield change("operator", " → ".join(f"{each.domain}.{each.op_type}".lstrip(".") for each in (a, b)))
-    for position in range(max(len(a.inputs), len(b.inputs))):
-        x, y = (side.inputs[position] if position < len(side.inputs) else None for side in (a, b))
-        if _is_rewired(x, y, matching):
-            yield change("connection", f"input {position}: {x and repr(x.name)} → {y and repr(y.name)}")
-    if [bool(each) for each in a.outputs] != [bool(each) for each in b.outputs]:
-        yield change(
-            "connection", f"{plural(sum(map(bool, a.outputs)), 'output')} → {sum(map(bool, b.outputs))}"
-        )
-    for position, (x, y) in enumerate(zip(a.outputs, b.outputs, strict=False)):
-        if x and y and _is_rewired(x, y, matching):
-            yield change("connection", f"output {position}: {x.name!r} → {y.name!r}")
-    is_constant = a.op_type == b.op_type == "Constant" and all(
-        n.outputs and n.outputs[0] and n.outputs[0].constant for n in (a, b)
-    )
-    if is_constant or not (a.proto.attribute or b.proto.attribute):
-        return
-    if a.proto.attribute == b.proto.attribute and not any(
-        each.HasField("t") or each.tensors for each in a.proto.attribute
-    ):
-        return
-    left, right = (each.default_attributes() | each.written_attributes() for each in (a, b))
-    for name in a.written_attributes() | b.written_attributes():
-        if (before := _content(a, left.get(name))) != (after := _content(b, right.get(name))):
-            yield change("attribute", f"{name}: {_brief(before)} → {_brief(after)}")
+        yield Change("changed", "operator", a.id, b.id, f"{_operator_name(a)} → {_operator_name(b)}")
+    for message in _connection_changes(a, b, matching):
+        yield Change("changed", "connection", a.id, b.id, message)
+    if not (_is_weight(a) and _is_weight(b)):  # Those are compared with the other weights.
+        for message in attribute_changes(a, b):
+            yield Change("changed", "attribute", a.id, b.id, message)
 
 
-def _content(node: Node, attribute: AttributeProto | None) -> list[str] | str | None:
-    """As exact text, which makes NaN equal to itself."""
-    if attribute is None:
-        return None
-    if attribute.ref_attr_name:
-        return f"@{attribute.ref_attr_name}"
-
-    def one(item: Any) -> str:
-        if isinstance(item, TensorProto | SparseTensorProto):
-            array = node.graph.weights.tensor(item).numpy()
-            return f"{dtype_name(array.dtype)}{list(array.shape)} {' '.join(exact_list(array))}"
-        return (
-            "a graph"
-            if isinstance(item, GraphProto)
-            else f"{item:.9g}"
-            if isinstance(item, float)
-            else exact(item)
-        )
-
-    items = list(map(one, items_of(attribute)))
-    return items if kind_of(attribute).endswith("S") else "".join(items)
+def _operator_name(node: Node) -> str:
+    return f"{node.domain}.{node.op_type}".lstrip(".")
 
 
-def _brief(content: list[str] | str | None) -> str:
-    return shorten(f"[{', '.join(content[:40])}]" if isinstance(content, list) else content or "not set", 80)
+def _is_weight(node: Node) -> bool:
+    if node.op_type != "Constant":
+        return False
+    value = node.first_output
+    return value is not None and value.is_constant
 
 
-def _weights(matching: Matching) -> Steps[list[Change]]:
-    pairs = [(x, y) for x, y in matching.values.items() if x.is_constant and y.is_constant]
+def _connection_changes(a: Node, b: Node, matching: Matching) -> Iterator[str]:
+    for position, (was, now) in enumerate(itertools.zip_longest(a.inputs, b.inputs)):
+        if _is_rewired(was, now, matching):
+            yield f"input {position}: {_name_of(was)!r} → {_name_of(now)!r}"
+    if list(map(bool, a.outputs)) != list(map(bool, b.outputs)):
+        yield f"{plural(len(a.makes), 'output')} → {len(b.makes)}"
+    for position, (was, now) in enumerate(zip(a.outputs, b.outputs, strict=False)):
+        if was and now and _is_rewired(was, now, matching):
+            yield f"output {position}: {was.name!r} → {now.name!r}"
+
+
+def _name_of(value: Value | None) -> str | None:
+    return value.name if value else None
+
+
+def _weight_changes(matching: Matching) -> Steps[list[Change]]:
+    pairs = [(a, b) for a, b in matching.values.items() if a.is_constant and b.is_constant]
     changes = []
-    for done, (x, y) in enumerate(pairs):
-        try:
-            found = _weight_change(x, y)
-        except Error as error:
-            found = f"it could not be compared. {error}", None
+    for done, (a, b) in enumerate(pairs):
+        found = weight_change(a, b)
         if found:
-            changes.append(Change("changed", "weight", x.id, y.id, *found))
+            changes.append(Change("changed", "weight", a.id, b.id, found.message, found.amount))
         yield done / len(pairs)
     return changes
-
-
-def _weight_change(x: Value, y: Value) -> tuple[str, float | None] | None:
-    stored, other = x.constant, y.constant
-    if (
-        isinstance(stored, TensorProto)
-        and isinstance(other, TensorProto)
-        and (stored.data_type, stored.dims) == (other.data_type, other.dims)
-    ):
-        payloads = x.graph.weights.payload(stored), y.graph.weights.payload(other)
-        if payloads[0] == payloads[1] and (payloads[0] or stored == other):
-            return None
-    a, b = x.tensor(), y.tensor()
-    types = " → ".join(dtype_name(each.dtype) + shape_text(each.shape) for each in (a, b))
-    if a.shape != b.shape:
-        return types, None
-    found = difference(a, b)
-    words = [types] * (a.dtype != b.dtype)
-    if found.changed and a.size <= 8:
-        words.append(" → ".join(_brief(exact_list(each.numpy())) for each in (a, b)))
-    elif found.changed:
-        words.append(
-            f"{found.changed:,} of {a.size:,} elements differ, "
-            f"by at most {found.absolute:.4g} and by {found.relative:.2%} in norm"
-        )
-    return ("; ".join(words), found.relative) if words else None

@@ -3,101 +3,104 @@
 import itertools
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeAlias, TypeVar
 
-from onnx_explorer.model.graph import Graph, Node, Value
+from onnx_explorer.model.graph import Function, Graph, Node, Value
 from onnx_explorer.model.model import Model
 
 T = TypeVar("T")
+ValuePair: TypeAlias = tuple[Value, Value]
+Key: TypeAlias = Callable[[Node], Hashable]
 
-_SERIAL = re.compile(r"\D*\d+(_\d+)?|")
+_SERIAL = re.compile(r"\D*\d+(_\d+)?|")  # such as Relu_7, or no name at all
 _BRIDGE = 3  # how many unmatched nodes in a row the match can step over
 _WIDEST_BRIDGE = 24
 _BUS = 8  # A value with more users than this says nothing about which of them is which.
 
 
 class Matching:
-    """`nodes` and `values` map parts of `a` to parts of `b`."""
+    """Which parts of two models stand for each other. `graphs`, `nodes` and `values` map those of `a` to `b`'s.
+
+    It starts from names, inputs and outputs, and spreads from each pair of values to the nodes around them.
+    """
 
     def __init__(self, a: Model, b: Model) -> None:
         """The two must be different objects, so that a part belongs to one side only."""
         self.nodes: dict[Node, Node] = {}
         self.values: dict[Value, Value] = {}
         self.graphs: dict[Graph, Graph] = {}
-        self._taken: set[Node | Value] = set()
-        self._queue: deque[tuple[Value, Value]] = deque()
-        self._unsure: deque[tuple[Value, Value]] = deque()
-        self._stuck: deque[tuple[Value, Value]] = deque()
-        self._pending = deque([(a.graph, b.graph)])
-        self._pending += _paired(
-            a.functions, b.functions, lambda each: (each.domain, each.name, each.overload)
-        )
-        while self._pending:
-            left, right = self._pending.popleft()
+        self._taken: set[Node | Value] = set()  # the parts of `b` that have a match
+        # Pairs to spread from. One that leaves nodes unmatched moves on to the next queue.
+        self._fresh: deque[ValuePair] = deque()
+        self._unsure: deque[ValuePair] = deque()
+        self._stuck: deque[ValuePair] = deque()
+        self._pending_graphs = deque([(a.graph, b.graph)])
+        self._pending_graphs += _paired(a.functions, b.functions, _function_key)
+        while self._pending_graphs:
+            left, right = self._pending_graphs.popleft()
             if left not in self.graphs:
                 self.graphs[left] = right
-                self._current = left, right
+                self._current_graphs = left, right
                 self._match_graphs(left, right)
-
-    def _match_graphs(self, a: Graph, b: Graph) -> None:
-        self._by_name(a, b)
-        for left, right in ((a.inputs, b.inputs), (a.outputs, b.outputs)):
-            by_name = [] if a.owner else _paired(left, right, lambda value: value.name)
-            for pair in by_name:
-                self._link(*pair)
-            rest = self._free(left), self._free(right)
-            for pair in zip(*rest, strict=False) if len(rest[0]) == len(rest[1]) else ():
-                self._link(*pair)
-        self._queue += [(value, self.values[value]) for value in a.captured if value in self.values]
-        self._spread()
-        # What is left has no path to a match: dead ends, or a graph that changed beyond recognition.
-        for key in (lambda node: node.name or id(node), _signature):
-            for x, y in _paired(self._free(a.nodes), self._free(b.nodes), key):
-                if (
-                    x not in self.nodes
-                    and y not in self._taken
-                    and (
-                        x.op_type == y.op_type
-                        or not _SERIAL.fullmatch(x.name)
-                        or _value_names(x) == _value_names(y)
-                    )
-                ):
-                    self._pair(x, y)
-                    self._spread()
-        for pair in _paired(self._free(a.initializers), self._free(b.initializers), lambda value: value.name):
-            self._link(*pair)
 
     def has(self, part: Node | Value) -> bool:
         """Whether a part of `b` has a match."""
         return part in self._taken
 
     def _free(self, parts: Iterable[T]) -> list[T]:
+        """Those without a match, of either model."""
         return [
             part
             for part in parts
             if part not in self._taken and part not in self.nodes and part not in self.values
         ]
 
-    def _by_name(self, a: Graph, b: Graph) -> None:
-        """Numbered names, such as Relu_7, shift when a node is added before them."""
+    def _match_graphs(self, a: Graph, b: Graph) -> None:
+        self._match_by_name(a, b)
+        names_matter = a.owner is None  # A body gets its inputs and gives its outputs by position.
+        self._match_ends(a.inputs, b.inputs, names_matter)
+        self._match_ends(a.outputs, b.outputs, names_matter)
+        self._fresh += [(value, self.values[value]) for value in a.captured if value in self.values]
+        self._spread()
+        self._match_leftovers(a, b)
+        for pair in _paired(self._free(a.initializers), self._free(b.initializers), _value_name):
+            self._link(*pair)
 
-        def name(node: Node) -> str:
-            return node.name or next((value.name for value in node.outputs if value), "")
-
-        counts = Counter(map(name, a.nodes)) | Counter(map(name, b.nodes))
-        pairs = [(x, y) for x, y in _paired(a.nodes, b.nodes, name) if counts[name(x)] == 1]
+    def _match_by_name(self, a: Graph, b: Graph) -> None:
+        """Numbered names, such as Relu_7, shift when a node is added before them, so those may not count."""
+        most_uses = Counter(map(_label, a.nodes)) | Counter(map(_label, b.nodes))
+        pairs = [(x, y) for x, y in _paired(a.nodes, b.nodes, _label) if most_uses[_label(x)] == 1]
         have_shifted = (
             sum(x.op_type != y.op_type for x, y in pairs) > 1
             or len(pairs) < len(a.nodes) / 2
             or len(a.nodes) != len(b.nodes)
         )
         for x, y in pairs:
-            is_serial = _SERIAL.fullmatch(name(x).rpartition("/")[2]) and "/" not in name(x)
-            if x.op_type == y.op_type and not (is_serial and have_shifted):
+            if x.op_type == y.op_type and not (have_shifted and _is_only_numbered(_label(x))):
                 self._pair(x, y)
 
+    def _match_ends(self, left: Sequence[Value], right: Sequence[Value], names_matter: bool) -> None:
+        """Inputs or outputs: by name, and then by position if as many are left on each side."""
+        if names_matter:
+            for pair in _paired(left, right, _value_name):
+                self._link(*pair)
+        left, right = self._free(left), self._free(right)
+        if len(left) == len(right):
+            for pair in zip(left, right, strict=True):
+                self._link(*pair)
+
+    def _match_leftovers(self, a: Graph, b: Graph) -> None:
+        """Nodes with no path to a match: dead ends, or a graph that changed beyond recognition."""
+        for key in (_name_or_identity, _signature):
+            for x, y in _paired(self._free(a.nodes), self._free(b.nodes), key):
+                are_still_free = x not in self.nodes and y not in self._taken
+                if are_still_free and _may_be_one_node(x, y):
+                    self._pair(x, y)
+                    self._spread()
+
     def _pair(self, a: Node, b: Node) -> None:
+        """Match two nodes, and with them their outputs, weights and bodies."""
         self.nodes[a] = b
         self._taken.add(b)
         for x, y in zip(a.outputs, b.outputs, strict=False):
@@ -107,115 +110,171 @@ class Matching:
             if x and y and x.origin == y.origin == "initializer":
                 self._link(x, y)
             elif x and y:
-                self._queue.append((x, y))
-        self._pending += _paired(a.bodies, b.bodies, lambda body: body.role)
+                self._fresh.append((x, y))
+        if a.bodies:
+            self._pending_graphs += _paired(a.bodies, b.bodies, lambda body: body.role)
 
     def _link(self, a: Value, b: Value) -> None:
+        """Match two values, unless either has a match already."""
         if a not in self.values and b not in self._taken:
             self.values[a] = b
             self._taken.add(b)
         if a.origin != "initializer":
-            self._queue.append((a, b))
+            self._fresh.append((a, b))
 
     def _spread(self) -> None:
         """Sure steps first, then those that rest on the order of equal nodes, then those across changes."""
-        seen: set[tuple[Value, Value]] = set()
-        while self._queue or self._unsure or self._stuck:
-            if self._queue:
-                if (pair := self._queue.popleft()) not in seen:
-                    seen.add(pair)
-                    self._around(*pair, self._unsure)
+        seen: set[ValuePair] = set()
+        while self._fresh or self._unsure or self._stuck:
+            if self._fresh:
+                pair = self._fresh.popleft()
+                if pair in seen:
+                    continue
+                seen.add(pair)
+                if self._match_around(*pair, trust_order=False):
+                    self._unsure.append(pair)
             elif self._unsure:
-                self._around(*self._unsure.popleft(), self._stuck)
+                pair = self._unsure.popleft()
+                if self._match_around(*pair, trust_order=True):
+                    self._stuck.append(pair)
             else:
                 self._bridge(*self._stuck.popleft())
 
-    def _around(self, a: Value, b: Value, unfinished: deque[tuple[Value, Value]]) -> None:
-        """Pair the nodes that make two matching values, and those that take them in the same way."""
-        makers = [self._free(filter(None, [value.producer])) for value in (a, b)]
-        for pair in _paired(makers[0], makers[1], lambda node: node.op_type):
-            self._pair(*pair)
-        left, right = self._users(a), self._users(b)
-        is_simple = len(left) == len(right) == 1
-        for key in (_operator,) if is_simple else (_outlook, _signature, _operator):
-            kinds: dict[object, tuple[list[Node], list[Node]]] = {}
-            for side, (value, users) in enumerate(((a, left), (b, right))):
-                for node in self._free(users) if left and right else ():
-                    kinds.setdefault((key(node), node.inputs.index(value)), ([], []))[side].append(node)
-            for ours, theirs in kinds.values():
-                if len(ours) == len(theirs) and (len(ours) == 1 or unfinished is self._stuck):
-                    for pair in zip(ours, theirs, strict=True):
-                        self._pair(*pair)
-        if self._free([*makers[0], *makers[1], *left, *right]):
-            unfinished.append((a, b))
+    def _match_around(self, a: Value, b: Value, trust_order: bool) -> list[Node]:
+        """Pair the nodes that make two values, and those that take them in the same way. Returns the rest."""
+        makers = self._free(value.producer for value in (a, b) if value.producer)
+        if len(makers) == 2 and makers[0].op_type == makers[1].op_type:
+            self._pair(*makers)
+        left, right = self._free_users(a), self._free_users(b)
+        if left and right:
+            keys: Sequence[Key] = (_outlook, _signature, _operator)  # the most exacting first
+            if len(left) == len(right) == 1:
+                keys = (_operator,)
+            for key in keys:
+                self._pair_alike(self._by_kind(left, a, key), self._by_kind(right, b, key), trust_order)
+        return self._free([*makers, *left, *right])
 
-    def _users(self, value: Value) -> list[Node]:
-        nodes = value.consumers if len(value.consumers) <= _BUS else []
-        return self._free(node for node in nodes if node.graph in self._current)
+    def _by_kind(self, users: list[Node], value: Value, key: Key) -> dict[Hashable, list[Node]]:
+        """A value's free users, by their key and the input at which they take it."""
+        kinds: dict[Hashable, list[Node]] = {}
+        for node in self._free(users):
+            kinds.setdefault((key(node), node.inputs.index(value)), []).append(node)
+        return kinds
+
+    def _pair_alike(
+        self, left: dict[Hashable, list[Node]], right: dict[Hashable, list[Node]], trust_order: bool
+    ) -> None:
+        for kind, ours in left.items():
+            theirs = right.get(kind, [])
+            if len(ours) == len(theirs) and (len(ours) == 1 or trust_order):
+                for pair in zip(ours, theirs, strict=True):
+                    self._pair(*pair)
+
+    def _free_users(self, value: Value) -> list[Node]:
+        if len(value.consumers) > _BUS:
+            return []
+        return self._free(node for node in value.consumers if node.graph in self._current_graphs)
 
     def _bridge(self, a: Value, b: Value) -> None:
         """Step over nodes that were added, removed or replaced, to the nearest two that are alike."""
         for is_down in (True, False):
-            reached = [self._ahead(value, is_down) for value in (a, b)]
-            options = [
-                (i + j, x, y)
-                for (x, i), (y, j) in itertools.product(*(each.items() for each in reached))
-                if _signature(x) == _signature(y)
-            ]
-            if options:
-                _, x, y = min(options, key=lambda option: option[0])
-                self._pair(x, y)
+            near_a, near_b = self._free_nodes_near(a, is_down), self._free_nodes_near(b, is_down)
+            alike = [(x, y) for x, y in itertools.product(near_a, near_b) if _signature(x) == _signature(y)]
+            if alike:
+                distances = [near_a[x] + near_b[y] for x, y in alike]
+                self._pair(*alike[distances.index(min(distances))])
                 self._stuck.append((a, b))
                 return
 
-    def _ahead(self, start: Value, is_down: bool) -> dict[Node, int]:
-        depths: dict[Node, int] = {}
+    def _free_nodes_near(self, start: Value, is_down: bool) -> dict[Node, int]:
+        """Those a few steps after or before a value, each with the fewest steps that lead to it."""
+        distances: dict[Node, int] = {}
         values = [start]
-        for depth in range(_BRIDGE + 1):
-            makers = self._free(value.producer for value in values if value.producer)
-            nodes = ([node for value in values for node in self._users(value)] if is_down else makers)[
-                :_WIDEST_BRIDGE
-            ]
-            depths = dict.fromkeys(nodes, depth) | depths
-            values = [
-                value for node in nodes for value in (node.outputs if is_down else node.inputs) if value
-            ]
-        return depths
+        for distance in range(_BRIDGE + 1):
+            if is_down:
+                nodes = [node for value in values for node in self._free_users(value)][:_WIDEST_BRIDGE]
+                values = [value for node in nodes for value in node.makes]
+            else:
+                nodes = self._free(value.producer for value in values if value.producer)[:_WIDEST_BRIDGE]
+                values = [value for node in nodes for value in node.inputs if value]
+            distances = dict.fromkeys(nodes, distance) | distances
+        return distances
+
+
+def _label(node: Node) -> str:
+    """Its name, or else that of its first output."""
+    return node.name or next((value.name for value in node.makes), "")
+
+
+def _is_only_numbered(name: str) -> bool:
+    """A name with a scope says where its node is, whatever number it ends in."""
+    return "/" not in name and bool(_SERIAL.fullmatch(name))
+
+
+def _may_be_one_node(a: Node, b: Node) -> bool:
+    """With another operator, it takes a name that means something, or the same values, to say so."""
+    return a.op_type == b.op_type or not _SERIAL.fullmatch(a.name) or _value_names(a) == _value_names(b)
 
 
 def _value_names(node: Node) -> list[str]:
     return [value.name if value else "" for value in (*node.inputs, *node.outputs)]
 
 
-def _operator(node: Node) -> object:
+# Keys: parts are alike if theirs are equal.
+
+
+def _function_key(function: Function) -> Hashable:
+    return function.domain, function.name, function.overload
+
+
+def _value_name(value: Value) -> Hashable:
+    return value.name
+
+
+def _name_or_identity(node: Node) -> Hashable:
+    """An unnamed node is like no other."""
+    return node.name or node
+
+
+def _operator(node: Node) -> Hashable:
     return node.op_type
 
 
-def _signature(node: Node) -> object:
+def _signature(node: Node) -> Hashable:
     """Its operator, and the shapes of its weights."""
-    return node.op_type, tuple(
-        tuple(stored.dims) if value and (stored := value.constant) else None for value in node.inputs
-    )
+    return node.op_type, tuple(map(_weight_shape, node.inputs))
 
 
-def _outlook(node: Node, depth: int = 4) -> object:
-    """Tells apart equal nodes on parallel branches, such as an attention's three projections, by what follows."""
-    users = [
-        (user, user.inputs.index(value))
+def _weight_shape(value: Value | None) -> tuple[int, ...] | None:
+    stored = value.constant if value else None
+    if stored is None:
+        return None
+    return tuple(stored.dims)
+
+
+def _outlook(node: Node, depth: int = 4) -> Hashable:
+    """Its signature, and those of what follows it. That tells apart an attention's three projections."""
+    if not depth:
+        return _signature(node)
+    following = [
+        (user.inputs.index(value), hash(_outlook(user, depth - 1)))
         for value in node.outputs[:2]
         if value
         for user in value.consumers[:3]
     ]
-    return _signature(node), depth and tuple(
-        sorted((at, hash(_outlook(user, depth - 1))) for user, at in users)
-    )
+    return _signature(node), tuple(sorted(following))
 
 
-def _paired(left: Sequence[T], right: Sequence[T], key: Callable[[T], object]) -> list[tuple[T, T]]:
+def _paired(left: Sequence[T], right: Sequence[T], key: Callable[[T], Hashable]) -> list[tuple[T, T]]:
     """Items with equal keys, in order."""
-    waiting: dict[object, deque[T]] = {}
-    for item in right if left else ():
+    if not (left and right):
+        return []
+    waiting: dict[Hashable, deque[T]] = {}
+    for item in right:
         waiting.setdefault(key(item), deque()).append(item)
-    return [
-        (item, queue.popleft()) for item in (left if waiting else ()) if (queue := waiting.get(key(item)))
-    ]
+    pairs = []
+    for item in left:
+        alike = waiting.get(key(item))
+        if alike:
+            pairs.append((item, alike.popleft()))
+    return pairs

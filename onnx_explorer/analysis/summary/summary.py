@@ -1,6 +1,6 @@
 """`ox.summary`: what a model is made of, and what it costs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,18 +8,22 @@ from typing import NamedTuple
 from onnx_explorer.analysis.summary.macs import Counts, count_macs
 from onnx_explorer.display import Shown
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.dimensions import Shapes, dimension_names, resized
+from onnx_explorer.model.dimensions import Shapes, dimension_names, resized, with_sizes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.parameters import parameter_count, stored_bytes
-from onnx_explorer.model.traversal import fixed_values, graphs_within
+from onnx_explorer.model.traversal import fixed_values, nodes_within
 from onnx_explorer.patterns.groups import groups_of
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import finish
 from onnx_explorer.wording import byte_size, plural, short_count, text_table
 
+_MOST_LISTED_ENDS = 20
+
 
 class Cost(NamedTuple):
+    """What some nodes cost. `macs` are multiply-accumulates in one run."""
+
     nodes: int = 0
     parameters: int = 0
     bytes: int = 0
@@ -28,52 +32,54 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Summary(Shown):
-    """`assumed` lists the dimensions that were given no size, and so count as 1.
+    """What a model is made of, and what it costs.
 
+    `assumed` lists the dimensions that were given no size, and so count as 1.
     A weight belongs to the first node that computes with it, so the rows of `operators` add up to the totals.
     """
+
+    INTERFACE = ("parameters", "bytes", "macs", "assumed", "uncounted", "operators", "groups", "model")
 
     model: Model
     assumed: Mapping[str, int]
     _counts: Counts
     types: Types
+    """Each value's type at the sizes that were given or assumed."""
 
     @cached_property
     def _weights(self) -> dict[Node | None, list[Value]]:
-        preparing = set().union(*(fixed_values(graph) for graph in self.model.graphs))
-        owners: dict[Node | None, list[Value]] = {}
-        for weight in (value for value in self.model.values_by_id.values() if value.is_constant):
-            owner, value, seen = weight.producer, weight, set()
-            # Past a Transpose, Cast or DequantizeLinear of the weight, to the node that it is for.
-            while value.consumers and (user := value.consumers[0]) not in seen:
-                seen.add(owner := user)
-                if not (user.outputs and (result := user.outputs[0]) and result in preparing):
-                    break
-                value = result
-            owners.setdefault(owner, []).append(weight)
-        return owners
+        """By the node that they belong to. Those that no node uses are under None."""
+        fixed = {value for graph in self.model.graphs for value in fixed_values(graph)}
+        by_owner: dict[Node | None, list[Value]] = {}
+        for value in self.model.values_by_id.values():
+            if value.is_constant:
+                by_owner.setdefault(_owner_of(value, fixed), []).append(value)
+        return by_owner
 
-    def cost(self, nodes: Iterable[Node | None], with_inner: bool = True) -> Cost:
+    def cost(self, nodes: Iterable[Node]) -> Cost:
+        """What these nodes cost, with the bodies and functions that they run."""
         outer = list(nodes)
-        graphs = {
-            g
-            for node in outer
-            if node and with_inner and (node.bodies or node.callee)
-            for g in graphs_within([node])
-        }
-        every = [*outer, *(node for graph in graphs for node in graph.nodes)]
-        weights = [weight for node in every for weight in self._weights.get(node, ())]
-        macs = self._counts.inclusive if with_inner else self._counts.own
+        macs = sum(self._counts.inclusive[node.id] for node in outer)
+        return self._own_cost([*outer, *nodes_within(outer)])._replace(macs=macs)
+
+    def _own_cost(self, nodes: list[Node], more_weights: Iterable[Value] = ()) -> Cost:
+        """Without what they run."""
+        weights = [weight for node in nodes for weight in self._weights.get(node, ())]
+        weights += more_weights
         return Cost(
-            sum(map(bool, every)),
-            sum(map(parameter_count, weights)),
-            sum(map(stored_bytes, weights)),
-            sum(macs[node.id] for node in outer if node),
+            nodes=len(nodes),
+            parameters=sum(map(parameter_count, weights)),
+            bytes=sum(map(stored_bytes, weights)),
+            macs=sum(self._counts.own[node.id] for node in nodes),
         )
+
+    @property
+    def _unused_weights(self) -> list[Value]:
+        return self._weights.get(None, [])
 
     @cached_property
     def _total(self) -> Cost:
-        return self.cost([None, *self.model.walk()], with_inner=False)
+        return self._own_cost(list(self.model.walk()), self._unused_weights)
 
     @property
     def parameters(self) -> int:
@@ -96,18 +102,15 @@ class Summary(Shown):
 
     @cached_property
     def operators(self) -> Mapping[str, Cost]:
-        """The costliest first."""
-        by_operator: dict[str, list[Node | None]] = (
-            {"(unused weights)": [None]} if None in self._weights else {}
-        )
+        """By operator, the costliest first."""
+        by_operator: dict[str, list[Node]] = {}
         for node in self.model.walk():
             by_operator.setdefault(node.op_type, []).append(node)
-        costs = {name: self.cost(nodes, with_inner=False) for name, nodes in by_operator.items()}
-        return dict(
-            sorted(
-                costs.items(), key=lambda row: (row[1].macs, row[1].parameters, row[1].nodes), reverse=True
-            )
-        )
+        rows = [(name, self._own_cost(nodes)) for name, nodes in by_operator.items()]
+        if self._unused_weights:
+            rows.append(("(unused weights)", self._own_cost([], self._unused_weights)))
+        rows.sort(key=lambda row: (row[1].macs, row[1].parameters, row[1].nodes), reverse=True)
+        return dict(rows)
 
     @cached_property
     def groups(self) -> Mapping[str, Cost]:
@@ -116,35 +119,45 @@ class Summary(Shown):
 
     @property
     def caveats(self) -> list[str]:
-        assumed = ", ".join(f"{name} = 1" for name in self.assumed)
-        notes = [f"MACs are for {assumed}. Give other sizes with shapes=."] * bool(assumed)
-        # A conflict at sizes that we assumed is no fault of the user's.
-        conflicts = (each for each in self.types.findings if each.code == "shape-conflict" and not assumed)
-        notes += [
-            f"It cannot run at these sizes. At node {each.node!r}, {each.message}" for each in conflicts
-        ][:1]
-        return notes + [f"The MACs of {plural(len(self.uncounted), 'node')} could not be counted."] * bool(
-            self.uncounted
-        )
+        """A sentence or two for each reason why the numbers may mislead."""
+        notes = []
+        conflicts = [each for each in self.types.findings if each.code == "shape-conflict"]
+        if self.assumed:
+            sizes = ", ".join(f"{name} = 1" for name in self.assumed)
+            notes.append(f"MACs are for {sizes}. Give other sizes with shapes=.")
+        elif conflicts:  # One at sizes that we assumed would be no fault of the user's.
+            first = conflicts[0]
+            notes.append(f"It cannot run at these sizes. At node {first.node!r}, {first.message}")
+        if self.uncounted:
+            notes.append(f"The MACs of {plural(len(self.uncounted), 'node')} could not be counted.")
+        return notes
 
     def __repr__(self) -> str:
+        model = self.model
         totals = (
             f"{plural(self._total.nodes, 'node')}, {self.parameters:,} parameters, {byte_size(self.bytes)}, "
             f"{short_count(self.macs)} MACs"
         )
-        ends = [
-            f"{side} {value.name}: {self.types.of(value) or value.type}"
-            for side, values in (("input", self.model.inputs), ("output", self.model.outputs))
-            for value in values[:20]
-        ]
-        opsets = ", ".join(
-            f"{domain or 'ai.onnx'} {version}" for domain, version in self.model.opsets.items()
-        )
+        opsets = ", ".join(f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items())
+        lines = [f"{model.title}: {totals}", *self.caveats, f"opsets: {opsets}"]
+        for side, values in (("input", model.inputs), ("output", model.outputs)):
+            listed = values[:_MOST_LISTED_ENDS]
+            lines += [f"{side} {value.name}: {self.types.of(value) or value.type}" for value in listed]
         rows = [(name, *(f"{number:,}" for number in cost)) for name, cost in self.operators.items()]
         table = text_table(("operator", "nodes", "parameters", "bytes", "MACs"), rows)
-        return "\n".join(
-            [f"{self.model.title}: {totals}", *self.caveats, f"opsets: {opsets}", *ends, "", table]
-        )
+        return "\n".join([*lines, "", table])
+
+
+def _owner_of(weight: Value, fixed: Container[Value]) -> Node | None:
+    """The node that a weight is for: past a Transpose, Cast or DequantizeLinear of it, whose output is fixed."""
+    owner = weight.producer
+    value: Value | None = weight
+    while value and value.consumers:
+        owner = value.consumers[0]
+        value = owner.first_output
+        if value not in fixed:
+            break
+    return owner
 
 
 def summary(model: ModelSource, shapes: Shapes | None = None) -> Summary:
@@ -152,9 +165,6 @@ def summary(model: ModelSource, shapes: Shapes | None = None) -> Summary:
     model = load(model)
     given = resized(model, shapes)
     assumed = dict.fromkeys(dimension_names(given), 1)
-    plain = {
-        name: tuple(assumed[size] if isinstance(size, str) else size for size in shape)
-        for name, shape in given.items()
-    }
-    inference = finish(inferring(model, dict(plain), visit=count_macs))
-    return Summary(model, assumed, inference.extra, Types(model, inference))
+    inference = finish(inferring(model, with_sizes(given, assumed), visit=count_macs))
+    assert isinstance(inference.visited, Counts)
+    return Summary(model, assumed, inference.visited, Types(model, inference))

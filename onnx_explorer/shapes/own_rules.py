@@ -1,0 +1,156 @@
+"""Our own rules for broadcasting, Slice, Pad, Expand and ConstantOfShape.
+
+On symbolic sizes, onnx is silent about these, and onnx-shape-inference guesses or gives up.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Container
+
+from onnx_explorer.model.schemas import Schema
+from onnx_explorer.model.value_types import Dim, Shape
+from onnx_explorer.shapes import sizes
+from onnx_explorer.shapes.known import Inputs, Known, input_at
+from onnx_explorer.shapes.sizes import Size
+from onnx_explorer.shapes.small_tensors import slice_cuts
+from onnx_explorer.shapes.use import Settings, Use
+
+_FAR = 10**9  # Exporters write this, INT32_MAX or INT64_MAX for "to the end".
+# The positions of the two matrices, whose axes broadcast except for the last two.
+_MATRIX_INPUTS = {
+    "MatMul": (0, 1),
+    "MatMulInteger": (0, 1),
+    "QLinearMatMul": (0, 3),
+    "FusedMatMul": (0, 1),
+    "DynamicQuantizeMatMul": (0, 1),
+    "MatMulIntegerToFloat": (0, 1),
+}
+
+
+def broadcasts(schema: Schema | None) -> bool:
+    """Whether all of an operator's inputs broadcast together. Only its documentation says so."""
+    return schema is not None and "multidirectional" in (schema.doc or "")
+
+
+def broadcast_inputs(use: Use, inputs: Inputs) -> Inputs:
+    """The inputs, with the symbolic sizes that meet in a broadcast replaced by their result."""
+    if use.node.op_type in _MATRIX_INPUTS:
+        return _aligned(inputs, _MATRIX_INPUTS[use.node.op_type], kept_axes=2)
+    if broadcasts(use.schema):
+        return _aligned(inputs, range(len(inputs)), kept_axes=0)
+    return inputs
+
+
+def _aligned(inputs: Inputs, positions: Container[int], kept_axes: int) -> Inputs:
+    """The inputs at `positions` broadcast together, on all but their last `kept_axes`."""
+    leading = {}
+    for at, known in enumerate(inputs):
+        if at in positions and known and known.shape:
+            leading[at] = known.shape[: max(0, len(known.shape) - kept_axes)]
+    common = _broadcast_shapes(list(leading.values()))
+    result = list(inputs)
+    for at, own in leading.items():
+        known = inputs[at]
+        assert known and known.shape  # noqa: PT018
+        met = map(_aligned_size, own, common[len(common) - len(own) :])
+        result[at] = known._replace(shape=(*met, *known.shape[len(own) :]))
+    return result
+
+
+def _aligned_size(own: Dim, common: Dim) -> Dim:
+    if isinstance(own, int) or isinstance(common, int):
+        return own  # onnx can broadcast these.
+    return common
+
+
+def _broadcast_shapes(shapes: list[Shape]) -> Shape:
+    columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
+    return tuple(functools.reduce(sizes.broadcast, column) for column in columns)[::-1]
+
+
+def output_shape(op_type: str, settings: Settings, inputs: Inputs) -> Shape | None:
+    """The shape that one of the `OPERATORS` gives, as far as it is known."""
+    try:
+        return OPERATORS[op_type](settings, inputs)
+    except (IndexError, TypeError, ValueError):
+        return None  # Its arguments are unknown, or do not fit together.
+
+
+def _as_shape(known: Known | None) -> Shape:
+    """The elements of an input that holds a shape."""
+    if known is None or not known.is_small:
+        raise ValueError
+    return tuple(map(sizes.unless_negative, known.objects().flat))
+
+
+def _constant_of_shape(_: Settings, inputs: Inputs) -> Shape:
+    return _as_shape(inputs[0])
+
+
+def _expand(_: Settings, inputs: Inputs) -> Shape | None:
+    data = inputs[0]
+    if data is None or data.shape is None:
+        return None
+    return _broadcast_shapes([data.shape, _as_shape(inputs[1])])
+
+
+def _slice(settings: Settings, inputs: Inputs) -> Shape | None:
+    data = inputs[0]
+    if data is None or data.shape is None:
+        return None
+    shape = list(data.shape)
+    for axis, start, end, step in slice_cuts(settings, inputs):
+        size = shape[axis]
+        if size is not None and isinstance(start, Size) and isinstance(end, Size) and isinstance(step, int):
+            shape[axis] = _slice_length(size, start, end, step)
+        else:
+            shape[axis] = None
+    return tuple(shape)
+
+
+def _slice_length(size: Size, start: Size, end: Size, step: int) -> Size | None:
+    if step > 0:
+        limits: tuple[int, Size | None] = 0, size
+    else:
+        limits = -1, sizes.subtract(size, 1)
+        start, end = end, start
+    first = _clamped(start, size, *limits)
+    last = _clamped(end, size, *limits)
+    extent = sizes.maximum(sizes.subtract(last, first), 0)
+    if abs(step) == 1:
+        return extent
+    return sizes.floor_divide(sizes.add(extent, abs(step) - 1), abs(step))
+
+
+def _clamped(bound: Size, size: Size, lowest: int, highest: Size | None) -> Size | None:
+    """The index that a Slice's bound stands for. None if it is unknown which end it counts from."""
+    if isinstance(bound, int) and abs(bound) >= _FAR and isinstance(size, str):
+        return highest if bound > 0 else lowest
+    if sizes.at_least(bound, 0):
+        return sizes.minimum(bound, highest)
+    if sizes.at_least(-1, bound):
+        return sizes.maximum(sizes.add(size, bound), lowest)
+    return None
+
+
+def _pad(settings: Settings, inputs: Inputs) -> Shape | None:
+    data, pads, axes = input_at(inputs, 0), input_at(inputs, 1), input_at(inputs, 3)
+    if data is None or data.shape is None:
+        return None
+    if (axes and not axes.is_concrete) or (pads and not pads.is_small):
+        return (None,) * len(data.shape)
+    amounts = list(pads.objects()) if pads else settings.get("pads", [])
+    padded_axes = list(axes.objects()) if axes else range(len(data.shape))
+    count = len(padded_axes)
+    shape = list(data.shape)
+    for axis, before, after in zip(padded_axes, amounts[:count], amounts[count:], strict=True):
+        shape[axis] = sizes.add(shape[axis], sizes.add(before, after))
+    return tuple(shape)
+
+
+OPERATORS: dict[str, Callable[[Settings, Inputs], Shape | None]] = {
+    "Pad": _pad,
+    "Slice": _slice,
+    "Expand": _expand,
+    "ConstantOfShape": _constant_of_shape,
+}

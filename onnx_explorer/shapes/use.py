@@ -1,0 +1,44 @@
+"""One use of an operator as the rules of inference get it, and the conflict that they may find."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeAlias
+
+from onnx import NodeProto, helper
+
+from onnx_explorer.model.schemas import Schema
+
+# A node's attributes by name, as `onnx.helper` decodes them.
+Settings: TypeAlias = Mapping[str, Any]
+
+
+class Use(NamedTuple):
+    """A node with its inputs named i0, i1, … and its outputs o0, o1, …"""
+
+    node: NodeProto
+    schema: Schema | None  # onnx's own, if it has one
+    opsets: Mapping[str, int]
+
+    def settings(self) -> Settings:
+        return {each.name: helper.get_attribute_value(each) for each in self.node.attribute if each.type}
+
+
+class Fault(Enum):
+    """What a conflict is about."""
+
+    SHAPE = auto()
+    TYPE = auto()
+    MISUSE = auto()  # The node does not fit its schema, whatever its inputs are.
+
+
+class Conflict(NamedTuple):
+    """Why an operator cannot take its inputs."""
+
+    reason: str
+    fault: Fault = Fault.SHAPE
+
+
+class ConflictError(Exception):
+    def __init__(self, reason: str, fault: Fault = Fault.SHAPE) -> None:
+        super().__init__(reason)
+        self.conflict = Conflict(reason, fault)

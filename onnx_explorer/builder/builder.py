@@ -47,7 +47,10 @@ class Builder(Public):
         doc: str = "",
         metadata: Mapping[str, str] | None = None,
     ) -> None:
-        version = newest_version("") if opset is None else checked_opset(opset)
+        if opset is None:
+            version = newest_version("")
+        else:
+            version = checked_opset(opset)
         if not isinstance(metadata, Mapping | None):
             raise Error('metadata is a dict of text, such as {"licence": "MIT"}.')
         self.metadata = dict(metadata or {})

@@ -46,7 +46,9 @@ class Construction:
 
     def scoped(self, name: str) -> str:
         """With the path of the open scopes in front."""
-        return "/".join(["", *self.scope, name]) if self.scope else name
+        if self.scope:
+            return "/".join(["", *self.scope, name])
+        return name
 
     def model_of(self, graph: GraphProto, with_functions: bool) -> ModelProto:
         """A copy of a graph, with the imports so far."""
@@ -62,7 +64,9 @@ class Construction:
     def _symbolic(self, size: Dim) -> Dim:
         if size is None:
             return self.size_names.unknown()
-        return self.size_names.symbol(size) if isinstance(size, str) else size
+        if isinstance(size, str):
+            return self.size_names.symbol(size)
+        return size
 
     def add_weight(self, values: object, name: str | None = None) -> Var:
         if name:
@@ -83,7 +87,10 @@ class Construction:
         """Take a value in the open graph. If it is an outer graph's, the graphs between capture it."""
         graphs = list(self.graph.enclosing())
         if value.graph not in graphs:
-            why = "is not visible here" if value.graph.owner is self else "belongs to another builder"
+            if value.graph.owner is self:
+                why = "is not visible here"
+            else:
+                why = "belongs to another builder"
             raise Error(
                 f"{value.name!r} {why}. A body must return its values, and a function must be passed them."
             )
@@ -99,9 +106,10 @@ class Construction:
                 inputs.append(None)
             elif isinstance(each, Var):
                 inputs.append(self.use(each))
+            elif is_literal(each):
+                inputs.append(self.use(self.add_weight(input_array(given, position, schema))))
             else:
-                values = input_array(given, position, schema) if is_literal(each) else each
-                inputs.append(self.use(self.add_weight(values)))
+                inputs.append(self.use(self.add_weight(each)))
         return inputs
 
     @contextlib.contextmanager

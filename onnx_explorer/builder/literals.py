@@ -16,7 +16,9 @@ from onnx_explorer.tensors.dtypes import Array, DType, dtype_of
 def plain_array(literal: object) -> Array:
     """For a literal whose place asks for no type: floats are float32, and whole numbers int64."""
     array = _as_array(literal)
-    return array.astype(np.float32) if array.dtype == np.float64 else array
+    if array.dtype == np.float64:
+        return array.astype(np.float32)
+    return array
 
 
 def input_array(inputs: Sequence[object], position: int, schema: Schema | None) -> Array:
@@ -29,7 +31,9 @@ def input_array(inputs: Sequence[object], position: int, schema: Schema | None) 
 
 
 def _as_array(literal: object) -> Array:
-    array = to_numpy(np.array(literal, object) if isinstance(literal, str) else literal)
+    if isinstance(literal, str):
+        literal = np.array(literal, object)
+    array = to_numpy(literal)
     if not isinstance(array, np.ndarray):
         raise Error(
             "A list of values cannot be one input. Pass them one by one: b.op.Concat(*values, axis=0)."

@@ -113,7 +113,9 @@ def _output_names(request: NodeRequest, bodies: list[OpenGraph]) -> list[str]:
         wanted = output_count(request.op_type, request.schema, request.inputs, request.attributes)
     if isinstance(wanted, int):
         return [""] * wanted
-    return [wanted] if isinstance(wanted, str) else list(wanted)
+    if isinstance(wanted, str):
+        return [wanted]
+    return list(wanted)
 
 
 def _infer(
@@ -137,7 +139,9 @@ def _infer(
 
 
 def _refusal(cause: str, schema: Schema | None) -> Error:
-    return Error(f"{cause} The signature is {signature(schema)}." if schema else cause)
+    if schema is None:
+        return Error(cause)
+    return Error(f"{cause} The signature is {signature(schema)}.")
 
 
 def _name(construction: Construction, node: NodeProto, name: str | None, output_names: list[str]) -> None:

@@ -65,4 +65,6 @@ def _count_sizes(split_inputs: Sequence[Var | None]) -> int:
 
 def output_count_with_body(op_type: str, returned: int) -> int:
     """A Loop's body also returns whether to go on."""
-    return returned - 1 if op_type == "Loop" else returned
+    if op_type == "Loop":
+        return returned - 1
+    return returned

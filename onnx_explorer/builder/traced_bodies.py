@@ -35,7 +35,10 @@ def trace_body(
     for position, value in enumerate(given):
         # A carried value may change its shape from pass to pass. A Loop's counter and condition stay scalars.
         stays_scalar = position < 2 and value.known.shape == ()
-        known = value.known if stays_scalar else without_shapes(value.known)
+        if stays_scalar:
+            known = value.known
+        else:
+            known = without_shapes(value.known)
         graph.proto.input.append(typed_info(value.name, known.type_proto()))
     for value in results:
         graph.proto.output.append(typed_info(value.name, without_shapes(value.known).type_proto()))
@@ -61,8 +64,10 @@ def _as_outputs(construction: Construction, returned: object, inputs: list[Var])
     for each in several:
         if isinstance(each, Var) and each.graph is construction.graph and each not in unavailable:
             output = each
+        elif isinstance(each, bool):
+            output = construction.op.Identity(np.array(each))
         else:
-            output = construction.op.Identity(np.array(each) if isinstance(each, bool) else each)
+            output = construction.op.Identity(each)
         unavailable.add(output)
         outputs.append(output)
     return outputs

@@ -48,7 +48,7 @@ class DraftWriter:
         fed = [end.value for end in changes.inputs if end.value.producer]
         spare_names = {value: fresh_name(f"{value.name}_unused") for value in fed}
         spare_names |= {value: fresh_name(f"{value.name}_before") for value in self._relayed}
-        self._wiring = Wiring(changes, spare_names)
+        self._wiring = Wiring(changes, spare_names, self._relayed)
         self._taken_over = self._values_taken_over()
 
     def write(self) -> Written:

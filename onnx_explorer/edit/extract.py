@@ -48,14 +48,13 @@ def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> 
     transaction = Transaction(model)
     nodes, values = upstream(wanted, until=set(given))
     fed = list(dict.fromkeys([*given, *(value for value in model.inputs if value in values)]))
-    declared = {end.value: end for end in (*transaction.outputs, *transaction.inputs)}
+    inputs, outputs = dict(transaction.inputs), dict(transaction.outputs)
 
     def as_end(value: Value) -> End:
-        is_untyped_output = (
-            value in declared and value.origin != "initializer" and not types.known(value).is_typed
-        )
-        if value.origin == "input" or is_untyped_output:
-            return declared[value]
+        if value.origin == "input":
+            return End(value, inputs[value])
+        if value in outputs and not types.known(value).is_typed:
+            return End(value, outputs[value])
         return new_end(value, types)
 
     keep_only(transaction, model.graph, Reached(nodes, values.difference(given)))
@@ -90,6 +89,9 @@ def _top_level_values(model: Model, ids: Ids) -> list[Value]:
     for value in values:
         if value.graph.is_main:
             continue
-        advice = "Cut at the node around it." if value.graph.owner else "Use ox.edit.inline_functions first."
+        if value.graph.owner:
+            advice = "Cut at the node around it."
+        else:
+            advice = "Use ox.edit.inline_functions first."
         raise Error(f"{value.id!r} is inside a body or function, where a model cannot begin or end. {advice}")
     return list(dict.fromkeys(values))

@@ -41,7 +41,7 @@ def bypass_node(model: ModelSource, node: str | Node, input: int = 0) -> Model: 
     """Take a node out, and give its users its input at position `input` in place of its first output."""
     model = load(model)
     target = model.node(node)
-    source = target.input_at(input) if input >= 0 else None
+    source = dict(enumerate(target.inputs)).get(input)
     if source is None or target.first_output is None:
         raise Error(
             f"Node {target.id!r} has no input {input} to pass on, or no first output. Use remove_node."

@@ -26,7 +26,10 @@ def check_names(before: Model, after: Model, name_of: Callable[[Value], str]) ->
         undefined = [value for value in undefined if value.name not in known]
     if undefined:
         value = undefined[0]
-        user = f"Node {value.consumers[0].id!r}" if value.consumers else f"Graph {value.graph.name!r}"
+        if value.consumers:
+            user = f"Node {value.consumers[0].id!r}"
+        else:
+            user = f"Graph {value.graph.name!r}"
         raise Error(f"{user} needs {value.name!r}, which nothing would make. Give it another value.")
 
 

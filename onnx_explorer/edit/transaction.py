@@ -160,4 +160,6 @@ class Transaction:
             if was_in_order and running_order(graph) != graph.nodes:
                 arrange(graph.proto.node, [node.proto for node in running_order(graph)])
                 is_changed = True
-        return self.draft.finish() if is_changed else linked
+        if is_changed:
+            return self.draft.finish()
+        return linked

@@ -13,15 +13,17 @@ from onnx_explorer.wording import text
 
 
 class Wiring:
-    """A value is *displaced* if its name goes to something else: to a new input, or to a rewired output.
+    """Answers for every value of the original, and writes the answers into copies of its nodes and graphs.
 
+    A value is *displaced* if its name goes to something else: to a new input, or to a rewired output.
     Its source then makes it under a spare name, and its users go on taking the old one.
     """
 
-    def __init__(self, changes: Changes, spare_names: dict[Value, str]) -> None:
+    def __init__(self, changes: Changes, spare_names: dict[Value, str], relayed: Iterable[Value]) -> None:
         self._renamed = changes.renamed
         self._rewired = changes.rewired
         self._spare_names = spare_names  # of the displaced values
+        self._relayed = set(relayed)  # the rewired outputs, whose users get the new value through an Identity
         self._taken_for: dict[Value, str] = {}
 
     def touched_nodes(self) -> set[Node]:
@@ -50,7 +52,7 @@ class Wiring:
         return name
 
     def _passes_on(self, value: Value) -> bool:
-        return value in self._rewired and value not in self._spare_names
+        return value in self._rewired and value not in self._relayed
 
     def write_taken(self, names: MutableSequence[str], values: Iterable[Value | None]) -> None:
         """Bring up to date a list of names that was copied from where these values are used."""
@@ -92,7 +94,10 @@ class Wiring:
             if value is None:
                 continue
             makes_its_successor = self._rewired.get(value) in made
-            taken[name] = self.name_at_source(value) if makes_its_successor else self.name_taken_for(value)
+            if makes_its_successor:
+                taken[name] = self.name_at_source(value)
+            else:
+                taken[name] = self.name_taken_for(value)
         rename_uses(insertion.holder, taken)
         for node in insertion.holder.node:
             self.write_made(node.output, [graph.values_by_name.get(text(name)) for name in node.output])

@@ -42,4 +42,6 @@ def family_named(op_type: str) -> Family:
 
 
 def family_of(node: Node) -> Family:
-    return "control" if node.callee or node.bodies else family_named(node.op_type)
+    if node.callee or node.bodies:
+        return "control"
+    return family_named(node.op_type)

@@ -83,7 +83,9 @@ class Folding:
             self._weights_behind[value] = (value,) if self.sizes[value] else ()
         order = running_order(graph)
         plumbing = {node for node in order if self._note_if_plumbing(node)}
-        served = _nodes_served(graph, plumbing) if self._enabled and plumbing else {}
+        served = {}
+        if self._enabled and plumbing:
+            served = _nodes_served(graph, plumbing)
         self._folded.update(served)
 
         standing = [node for node in order if node not in served]

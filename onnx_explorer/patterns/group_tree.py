@@ -47,7 +47,9 @@ class GroupTree:
     def member_of(self, node: Node) -> Member:
         """The member that a node is, or is folded into. For a node in a function: under its first call."""
         holder = self.holder_of(node.graph)
-        return self._member_under(holder, node) if isinstance(holder, Group) else holder
+        if isinstance(holder, Group):
+            return self._member_under(holder, node)
+        return holder
 
     def holder_of(self, graph: Graph) -> Member:
         """The group that holds a graph's nodes. Past the nesting limit, the last call that is in the tree."""
@@ -55,16 +57,24 @@ class GroupTree:
         while opener := self._opener(graph):
             way_out.append((opener, graph))
             graph = opener.graph
-        holder = self.root if graph.is_main else self._group_of_graph(self.root, graph)
+        if graph.is_main:
+            holder = self.root
+        else:
+            holder = self._group_of_graph(self.root, graph)
         for opener, inner in reversed(way_out):
             member = self._member_under(holder, opener)
             if not isinstance(member, Group):
                 return member
-            holder = self._group_of_graph(member, inner) if len(opener.bodies) > 1 else member
+            if len(opener.bodies) > 1:
+                holder = self._group_of_graph(member, inner)
+            else:
+                holder = member
         return holder
 
     def _opener(self, graph: Graph) -> Node | None:
-        return self._first_calls[graph] if isinstance(graph, Function) else graph.owner
+        if isinstance(graph, Function):
+            return self._first_calls[graph]
+        return graph.owner
 
     def _group_of_graph(self, parent: Group, graph: Graph) -> Group:
         return next(each for each in self.members(parent) if isinstance(each, Group) and each.graph is graph)

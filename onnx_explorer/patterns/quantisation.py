@@ -82,7 +82,9 @@ def _as_taken(value: Value, node: Node) -> Quantisation | None:
         case "ConvInteger", 1:
             return _by_name(value, node, axis=0)
     axes = _TRIPLES.get(node.op_type, {})
-    return _from_inputs(node, position + 1, axes[position]) if position in axes else None
+    if position in axes:
+        return _from_inputs(node, position + 1, axes[position])
+    return None
 
 
 def _of_table(look_up: Node) -> Quantisation | None:
@@ -94,7 +96,9 @@ def _of_table(look_up: Node) -> Quantisation | None:
     if after is None or after.inputs[0] is not rows:
         return None
     found = _from_inputs(after, 1, axis=1)
-    return found if found and found.scale.shape in ((), (1,)) else None
+    if found and found.scale.shape in ((), (1,)):
+        return found
+    return None
 
 
 def _by_name(weight: Value, node: Node, axis: int) -> Quantisation | None:
@@ -102,4 +106,6 @@ def _by_name(weight: Value, node: Node, axis: int) -> Quantisation | None:
     if not weight.name.endswith("_quantized"):
         return None
     scale = weight.graph.values_by_name.get(weight.name.removesuffix("_quantized") + "_scale")
-    return Quantisation(scale, node.input_at(3), axis) if scale else None
+    if scale:
+        return Quantisation(scale, node.input_at(3), axis)
+    return None

@@ -123,7 +123,10 @@ def _adopted(strays: list[Node], known: dict[Node, Scope]) -> dict[Node, Scope]:
     below = _spread(reversed(strays), known, _users)
     adopted = {}
     for node in strays:
-        sides = [below] if _belongs_with_its_users(node) else [above, below]
+        if _belongs_with_its_users(node):
+            sides = [below]
+        else:
+            sides = [above, below]
         adopted[node] = common_scope(side[node] for side in sides if node in side)
     return adopted
 

@@ -17,7 +17,9 @@ def small_constant(value: Value | None, most: int = 8) -> Array | None:
         array = value.numpy()
     except Error:  # `ox.check` reports a constant that cannot be read.
         return None
-    return None if category(array.dtype) in ("string", "complex") else array
+    if category(array.dtype) in ("string", "complex"):
+        return None
+    return array
 
 
 def made_up_weight(value: Value) -> tuple[int, ...] | None:
@@ -29,4 +31,6 @@ def made_up_weight(value: Value) -> tuple[int, ...] | None:
     if fill and fill[0].t.data_type == TensorProto.INT64:
         return None
     sizes = small_constant(node.input_at(0))
-    return None if sizes is None else tuple(sizes.reshape(-1).tolist())
+    if sizes is None:
+        return None
+    return tuple(sizes.reshape(-1).tolist())

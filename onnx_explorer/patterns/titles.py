@@ -57,7 +57,9 @@ def _by_inner_parts(parts: list[Part]) -> str:
 
 def _by_layer(units: list[Unit]) -> str:
     layer = _layer_of(units)
-    return layer.value.format(_count_convolutions(units)) if layer else ""
+    if layer:
+        return layer.value.format(_count_convolutions(units))
+    return ""
 
 
 def _layer_of(units: list[Unit]) -> _Layer | None:

@@ -152,7 +152,9 @@ class _Composer:
         known = self._types.of(values[0])
         if known is None:
             return ""
-        return known.container if known.shape is None else self._levels.shapes.as_product(known.shape)
+        if known.shape is None:
+            return known.container
+        return self._levels.shapes.as_product(known.shape)
 
 
 def _head_at(source: Item | Value, value: Value, room: float, inner: dict[Item, _Crossings]) -> _Head | None:

@@ -110,7 +110,9 @@ def _caption(node: Node, scope: str) -> str:
         return node.name
     if scope:
         return scope
-    return node.name.rpartition("/")[2] if has_telling_name(node) else ""
+    if has_telling_name(node):
+        return node.name.rpartition("/")[2]
+    return ""
 
 
 def _weights(node: Node, folding: Folding, shapes: ShapeText) -> list[tuple[str, Value]]:

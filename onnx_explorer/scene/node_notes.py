@@ -51,7 +51,9 @@ def _number(array: Array, index: int = 0) -> str:
 def _lone_number(value: Value | None) -> Array | None:
     """A constant of exactly one element."""
     array = small_constant(value, most=1)
-    return array if array is not None and array.size else None
+    if array is not None and array.size:
+        return array
+    return None
 
 
 def _ints(node: Node, name: str) -> list[int]:
@@ -92,7 +94,9 @@ def _constant_note(node: Node) -> str:
 
 def _gather_note(node: Node) -> str:
     index = _lone_number(node.input_at(1))
-    return "" if index is None else f"index {_number(index)}"
+    if index is None:
+        return ""
+    return f"index {_number(index)}"
 
 
 def _slice_note(node: Node) -> str:
@@ -132,7 +136,10 @@ def _window_note(node: Node) -> str:
 def _axes_note(node: Node) -> str:
     """Newer opsets take the axes as an input."""
     given = small_constant(node.input_at(1))
-    axes = _ints(node, "axes") if given is None else given.reshape(-1).tolist()
+    if given is None:
+        axes = _ints(node, "axes")
+    else:
+        axes = given.reshape(-1).tolist()
     if len(axes) == 1:
         return f"axis {axes[0]}"
     return f"axes {_joined(axes)}" if axes else ""
@@ -140,7 +147,9 @@ def _axes_note(node: Node) -> str:
 
 def _axis_note(node: Node) -> str:
     axis = node.written_attributes().get("axis")
-    return f"axis {axis.i}" if axis and axis.HasField("i") else ""
+    if axis and axis.HasField("i"):
+        return f"axis {axis.i}"
+    return ""
 
 
 _NOTES: dict[str, Callable[[Node], str]] = {

@@ -33,7 +33,9 @@ class Item:
     @property
     def group(self) -> Group | None:
         """The group that it opens into."""
-        return self.member if self.kind == "group" and isinstance(self.member, Group) else None
+        if self.kind == "group" and isinstance(self.member, Group):
+            return self.member
+        return None
 
     @property
     def node(self) -> Node | None:
@@ -104,7 +106,9 @@ class Outline:
         for child in self.children(self._showing(self.tree.holder_of(value.graph))):
             if child.value is value:
                 return child
-        return self.item_of(value.consumers[0]) if value.consumers else None
+        if value.consumers:
+            return self.item_of(value.consumers[0])
+        return None
 
     def border_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
         """A pill that is none of the parent's children: for a value that crosses the border of the picture."""

@@ -36,7 +36,9 @@ class ShapeText:
     def _size(self, size: Dim) -> str:
         if size is None or str(size).startswith("unk__"):
             return "?"
-        return _shortened(str(size)) if self._may_shorten else str(size)
+        if self._may_shorten:
+            return _shortened(str(size))
+        return str(size)
 
     def _factor(self, size: Dim) -> str:
         words = self._size(size).replace(" ", "")

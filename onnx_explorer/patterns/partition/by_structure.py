@@ -37,8 +37,9 @@ def _block(parts: list[Part], name: str = "") -> Part:
     if len(parts) == 1:
         return parts[0]
     units = [unit for part in parts for unit in part.units]
-    has_groups = len(units) > len(parts)
-    return Part(name, units, UNSCOPED, _in_chunks(parts) if has_groups else None)
+    if len(units) == len(parts):
+        return Part(name, units, UNSCOPED)
+    return Part(name, units, UNSCOPED, _in_chunks(parts))
 
 
 def _with_tails(regions: list[list[Part]]) -> list[list[Part]]:

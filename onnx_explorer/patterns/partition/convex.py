@@ -48,7 +48,10 @@ class _Schedule:
 
     def run_next(self) -> list[int]:
         labels, blocked = self._labels, self._blocked
-        piece = self.waiting.pop(labels[heapq.heappop(self._ready)]) if self._ready else self._cut()
+        if self._ready:
+            piece = self.waiting.pop(labels[heapq.heappop(self._ready)])
+        else:
+            piece = self._cut()
         for index in piece:
             self._has_run[index] = True
             for user in self._outside_users[index]:

@@ -168,4 +168,6 @@ def _best_x(column: _Column) -> float:
         return max(low, min(high, wish))
     if column.right:
         return max(low, high)
-    return low if column.left else 0
+    if column.left:
+        return low
+    return 0

@@ -74,7 +74,10 @@ def _gap(segments: list[Segment]) -> tuple[int, int, int]:
     has_arrows = any(segment.lower_free for segment in segments)
     above = _LABEL_HEIGHT if has_labels else _LEAST_ROOM
     below = _ARROW_ROOM if has_arrows else _LEAST_ROOM
-    whole = _PLAIN_GAP if has_labels and has_arrows else above + 8
+    if has_labels and has_arrows:
+        whole = _PLAIN_GAP
+    else:
+        whole = above + 8
     sway = max((abs(segment.upper_x - segment.lower_x) for segment in segments), default=0)
     if sway > 1:
         bend = round(min(_TALLEST_BEND, 10 + sway * 0.07))

@@ -56,7 +56,7 @@ function rowsFound(rules, { match, table, leaders }, query) {
   const passes = TESTS[match](query, rules);
   const found = rows.filter((_, position) => passes(texts[position]));
   const leader = leaders.find(([key]) => key === query)?.[1];
-  if (leader === undefined || !found.length) return found;
+  if (leader === undefined) return found;
   return [leader, ...found.filter((row) => row !== leader)];
 }
 

@@ -32,7 +32,8 @@ def _collect(op_type: str) -> list[NodeTest]:
         for module in _modules_that_make(op_type):
             importlib.import_module(module)
     tests = []
-    for case in package._NodeTestCases:
+    # onnx's public loader imports every test module, which takes seconds.
+    for case in package._NodeTestCases:  # noqa: SLF001, RUF100
         if [node.op_type for node in case.model.graph.node] == [op_type]:
             inputs, _outputs = case.data_sets[0]
             tests.append(

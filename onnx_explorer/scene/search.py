@@ -6,11 +6,13 @@ anything gives the hits. An exported page gets the same list, and frontend/searc
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
-from itertools import compress
+from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
@@ -32,6 +34,13 @@ class Match(StrEnum):
     PATTERN = "pattern"  # The query is a regular expression that is found in one of the text's fields.
 
 
+class Found(NamedTuple):
+    """Hits that are not yet in a list: there may be 100,000, of which one page is wanted."""
+
+    hits: Iterable[Hit] = ()
+    total: int = 0
+
+
 class Entries:
     """Texts in lower case, each with what it finds."""
 
@@ -39,15 +48,20 @@ class Entries:
         self.texts = texts
         self.hits = hits
 
-    def matching(self, kind: Match, query: str) -> list[Hit]:
+    def matching(self, kind: Match, query: str) -> Found:
         match kind:
             case Match.WHOLE:
-                return self._hits_by_text.get(query.lower(), [])
+                hits = self._hits_by_text.get(query.lower(), [])
+                return Found(hits, len(hits))
             case Match.PART:
                 words = query.lower()
-                return list(compress(self.hits, [words in text for text in self.texts]))
+                return self._chosen([words in text for text in self.texts])
             case Match.PATTERN:
-                return self._matching_pattern(query)
+                return self._chosen(self._matching_pattern(query))
+
+    def _chosen(self, is_hit: list[bool]) -> Found:
+        positions = np.flatnonzero(np.frombuffer(bytes(is_hit), bool))
+        return Found((self.hits[int(position)] for position in positions), len(positions))
 
     @cached_property
     def _hits_by_text(self) -> dict[str, list[Hit]]:
@@ -56,7 +70,7 @@ class Entries:
             by_text[text].append(hit)
         return by_text
 
-    def _matching_pattern(self, query: str) -> list[Hit]:
+    def _matching_pattern(self, query: str) -> list[bool]:
         import regex  # Unlike `re`, it can give up on a pattern that backtracks without end.
 
         deadline = time.monotonic() + _PATTERN_SECONDS
@@ -69,7 +83,7 @@ class Entries:
 
         try:
             pattern = regex.compile(query, regex.IGNORECASE)
-            return list(compress(self.hits, map(is_found_in, self.texts)))
+            return [is_found_in(text) for text in self.texts]
         except (regex.error, RecursionError) as error:
             raise Error(f"{NOT_A_PATTERN}: {error}.") from None
         except TimeoutError:
@@ -77,7 +91,7 @@ class Entries:
 
 
 class Pass(NamedTuple):
-    """One attempt to find something. If `leaders` has the query, letter for letter, that hit goes first."""
+    """One attempt to find something. `leaders` says which of its hits goes first, for a query typed exactly so."""
 
     match: Match
     entries: Entries
@@ -86,12 +100,13 @@ class Pass(NamedTuple):
     def applies_to(self, query: str) -> bool:
         return self.match is not Match.PATTERN or any(sign in query for sign in PATTERN_SIGNS)
 
-    def hits(self, query: str) -> list[Hit]:
+    def find(self, query: str) -> Found:
         found = self.entries.matching(self.match, query)
         leader = self.leaders.get(query)
-        if leader is None or not found:
+        if leader is None:
             return found
-        return [leader, *(hit for hit in found if hit is not leader)]
+        others = (hit for hit in found.hits if hit is not leader)
+        return Found(chain([leader], others), found.total)
 
 
 class Hits(NamedTuple):
@@ -143,10 +158,10 @@ class Search:
         query = query.strip()
         if not query or FIELD_END in query:
             return Hits([], 0)
-        found: list[Hit] = []
+        found = Found()
         as_pattern = False
         for each in self.passes:
-            if not found and each.applies_to(query):
-                found = each.hits(query)
+            if not found.total and each.applies_to(query):
+                found = each.find(query)
                 as_pattern = each.match is Match.PATTERN
-        return Hits(found[start : start + count], len(found), as_pattern)
+        return Hits(list(islice(found.hits, start, start + count)), found.total, as_pattern)

@@ -17,35 +17,61 @@ from onnx_explorer.samples import sample, sample_feeds
 if _typing.TYPE_CHECKING:
     from onnx_explorer import edit
     from onnx_explorer.analysis.check.check import Report, check
-    from onnx_explorer.analysis.diff.diff import diff
-    from onnx_explorer.analysis.summary.summary import summary
+    from onnx_explorer.analysis.diff.diff import Change, Diff, diff
+    from onnx_explorer.analysis.summary.summary import Cost, Summary, summary
     from onnx_explorer.builder.builder import Builder
+    from onnx_explorer.builder.var import Var
     from onnx_explorer.debug.compare.comparing import compare
-    from onnx_explorer.debug.compare.comparison import Comparison
+    from onnx_explorer.debug.compare.comparison import Comparison, Row
+    from onnx_explorer.debug.outputs import Outputs
+    from onnx_explorer.debug.profile.profile import Fusion, Profile
     from onnx_explorer.debug.profile.profiling import profile
     from onnx_explorer.debug.run import run
     from onnx_explorer.debug.trace.trace import Trace
     from onnx_explorer.debug.trace.tracing import trace
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
-    from onnx_explorer.operators.reference import op
+    from onnx_explorer.operators.definition import Operator
+    from onnx_explorer.operators.reference import Catalogue, op
     from onnx_explorer.render.draw import draw
+    from onnx_explorer.render.picture.static_picture import Picture
     from onnx_explorer.render.tensor_view.plots import plot
     from onnx_explorer.shapes.infer import infer_shapes
     from onnx_explorer.viewer.export import export
     from onnx_explorer.widgets.explore import explore
-    from onnx_explorer.widgets.netron import netron
+    from onnx_explorer.widgets.graph_explorer import GraphExplorer
+    from onnx_explorer.widgets.netron import Netron, netron
+    from onnx_explorer.widgets.operator_browser import OperatorBrowser
+    from onnx_explorer.widgets.playground import Playground
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Builder",
+    "Catalogue",
+    "Change",
     "Comparison",
+    "Cost",
+    "Diff",
     "Error",
     "Finding",
+    "Fusion",
+    "GraphExplorer",
     "Model",
+    "Netron",
     "Node",
+    "Operator",
+    "OperatorBrowser",
+    "Outputs",
+    "Picture",
+    "Playground",
+    "Profile",
     "Report",
+    "Row",
+    "Summary",
     "Trace",
     "Value",
+    "Var",
     "check",
     "compare",
     "diff",
@@ -76,9 +102,25 @@ __all__ = [
 # Imported on first use, which keeps `import onnx_explorer` as quick as `import onnx`.
 _LAZY = {
     "Builder": "builder.builder",
-    "Report": "analysis.check.check",
+    "Catalogue": "operators.reference",
+    "Change": "analysis.diff.diff",
     "Comparison": "debug.compare.comparison",
+    "Cost": "analysis.summary.summary",
+    "Diff": "analysis.diff.diff",
+    "Fusion": "debug.profile.profile",
+    "GraphExplorer": "widgets.graph_explorer",
+    "Netron": "widgets.netron",
+    "Operator": "operators.definition",
+    "OperatorBrowser": "widgets.operator_browser",
+    "Outputs": "debug.outputs",
+    "Picture": "render.picture.static_picture",
+    "Playground": "widgets.playground",
+    "Profile": "debug.profile.profile",
+    "Report": "analysis.check.check",
+    "Row": "debug.compare.comparison",
+    "Summary": "analysis.summary.summary",
     "Trace": "debug.trace.trace",
+    "Var": "builder.var",
     "check": "analysis.check.check",
     "compare": "debug.compare.comparing",
     "diff": "analysis.diff.diff",
@@ -107,7 +149,7 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]
 
 
 _display.register(lambda result: _importlib.import_module(f"{__name__}.render.cards").mime_bundle(result))

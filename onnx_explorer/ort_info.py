@@ -77,7 +77,7 @@ def newest_opset(domain: str = "") -> int | None:
 def _kernels() -> dict[tuple[str, str], list["KernelDef"]]:
     """By domain and operator."""
     kernels: dict[tuple[str, str], list[KernelDef]] = {}
-    for kernel in onnxruntime().capi._pybind_state.get_all_opkernel_def():
+    for kernel in onnxruntime().capi._pybind_state.get_all_opkernel_def():  # noqa: SLF001
         kernels.setdefault((kernel.domain, kernel.op_name), []).append(kernel)
     return kernels
 
@@ -120,7 +120,7 @@ def _runs(name: str, opset: int) -> bool:
 @functools.cache
 def own_schemas() -> dict[tuple[str, str], list["RuntimeSchema"]]:
     """The operators that it defines and onnx does not, by domain and name, oldest version first."""
-    every = onnxruntime().capi._pybind_state.get_all_operator_schema()
+    every = onnxruntime().capi._pybind_state.get_all_operator_schema()  # noqa: SLF001
     schemas: dict[tuple[str, str], list[RuntimeSchema]] = {}
     for schema in sorted(every, key=lambda each: each.since_version):
         is_standard = defs.has(schema.name, schema.since_version, schema.domain)

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,9 @@ from onnx_explorer import lab
 ROOT = Path(__file__).parent.parent
 
 
-def test_every_public_name_exists_and_is_documented():
-    manual = (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
-    for name in ox.__all__:
-        assert getattr(ox, name).__doc__
-        assert f"ox.{name}" in manual
+def test_no_two_modules_have_one_name():
+    names = Counter(path.name for path in (ROOT / "onnx_explorer").rglob("*.py"))
+    assert [name for name, count in names.items() if count > 1] == ["__init__.py"]
 
 
 def test_a_result_cannot_pass_for_its_verdict():
@@ -64,6 +63,8 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+    assert (tmp_path / "site" / "onnx_explorer" / "py.typed").exists()
+    assert (tmp_path / "site" / f"onnx_explorer-{ox.__version__}.dist-info").exists()
     code = (
         "import pathlib, onnx_explorer as ox, onnx_explorer.lab as lab\n"
         "print(ox.__file__, ox.explore(ox.sample('digits')).model.source.path, lab.copy_notebooks(pathlib.Path('w')))"

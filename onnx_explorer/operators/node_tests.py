@@ -33,7 +33,7 @@ def _collect(op_type: str) -> list[NodeTest]:
             importlib.import_module(module)
     tests = []
     # onnx's public loader imports every test module, which takes seconds.
-    for case in package._NodeTestCases:  # noqa: SLF001, RUF100
+    for case in package._NodeTestCases:  # noqa: SLF001
         if [node.op_type for node in case.model.graph.node] == [op_type]:
             inputs, _outputs = case.data_sets[0]
             tests.append(

@@ -164,5 +164,5 @@ def _session(nodes: list[NodeProto], feeds: dict[str, "OrtValue"]) -> "Inference
 def _evaluate(node: NodeProto, feeds: dict[str, "OrtValue"]) -> "OrtValue":
     session = _session([node], feeds)
     (value,) = session.run_with_ort_values(None, feeds)
-    value._keeps_alive = session, feeds  # A constant's memory is the session's.
+    value._keeps_alive = session, feeds  # noqa: SLF001  A constant's memory is the session's.
     return value

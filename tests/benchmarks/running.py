@@ -48,6 +48,7 @@ def workers_memory():
 
 
 def rows():
+    onnxruntime.set_default_logger_severity(3)  # It warns of an unused weight in the ResNet.
     kept = "a kept session"
     theirs, run, trace = repeated(measure.real("minilm"), hub.feeds("minilm", 128), ox.run, ox.trace)
     yield measure.within("Run MiniLM again, on 128 tokens", run, kept, theirs, 1.25)

@@ -10,12 +10,15 @@ from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.dimensions import InputShapes, Shapes
-from onnx_explorer.model.model import Model
-from onnx_explorer.runtime.feeds import checked_feeds, unequal_sizes
+from onnx_explorer.model.draft import Draft
+from onnx_explorer.model.model import Model, once_per_model
+from onnx_explorer.runtime.feeds import checked_feeds, feedable, unequal_sizes
 from onnx_explorer.runtime.generated_feeds import generated_feeds
 from onnx_explorer.runtime.options import EngineName, Options
 from onnx_explorer.shapes.infer import inferring
 from onnx_explorer.steps import finish
+
+_FIRST_IR_WITH_DEFAULTS = 4  # Before it, ONNX Runtime refuses a feed for an input that has an initializer.
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class RunRequest:
         checked = copy.deepcopy(checked_feeds(model, {} if feeds is None else feeds))
         return cls(model, options, checked, _shared_size_notes(model, checked))
 
+    @property
+    def model_to_run(self) -> Model:
+        """The model, as ONNX Runtime must get it to take all of the feeds."""
+        if self.model.skeleton.ir_version >= _FIRST_IR_WITH_DEFAULTS:
+            return self.model
+        inputs = feedable(self.model)
+        if any(inputs[name].is_constant for name in self.feeds):
+            return _with_replaceable_defaults(self.model)
+        return self.model
+
     def unoptimised(self) -> "RunRequest":
         return dataclasses.replace(self, options=self.options.unoptimised())
 
@@ -53,6 +66,13 @@ class RunRequest:
         )
         note = Finding("warning", "reference-engine", message, "It is slower, and less well tested.")
         return "reference", (*self.notes, note)
+
+
+@once_per_model
+def _with_replaceable_defaults(model: Model) -> Model:
+    draft = Draft(model)
+    draft.proto.ir_version = _FIRST_IR_WITH_DEFAULTS
+    return draft.finish()
 
 
 def _generated_note(seed: int, sizes: Mapping[str, int]) -> Finding:

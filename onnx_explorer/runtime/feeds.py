@@ -18,7 +18,7 @@ from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.value_types import Shape, ValueType, read_type, shape_text
 from onnx_explorer.tensors.arrays import is_literal, typed_literal
 from onnx_explorer.tensors.dtypes import Array, dtype_name, dtype_of
-from onnx_explorer.wording import listing, suggestion, text
+from onnx_explorer.wording import listing, plural, suggestion, text
 
 _CONTAINERS: dict[str | None, type[Message]] = {
     "sequence_type": SequenceProto,
@@ -68,41 +68,64 @@ def _by_name(model: Model, feeds: object) -> Mapping[str, Any]:
     if isinstance(feeds, Mapping):
         return feeds
     if isinstance(feeds, str | os.PathLike):
-        path = Path(feeds).expanduser()
-        if os.path.isdir(path):  # noqa: PTH112  Path's raises for a name that is too long.
+        # Path's own methods raise for an unknown user, and for a name that is too long.
+        path = Path(os.path.expanduser(feeds))  # noqa: PTH111
+        if os.path.isdir(path):  # noqa: PTH112
             return _test_data_set(model, path)
         if path.suffix.lower() not in (".npy", ".pb"):
             return _archive(model, path)
-    if len(model.inputs) != 1:
-        keys = listing(repr(value.name) for value in model.inputs) or "none"
-        raise Error(f"The model has {len(model.inputs)} inputs, so feeds is a dict with the keys {keys}.")
-    return {model.inputs[0].name: feeds}
+    names = [value.name for value in model.inputs] or list(feedable(model))
+    if len(names) != 1:
+        keys = listing(map(repr, names)) or "none"
+        raise Error(f"The model has {len(names)} inputs, so feeds is a dict with the keys {keys}.")
+    return {names[0]: feeds}
+
+
+def _in_order(model: Model, count: int) -> list[Value]:
+    """The inputs that `count` nameless feeds are for. Unless all are fed, those with a default come last."""
+    inputs = list(feedable(model).values())
+    if count == len(inputs):
+        return inputs
+    return sorted(inputs, key=lambda value: value.is_constant)[:count]
 
 
 def _archive(model: Model, path: Path) -> dict[str, Array]:
-    arrays = read_arrays(path)
-    names = [value.name for value in model.inputs]
-    if set(names) <= arrays.keys():  # It may hold outputs or a whole trace too.
-        return {name: arrays[name] for name in names}
-    if list(arrays) == [f"arr_{position}" for position in range(len(names))]:
+    arrays, allowed = read_arrays(path), feedable(model)
+    known = {name: array for name, array in arrays.items() if name in allowed}
+    if known and all(value.name in known for value in model.inputs):
+        return known  # It may hold outputs or a whole trace too.
+    is_nameless = list(arrays) == [f"arr_{position}" for position in range(len(arrays))]
+    if is_nameless and len(arrays) <= len(allowed):
+        names = [value.name for value in _in_order(model, len(arrays))]
         return dict(zip(names, arrays.values(), strict=True))
-    return arrays
+    return arrays if allowed else {}
 
 
 def _test_data_set(model: Model, folder: Path) -> dict[str, Any]:
     """Files named input_0.pb, input_1.pb, … in the order of the inputs, unless they carry the inputs' names."""
-    if not (folder / "input_0.pb").exists() and (folder / "test_data_set_0").is_dir():
+    if not os.path.lexists(folder / "input_0.pb") and os.path.lexists(folder / "test_data_set_0"):
         folder /= "test_data_set_0"
-    names = {value.name for value in model.inputs}
+    paths: list[Path] = []
+    while os.path.lexists(path := folder / f"input_{len(paths)}.pb"):
+        paths.append(path)
+    allowed = feedable(model)
+    if len(paths) < len(model.inputs):
+        name = model.inputs[len(paths)].name
+        raise Error(f"{folder} has no {path.name} for input {name!r}. Give an ONNX test_data_set folder.")
+    if len(paths) > len(allowed):
+        raise Error(
+            f"{folder} has {plural(len(paths), 'input file')}, and the model has {plural(len(allowed), 'input')}. "
+            "Give the folder that was made for this model."
+        )
     feeds = {}
-    for position, value in enumerate(model.inputs):
-        path = folder / f"input_{position}.pb"
-        if not path.is_file():
-            raise Error(
-                f"{folder} has no {path.name} for input {value.name!r}. Give an ONNX test_data_set folder."
-            )
+    for path, value in zip(paths, _in_order(model, len(paths)), strict=True):
         held = _read_input(path, value)
-        feeds[held.name if held.name in names else value.name] = held
+        name = held.name if held.name in allowed else value.name
+        if name in feeds:
+            raise Error(
+                f"Two files in {folder} are for input {name!r}. Name each tensor after its own input."
+            )
+        feeds[name] = held
     return feeds
 
 
@@ -112,6 +135,8 @@ def _read_input(path: Path, value: Value) -> Any:
         return container.FromString(path.read_bytes()) if container else read_tensor(path)
     except DecodeError:
         raise Error(f"{path} does not hold a {value.type}. Write it again.") from None
+    except OSError as error:
+        raise Error(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from None
 
 
 def _conformed(given: object, declared: TypeProto, subject: str) -> Any:

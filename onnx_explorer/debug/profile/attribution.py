@@ -18,6 +18,9 @@ from onnx_explorer.runtime.timing import Kernel, Timing
 _LABEL = re.compile(r"ox(\d+)x")
 # The layout optimiser renames values, and names each kernel after the value that it made.
 _LAYOUT_SUFFIX = re.compile(r"(_(bn|mul))?_nchwc$")
+# It begins the names of the nodes that it takes out of a function, or out of the one live branch of an If.
+_INLINED = ("_inlfunc_", "_if_")
+_DROPPED = ("Identity", "Dropout")  # by the optimiser, so that the node before makes their output
 
 
 def labelled(model: Model) -> ModelProto:
@@ -36,9 +39,10 @@ class _Attribution:
         self._nodes = list(model.walk())
         # An `.ort` file runs as it is, with no labels.
         self._by_name = {node.name: node for node in self._nodes} if model.source.ort else None
-        self._surviving = {name for kernel in kernels for name in (*(kernel.inputs or ()), *kernel.outputs)}
+        self._surviving = {name for kernel in kernels for name in (*kernel.inputs, *kernel.outputs)}
         self._fixed = fixed_values(self._main)
         self._ends = {node for kernel in kernels for node in self._last_nodes(kernel)}
+        self._hosts = self._hosts_of(kernels)
 
     def namesake(self, kernel: Kernel) -> Node | None:
         """The node that a kernel is named after."""
@@ -50,8 +54,47 @@ class _Attribution:
         return self._nodes[int(label[1])]
 
     def region(self, kernel: Kernel) -> list[Node]:
-        """The main graph's nodes, from what it makes back to what another kernel makes."""
-        return sorted(reachable(self._last_nodes(kernel), self._fused_before), key=lambda node: node.position)
+        """The main graph's nodes whose work a kernel does."""
+        host = self._hosts.get(kernel.name)
+        return [host] if host else self._replaced(kernel)
+
+    def _replaced(self, kernel: Kernel) -> list[Node]:
+        """From what it makes back to what another kernel makes."""
+        nodes = sorted(
+            reachable(self._last_nodes(kernel), self._fused_before), key=lambda node: node.position
+        )
+        return [
+            node for node in nodes if node.op_type not in _DROPPED or node.op_type == kernel.op_type
+        ] or nodes
+
+    def _hosts_of(self, kernels: list[Kernel]) -> dict[str, Node]:
+        """By the name of a kernel that is one part of a call, If or expanded operator: that node.
+
+        Only its last parts make values of the main graph, so the others take the host of a part that they feed.
+        """
+        hosts: dict[str, Node] = {}
+        host_of_user: dict[str, Node] = {}  # by the name of a value
+        for kernel in reversed(kernels):
+            if kernel.op_type.startswith("Reorder"):
+                candidates = []
+            elif self.is_a_part(kernel):
+                candidates = list(filter(_can_be_expanded, self._replaced(kernel)))
+            else:
+                continue
+            later = [host_of_user[name] for name in kernel.outputs if name in host_of_user]
+            host = next(reversed([*later, *candidates]), None)
+            if host:
+                inner = (name for name in kernel.inputs if name not in self._main.values_by_name)
+                host_of_user.update(dict.fromkeys(inner, host))
+                if self.is_a_part(kernel):
+                    hosts[kernel.name] = host
+        return hosts
+
+    def is_a_part(self, kernel: Kernel) -> bool:
+        namesake = self.namesake(kernel)
+        if namesake:
+            return not namesake.graph.is_main
+        return kernel.is_nameless or kernel.name.startswith(_INLINED)
 
     def _fused_before(self, node: Node) -> list[Node]:
         gone = (
@@ -66,10 +109,10 @@ class _Attribution:
         made = filter(None, map(self._main.values_by_name.get, names))
         makers = [value.producer for value in made if value.producer]
         namesake = self.namesake(kernel)
-        if makers or namesake is None:
+        if namesake is None or (makers and namesake.graph.is_main):
             return makers
         outermost = reachable([namesake], _only_call)[-1]  # A function's nodes run inlined.
-        return [outermost] if outermost.graph.is_main else []
+        return [*makers, outermost] if outermost.graph.is_main else makers
 
 
 def _only_call(node: Node) -> list[Node]:
@@ -77,30 +120,46 @@ def _only_call(node: Node) -> list[Node]:
     return graph.calls if isinstance(graph, Function) and len(graph.calls) == 1 else []
 
 
+def _can_be_expanded(node: Node) -> bool:
+    """Whether the runtime may run other nodes in its place."""
+    if node.inner_graphs:
+        return True
+    # ONNX Runtime's own schemas do not say.
+    return any(
+        getattr(node.schema, name, False) for name in ("has_function", "has_context_dependent_function")
+    )
+
+
+def _lead(region: list[Node], kernel: Kernel) -> Node:
+    """The node that gets the time. Best one of the kernel's own operator, into which the others were folded."""
+    return main_node([node for node in region if node.op_type == kernel.op_type] or region)
+
+
 def attributed(model: Model, timing: Timing, findings: tuple[Finding, ...]) -> Profile:
-    attribution = _Attribution(model, timing.kernels)
+    kernels = timing.kernels or []
+    attribution = _Attribution(model, [kernel for kernel in kernels if not kernel.is_in_a_body])
     by_node: dict[str, float] = defaultdict(float)
     by_operator: dict[str, float] = defaultdict(float)
     unattributed: dict[str, float] = defaultdict(float)
     fused = []
-    for kernel in timing.kernels:
+    for kernel in kernels:
         namesake = attribution.namesake(kernel)
-        is_inner = namesake is not None and not namesake.graph.is_main
-        if namesake and is_inner:
-            by_node[namesake.id] += kernel.seconds
-        is_in_a_body = kernel.inputs is None if timing.has_graph else is_inner
-        if is_in_a_body:
+        callers = reachable([namesake], _only_call) if namesake else []
+        inner = [node for node in callers if not node.graph.is_main]
+        for node in inner:
+            by_node[node.id] += kernel.seconds
+        if kernel.is_in_a_body:
             continue  # Its time is within that of its If or Loop.
         by_operator[kernel.op_type] += kernel.seconds
         region = attribution.region(kernel)
         if region:
-            lead = main_node(region)
+            lead = _lead(region, kernel)
             by_node[lead.id] += kernel.seconds
-            if not lead.callee and (len(region) > 1 or lead.op_type != kernel.op_type):
+            if not attribution.is_a_part(kernel) and (len(region) > 1 or lead.op_type != kernel.op_type):
                 fused.append(
                     Fusion(kernel.op_type, lead.id, tuple(node.id for node in region), kernel.seconds)
                 )
-        elif not is_inner:
+        elif not inner:
             unattributed[kernel.name] += kernel.seconds
     return Profile(
         model,

@@ -67,15 +67,17 @@ class Profile(Shown):
 
     @property
     def headline(self) -> str:
-        return (
-            f"{duration(self.seconds)} a run, the median of {self.runs}. "
-            f"Its kernels take {duration(self.total)} under the profiler."
-        )
+        whole = f"{duration(self.seconds)} a run, the median of {self.runs}."
+        if not self.operators:
+            return f"{whole} No kernel was timed."
+        return f"{whole} Its kernels take {duration(self.total)} under the profiler."
 
     def __repr__(self) -> str:
         slowest = list(self.operators.items())[:_MOST_LISTED]
         rows = [(name, duration(seconds), f"{seconds / self.total:.0%}") for name, seconds in slowest]
         lines = [f"{self.model.title}: {self.headline}", *map(str, self.findings)]
+        if not rows:
+            return "\n".join(lines)
         lines.append(f"{plural(len(self.fused), 'fused kernel')}, {len(self.unattributed):,} unattributed.")
         lines.append(text_table(("operator", "time", "share"), rows))
         return "\n".join(lines)

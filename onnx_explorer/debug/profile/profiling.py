@@ -6,6 +6,7 @@ from onnx_explorer.debug.profile.profile import Profile
 from onnx_explorer.debug.run import FailedError, diagnosed
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import Shapes
@@ -13,11 +14,17 @@ from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.failures import RefusedError, RunError
 from onnx_explorer.runtime.options import EngineName, Level, Libraries, Options, Providers
 from onnx_explorer.runtime.package import packaged
-from onnx_explorer.runtime.timing import timed
+from onnx_explorer.runtime.timing import EVENT_LIMIT, Timing, timed
 from onnx_explorer.scratch import Folder
 from onnx_explorer.steps import Steps
 
-_MOST_EVENTS = 300_000
+_MOST_EVENTS = 300_000  # for the timed runs, and at most as many again for warming up
+_CUT_SHORT = Finding(
+    "warning",
+    "profile-cut-short",
+    f"ONNX Runtime's profiler stops at {EVENT_LIMIT:,} events, and one run has more, so only the whole run was timed.",
+    "Use feeds with which its loops make fewer passes, or profile a part from ox.extract.",
+)
 
 
 @refusing_unknown_keywords
@@ -56,14 +63,28 @@ def profile(
 
 def _profiling(request: RunRequest, runs: int, warmup: int) -> Steps[Profile]:
     model, folder = request.model, Folder()
-    package = packaged(model, folder, None if model.source.ort else labelled(model))
-    runs = max(1, min(runs, _MOST_EVENTS // (len(model.nodes_by_id) + 1)))
+    package = packaged(
+        request.model_to_run, folder, None if model.source.ort else labelled(request.model_to_run)
+    )
+
+    def timing_of(warmup: int, runs: int) -> Steps[Timing]:
+        return worker.steps(timed, package, request.options, request.feeds, folder.path, warmup, runs)
+
     try:
-        timing = yield from worker.steps(
-            timed, package, request.options, request.feeds, folder.path, min(warmup, runs), runs
-        )
+        trial = None
+        events_in_a_run = len(model.nodes_by_id) + 1
+        if any(node.bodies and node.op_type != "If" for node in model.walk()):
+            trial = yield from timing_of(0, 1)  # Only a run tells how many passes a loop makes.
+            events_in_a_run = trial.events
+        affordable = _MOST_EVENTS // events_in_a_run
+        if trial and affordable < 2:
+            timing = trial
+        else:
+            runs = max(1, min(runs, affordable))
+            timing = yield from timing_of(min(warmup, runs), runs)
     except (CrashError, RefusedError, RunError) as error:
         raise FailedError((yield from diagnosed(request, error))) from None
     finally:
         folder.remove()
-    return attributed(model, timing, request.notes)
+    notes = request.notes if timing.kernels is not None else (*request.notes, _CUT_SHORT)
+    return attributed(model, timing, notes)

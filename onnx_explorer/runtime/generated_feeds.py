@@ -9,10 +9,10 @@ from onnx import TypeProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.dimensions import Shapes, resized
-from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.traversal import reachable
 from onnx_explorer.model.value_types import ValueType, read_type
+from onnx_explorer.runtime.input_needs import InputNeeds
 from onnx_explorer.tensors.dtypes import Array, DType, bit_width, category, dtype_of
 from onnx_explorer.wording import byte_size
 
@@ -20,17 +20,6 @@ MOST_GENERATED_BYTES = 2_000_000_000
 _LENGTH, _SIDE, _CHANNELS = 8, 64, 3
 _SEQUENCE_ITEMS = 2
 _MOST_SETTINGS = 4  # elements of a float input that is taken for settings, and not for data
-_PASSING_ON = (
-    "Cast",
-    "Expand",
-    "Flatten",
-    "Identity",
-    "Reshape",
-    "Slice",
-    "Squeeze",
-    "Transpose",
-    "Unsqueeze",
-)
 
 
 class Generated(NamedTuple):
@@ -50,7 +39,7 @@ def generated_feeds(model: Model, shapes: Shapes | None, seed: int) -> Generated
         for name, shape in named_shapes.items()
     }
     length = next((shape[-1] for shape in plain_shapes.values() if len(shape) == 2), _LENGTH)
-    maker = _Maker(seed, length)
+    maker = _Maker(seed, length, InputNeeds(model, plain_shapes))
     feeds = {
         each.name: maker.feed(each, each.declared_type, plain_shapes.get(each.name)) for each in model.inputs
     }
@@ -69,7 +58,8 @@ def _usual_size(name: str, axis: int, rank: int) -> int:
 
 
 class _Maker:
-    def __init__(self, seed: int, length: int) -> None:
+    def __init__(self, seed: int, length: int, needs: InputNeeds) -> None:
+        self._needs = needs
         self._random = np.random.default_rng(seed)
         self._length = length  # of the model's sequences, for inputs that state it
 
@@ -101,56 +91,32 @@ class _Maker:
         name, kind = value.name.lower(), category(dtype)
         if kind == "string":
             return self._random.choice(["a", "b", "c"], shape).astype(object)
+        setting = self._needs.setting(value, shape) if kind != "bool" else None
+        if setting is not None:
+            return setting
         if "mask" in name or kind == "bool":
             return np.full(shape, "cache" not in name)
         if kind == "int":
             return self._integers(value, dtype, shape)
         # Positive, so that a Log or Sqrt has no false alarm. Settings are best kept off zero.
         noise = np.asarray(self._random.random(shape, np.float32))
-        return noise if noise.size > _MOST_SETTINGS else 0.5 + noise / 2
+        if noise.size <= _MOST_SETTINGS:
+            noise = 0.5 + noise / 2
+        return noise + np.float32(self._needs.lowest(value))
 
     def _integers(self, value: Value, dtype: DType, shape: tuple[int, ...]) -> Array:
         name, bits = value.name.lower(), bit_width(dtype)
         if "type" in name or "segment" in name:
             return np.zeros(shape, int)
+        rows = self._needs.index_limit(value, shape)
         if re.search(r"len(gth)?s?\b", name):
-            return np.full(shape, self._length)
+            return np.full(shape, min(self._length, rows - 1) if rows and rows > 1 else self._length)
         if "position" in name and shape:
-            return np.broadcast_to(np.arange(shape[-1]), shape)
-        rows = _smallest_table(value)
+            positions = np.broadcast_to(np.arange(shape[-1]), shape)
+            return positions % rows if rows and rows > 1 else positions
         if rows:
             return self._random.integers(0, min(rows, 2 ** (bits - 1)), shape)
         if bits <= 8:  # pixels or quantised data
             value_bits = bits - 1 if dtype.name.startswith("int") else bits
             return self._random.integers(0, 2**value_bits, shape)
         return self._random.integers(1, 4, shape)
-
-
-def _passed_on(value: Value) -> list[Value]:
-    """The values that hold the same numbers, one node later."""
-    passing = (node for node in value.consumers if node.op_type in _PASSING_ON and node.inputs[0] is value)
-    return [output for node in passing for output in node.makes]
-
-
-def _smallest_table(start: Value) -> int | None:
-    """The size of the smallest table that the value indexes."""
-    lengths = []
-    for value in reachable([start], _passed_on):
-        for node in value.consumers:
-            table = node.inputs[0]
-            if node.op_type.startswith("Gather") and table and table is not value:
-                lengths.append(_table_length(node, table))
-    return min(lengths, default=None)
-
-
-def _table_length(gather: Node, table: Value) -> int:
-    """1 where it is unknown, so that only the index 0 is used."""
-
-    def source(value: Value) -> list[Value]:
-        node = value.producer
-        return node.needs[:1] if node and node.op_type in ("DequantizeLinear", "Cast") else []
-
-    shape = reachable([table], source)[-1].shape or ()
-    axis = gather.int_attribute("axis", gather.int_attribute("gather_axis", 0))
-    size = shape[axis] if -len(shape) <= axis < len(shape) else None
-    return size if isinstance(size, int) else 1

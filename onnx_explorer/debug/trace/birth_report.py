@@ -4,28 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onnx_explorer.debug.trace.nonfinite_causes import Cause, Evidence, cause_of, element_at, operands_of
 from onnx_explorer.debug.trace.ranges import Ranges
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import where
 from onnx_explorer.findings import Finding, Severity
-from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.graph import Value
 from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.exact import exact
 from onnx_explorer.tensors.statistics import extremes
 from onnx_explorer.tensors.tensor import SparseTensor, Tensor
 
-_EXPLANATIONS = {
-    "Div": "It divides by zero, or by very little. Add a small epsilon to the divisor.",
-    "Reciprocal": "It divides by zero, or by very little. Add a small epsilon first.",
-    "Log": "The logarithm of zero is -inf, and of a negative number NaN. Clip its input from below.",
-    "Sqrt": "A negative number has no square root. Clip its input at zero.",
-    "Exp": "It overflows. Subtract the maximum first, as Softmax does.",
-    "Pow": "It overflows, or takes a fractional power of a negative number.",
-    "Cast": "The number is too large for the type that it is cast to.",
-    "Softmax": "A row that is all -inf has no softmax. Mask with a large finite number.",
-}
-_ELEMENTWISE_WORDS = ("element-wise", "elementwise", "casts the elements")
+_HALF_OVERFLOW = "float16 ends at 65504. On the CPU, ONNX Runtime may carry on in float32 and hide this."
 
 
 class Birth(NamedTuple):
@@ -34,37 +25,46 @@ class Birth(NamedTuple):
     is_nan: bool
 
 
-def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, is_harmful: bool) -> Finding:
+def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, is_harmful: bool | None) -> Finding:
+    """`is_harmful` is None where the trace does not show whether it reaches an output."""
     value, node = birth.value, birth.value.producer
     tensor = recorded.tensor(value, birth.place)
     index = _first_bad_index(tensor, birth.is_nan)
     kind = "NaN" if birth.is_nan else "infinity"
+    is_minus_infinity = False
     if tensor and index is not None and not birth.is_nan:
-        kind = exact(_element(tensor, index))
-    is_half_overflow = tensor is not None and tensor.dtype == np.float16 and not birth.is_nan
+        first = element_at(tensor, index)
+        kind, is_minus_infinity = exact(first), bool(first == -np.inf)
+    is_half = tensor is not None and tensor.dtype == np.float16
     what = kind + _amount(ranges, birth)
 
-    if value.is_constant:
-        message, hint = f"The constant {value.id!r} holds {what}.", "Replace it with ox.edit.replace_weight."
-        if is_half_overflow:
-            hint = "float16 ends at 65504, so a larger number became infinite when the model was converted. Clip it first."
-    elif node is None:
-        message, hint = f"The feed for {value.id!r} holds {what}.", "Clean the data before it is fed."
-    else:
-        is_sure = all(each in ranges or each.is_constant for each in node.needs)
-        verb = "makes" if is_sure else "is the first traced node with"
-        example = _example(recorded, node, birth.place, index or ())
-        message, hint = (
-            f"{node.op_type} {verb} {what}{where(birth.place)}{example}.",
-            _hint(node, birth.is_nan),
+    if value.is_constant and value not in recorded.places:
+        message, cause = (
+            f"The constant {value.id!r} holds {what}.",
+            Cause("Replace it with ox.edit.replace_weight."),
         )
-        if is_half_overflow:
-            hint += " float16 ends at 65504. On the CPU, ONNX Runtime may carry on in float32 and hide this."
+        if is_half and not birth.is_nan:
+            words = "float16 ends at 65504. If the model was converted, clip this constant before converting."
+            cause = Cause(words, is_overflow=True)
+    elif node is None:
+        message, cause = f"The feed for {value.id!r} holds {what}.", Cause("Clean the data before it is fed.")
+    elif all(each in ranges or each.is_constant for each in node.needs):
+        evidence = Evidence(recorded, ranges, node, birth.place, index, birth.is_nan)
+        message = f"{node.op_type} makes {what}{where(birth.place)}{_example(evidence)}."
+        cause = cause_of(evidence)
+        if is_half and cause.is_overflow:
+            cause = cause._replace(words=f"{cause.words} {_HALF_OVERFLOW}")
+    else:
+        message = f"{node.op_type} is the first traced node with {what}{where(birth.place)}."
+        cause = Cause("Trace without values= to see where it is born.")
 
     severity: Severity
+    hint = cause.words
     if is_harmful:
         severity, fate = "error", "This reaches an output."
-    elif kind == "-inf" and not is_half_overflow:
+    elif is_harmful is None:
+        severity, fate = "warning", "The trace does not show whether it reaches an output."
+    elif is_minus_infinity and not cause.is_overflow:
         severity, fate, hint = "info", "It reaches no output, and may be meant, as in a mask.", ""
     else:
         severity, fate = "warning", "It reached no output in this run."
@@ -77,11 +77,6 @@ def _amount(ranges: Ranges, birth: Birth) -> str:
     return f" in {count:,} of {found.size:,} elements" if found.size > 1 else ""
 
 
-def _hint(node: Node, is_nan: bool) -> str:
-    usual = "0 × inf and inf − inf are NaN." if is_nan else "Its result is too large for its type."
-    return _EXPLANATIONS.get(node.op_type, usual)
-
-
 def _first_bad_index(tensor: Tensor | None, is_nan: bool) -> tuple[int, ...] | None:
     if tensor is None or isinstance(tensor, SparseTensor):
         return None
@@ -89,24 +84,10 @@ def _first_bad_index(tensor: Tensor | None, is_nan: bool) -> tuple[int, ...] | N
     return None if position is None else tuple(map(int, np.unravel_index(position, tensor.shape)))
 
 
-def _element(tensor: Tensor, index: tuple[int, ...]) -> np.generic:
-    """`index` may be into a larger shape that the tensor broadcasts to."""
-    own = index[len(index) - len(tensor.shape) :]
-    positions = (min(position, size - 1) for position, size in zip(own, tensor.shape, strict=True))
-    element: np.generic = tensor.read(tuple(range(each, each + 1) for each in positions)).flat[0]
-    return element
-
-
-def _example(recorded: Recorded, node: Node, place: Place, index: tuple[int, ...]) -> str:
+def _example(evidence: Evidence) -> str:
     """The operands of the first bad element, for a node that works element by element."""
-    documentation = node.schema.doc or "" if node.schema else ""
-    if not node.inputs or not any(word in documentation for word in _ELEMENTWISE_WORDS):
+    operands = operands_of(evidence)
+    if not operands:
         return ""
-    operands = []
-    for value in node.inputs:
-        tensor = recorded.tensor(value, place)
-        if tensor is None or len(tensor.shape) > len(index):
-            return ""
-        operands.append(exact(_element(tensor, index)))
-    at = f" at {list(index)}" if index else ""
-    return f", first{at} from {node.op_type}({', '.join(operands)})"
+    at = f" at {list(evidence.first_bad)}" if evidence.first_bad else ""
+    return f", first{at} from {evidence.node.op_type}({', '.join(map(exact, operands))})"

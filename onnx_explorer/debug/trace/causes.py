@@ -26,7 +26,7 @@ def explained(recorded: Recorded, failure: Failure, crash: str) -> Finding:
     """`crash` is what killed the worker, if anything did."""
     if failure.node is None:
         message = f"The runtime crashed ({crash}), but on no node when they ran one by one."
-        hint = "It may have run out of memory. Try smaller inputs, or values=."
+        hint = "ox.check may say more. If memory ran out, try smaller inputs, or values=."
         return Finding("error", "runtime-crash", message, hint)
     node = recorded.model.node(failure.node)
     call = _call_text(recorded, node, failure)
@@ -69,19 +69,32 @@ def _clash_finding(clash: Clash, failed: str, node: Node) -> Finding:
     sources = "".join(f" The {size} comes from {origin.words}." for size, origin in clash.sizes)
     origins = [origin for _, origin in clash.sizes]
     blamed = min(origins, key=lambda each: _LIKELIEST_AT_FAULT_FIRST.index(each.kind), default=None)
-    code = "index-fault" if clash.is_of_an_index else "shape-fault"
+    if clash.indices:
+        code, hint = "index-fault", _index_hint(clash.indices)
+    else:
+        code, hint = "shape-fault", _size_hint(blamed, origins)
     message = f"{failed} {clash.reason}.{sources}"
-    return Finding("error", code, message, _hint(clash, blamed), node.id, blamed.value.id if blamed else None)
+    return Finding("error", code, message, hint, node.id, blamed.value.id if blamed else None)
 
 
-def _hint(clash: Clash, blamed: SizeOrigin | None) -> str:
-    if clash.is_of_an_index:
-        return "Check the indices that are fed, such as token ids from another vocabulary."
+def _index_hint(indices: SizeOrigin) -> str:
+    if indices.kind == "input":
+        return f"Check the indices that are fed as {indices.value.id!r}."
+    if indices.kind == "constant":
+        return f"The indices are in {indices.words}. Change it with ox.edit.replace_weight, or enlarge what it indexes."
+    return f"The indices come from {indices.words}."
+
+
+def _size_hint(blamed: SizeOrigin | None, origins: list[SizeOrigin]) -> str:
+    """A size that the feeds cannot change is no fault of theirs, nor of an export that fixed an axis."""
+    can_be_fed = any(each.is_free for each in origins)
     if blamed and blamed.kind == "constant":
+        if not can_be_fed:
+            return "If that constant is the wrong one, change it with ox.edit.replace_weight."
         return (
             "A size was probably fixed at export. Export with that axis dynamic, "
             "or change the constant with ox.edit.replace_weight."
         )
-    if blamed and blamed.kind == "input":
+    if any(each.is_free and each.kind == "input" for each in origins):
         return "Feed the size that the model needs."
     return "Correct the size where it arises."

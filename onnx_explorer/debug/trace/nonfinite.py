@@ -1,6 +1,6 @@
 """Where NaN and infinity are born, and whether they reach an output."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from onnx_explorer.debug.trace.birth_report import Birth, described_birth
 from onnx_explorer.debug.trace.ranges import Range, Ranges, worst
@@ -24,9 +24,13 @@ def births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
         for earlier in spread.before(birth.value)
     ]
     harmful_infinities = spread.leading_to([*outputs, *turning_into_nan], lambda found: found.infinities)
+    is_whole = not recorded.is_limited and all(value in ranges for value in outputs)
+    unfollowed = set() if is_whole else spread.leading_out_of(ranges)
 
-    def is_harmful(birth: Birth) -> bool:
-        return birth.value in harmful_infinities or (birth.is_nan and birth.value in harmful_nans)
+    def is_harmful(birth: Birth) -> bool | None:
+        if birth.value in harmful_infinities or (birth.is_nan and birth.value in harmful_nans):
+            return True
+        return None if birth.value in unfollowed else False
 
     born.sort(key=lambda birth: (not is_harmful(birth), birth.place))
     return [described_birth(recorded, ranges, birth, is_harmful(birth)) for birth in born]
@@ -45,6 +49,11 @@ class _Spread:
 
     def before(self, value: Value) -> list[Value]:
         return self._before.get(value, [])
+
+    def leading_out_of(self, traced: Container[Value]) -> set[Value]:
+        """The values whose trail is lost, because it flows into a value that was not traced."""
+        ends = [value for value in self._ranges if any(each not in traced for each in next_values(value))]
+        return set(reachable(ends, self.before))
 
     def leading_to(self, ends: list[Value], count: Callable[[Range], int]) -> set[Value]:
         """The values from which an unbroken trail of what `count` counts leads to one of the ends."""

@@ -77,11 +77,12 @@ def overflows(ranges: Ranges) -> list[Finding]:
         if found.largest < FLOAT16_LIMIT:
             continue
         message = f"{value.id!r} reaches a magnitude of {found.largest:.6g}{where(place)}, and float16 ends at 65504."
-        hint = (
-            "Clip it before converting."
-            if value.is_constant
-            else "Keep this node in float32, or scale its input."
-        )
+        if value.is_constant:
+            hint = "Clip it before converting."
+        elif value.producer:
+            hint = "Keep this node in float32, or scale its input."
+        else:
+            hint = "Keep this input in float32, or scale what it is given."
         node = value.producer.id if value.producer else None
         findings.append(Finding("warning", "float16-overflow", message, hint, node, value.id))
     return findings

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onnx import NodeProto
 
 from onnx_explorer.debug.trace.recorded import Recorded
-from onnx_explorer.debug.trace.size_origins import SizeOrigin, SizeOrigins
+from onnx_explorer.debug.trace.size_origins import BROADCASTING, SizeOrigin, SizeOrigins
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.runtime.stepping.records import Failure
 
@@ -20,7 +20,7 @@ class Clash(NamedTuple):
 
     reason: str
     sizes: list[tuple[int, SizeOrigin]]
-    is_of_an_index: bool = False
+    indices: SizeOrigin | None = None  # where they came from, if one is out of range
 
 
 class _Call:
@@ -35,6 +35,10 @@ class _Call:
 
     def setting(self, name: str, default: int = 0) -> int:
         return self._integers.get(name, default)
+
+    def axis(self) -> int:
+        """The attribute, counted from the front. Raises IndexError if the first input has no such axis."""
+        return range(len(self.shape(self.inputs[0])))[self.setting("axis")]
 
     def unequal(self, reason: str, first: tuple[Value, int], second: tuple[Value, int]) -> Clash | None:
         """Of two axes that must be equal. `reason` has a place for each size."""
@@ -59,11 +63,11 @@ def clash_in(recorded: Recorded, node: Node, failure: Failure) -> Clash | None:
 
 
 def _rule_for(node: Node) -> Callable[[_Call], Clash | None] | None:
-    if node.op_type in _RULES:
-        return _RULES[node.op_type]
-    if node.schema and "broadcasting" in (node.schema.doc or ""):
+    if node.schema is None or (node.domain and node.op_type != "FusedMatMul"):
+        return None  # It only shares a name with the operator that the rule is for.
+    if node.op_type in BROADCASTING and "axis" not in node.schema.attributes:  # Old opsets align by `axis`.
         return lambda call: _broadcast(call, call.inputs)
-    return None
+    return _RULES.get(node.op_type)
 
 
 def _broadcast(call: _Call, inputs: list[Value], skipped: int = 0) -> Clash | None:
@@ -80,26 +84,35 @@ def _broadcast(call: _Call, inputs: list[Value], skipped: int = 0) -> Clash | No
 
 def _product(call: _Call) -> Clash | None:
     a, b = call.inputs[:2]
+    if call.setting("transBatchA") or call.setting("transBatchB"):
+        return None
     row_axis = -2 if call.setting("transA") else -1
     column_axis = -1 if call.setting("transB") or len(call.shape(b)) == 1 else -2
     reason = "Rows of {} elements cannot be multiplied with columns of {}"
     return call.unequal(reason, (a, row_axis), (b, column_axis)) or _broadcast(call, [a, b], skipped=2)
 
 
+def _gemm(call: _Call) -> Clash | None:
+    are_matrices = all(len(call.shape(value)) == 2 for value in call.inputs[:2])
+    return _product(call) if are_matrices else None
+
+
 def _concat(call: _Call) -> Clash | None:
     first, *others = call.inputs
     rank = len(call.shape(first))
+    if any(len(call.shape(value)) != rank for value in others):
+        return None
     for value, axis in itertools.product(others, range(rank)):
-        if axis != call.setting("axis") % rank and call.shape(value)[axis] != call.shape(first)[axis]:
+        if axis != call.axis() and call.shape(value)[axis] != call.shape(first)[axis]:
             reason = f"Only the joined axis may differ, and axis {axis} is both {{}} and {{}}"
             return call.unequal(reason, (first, axis), (value, axis))
     return None
 
 
 def _conv(call: _Call) -> Clash | None:
-    if call.setting("group", 1) != 1:
-        return None
     data, kernels = call.inputs[:2]
+    if call.setting("group", 1) != 1 or len(call.shape(data)) != len(call.shape(kernels)):
+        return None
     return call.unequal("The input has {} channels, and the kernels are made for {}", (data, 1), (kernels, 1))
 
 
@@ -119,6 +132,8 @@ def _expand(call: _Call) -> Clash | None:
 def _reshape(call: _Call) -> Clash | None:
     data, target = call.inputs[:2]
     shape, written = call.shape(data), call.origins.numbers(target)
+    if call.shape(target) != (len(written),) or written.count(-1) > 1 or min(written, default=0) < -1:
+        return None  # No data would fit it.
     wanted = list(written)
     if not call.setting("allowzero"):
         wanted = [size or shape[at] for at, size in enumerate(written)]
@@ -162,7 +177,7 @@ def _products(sizes: list[int]) -> set[int]:
 
 def _gather(call: _Call) -> Clash | None:
     table, index_value = call.inputs[:2]
-    axis = call.setting("axis") % len(call.shape(table))
+    axis = call.axis()
     size = call.shape(table)[axis]
     assert call.tensors[1]
     indices = call.tensors[1].numpy()
@@ -170,7 +185,7 @@ def _gather(call: _Call) -> Clash | None:
     if not outside.size:
         return None
     reason = f"Index {outside.flat[0]} of {index_value.id!r} is outside axis {axis}, whose size is {size}"
-    return Clash(reason, [(size, call.origins.of_axis(table, axis))], is_of_an_index=True)
+    return Clash(reason, [(size, call.origins.of_axis(table, axis))], call.origins.of_contents(index_value))
 
 
 _RULES: dict[str, Callable[[_Call], Clash | None]] = {
@@ -179,5 +194,13 @@ _RULES: dict[str, Callable[[_Call], Clash | None]] = {
     "Expand": _expand,
     "Gather": _gather,
     "Reshape": _reshape,
-    **dict.fromkeys(("MatMul", "MatMulInteger", "FusedMatMul", "Gemm"), _product),
+    **dict.fromkeys(
+        (
+            "MatMul",
+            "MatMulInteger",
+            "FusedMatMul",
+        ),
+        _product,
+    ),
+    "Gemm": _gemm,
 }

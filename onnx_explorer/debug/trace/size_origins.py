@@ -6,12 +6,25 @@ import numpy as np
 
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.traversal import reachable
+from onnx_explorer.model.traversal import reachable, upstream
+from onnx_explorer.runtime.input_needs import PASSING_ON
 from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.tensors.dtypes import category
 
 _SHAPE_INPUTS = {"Reshape": 1, "Expand": 1, "ConstantOfShape": 0}
 _LONGEST_SHAPE = 64
+BROADCASTING = (
+    *("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Max", "Min", "Sum", "Mean", "PRelu", "Where"),
+    *("And", "Or", "Xor", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"),
+    *("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"),
+)
+# These compute a size for each axis in its place, so an equal size on another axis is chance.
+_AXES_STAY = (
+    *("Concat", "Pad", "Resize", "Slice", "Split", "Tile", "TopK", "Upsample"),
+    *("AveragePool", "LpPool", "MaxPool", "Conv", "ConvTranspose", "DepthToSpace", "SpaceToDepth"),
+)
+# The input that may state a size of the output.
+_STATED_SIZES = {"Resize": 3, "Slice": 2, "Split": 1, "Tile": 1, "TopK": 1}
 
 
 class SizeOrigin(NamedTuple):
@@ -20,6 +33,7 @@ class SizeOrigin(NamedTuple):
     kind: Literal["constant", "input", "node", "weight"]
     words: str
     value: Value
+    is_free: bool = False  # Other feeds may give another size.
 
 
 class _Clue(NamedTuple):
@@ -36,6 +50,12 @@ def _axis(value: Value, at: int) -> _Clue:
 
 def _element(value: Value, at: int) -> _Clue:
     return _Clue(value, at, is_axis=False)
+
+
+def _has_a_free_axis(value: Value) -> bool:
+    if value.origin != "input":
+        return False
+    return value.shape is None or not all(isinstance(size, int) for size in value.shape)
 
 
 class SizeOrigins:
@@ -63,8 +83,41 @@ class SizeOrigins:
     def of_element(self, value: Value, index: int) -> SizeOrigin:
         return self._follow(_element(value, index))
 
+    def of_contents(self, value: Value) -> SizeOrigin:
+        """Where a value's numbers came from as a whole."""
+
+        def before(each: Value) -> list[Value]:
+            if each.producer:
+                return each.producer.needs[:1] if each.producer.op_type in PASSING_ON else []
+            passed = self._passed_in(_element(each, 0))
+            return [passed.value] if passed else []
+
+        return self._origin(_element(reachable([value], before)[-1], 0))
+
     def _follow(self, start: _Clue) -> SizeOrigin:
-        return _origin(reachable([start], lambda clue: filter(None, [self._before(clue)]))[-1])
+        return self._origin(reachable([start], lambda clue: filter(None, [self._before(clue)]))[-1])
+
+    def _origin(self, clue: _Clue) -> SizeOrigin:
+        """For the place where the trail ends."""
+        value, node = clue.value, clue.value.producer
+        if value.is_constant and value not in self._recorded.places:  # or else a feed replaced it
+            name = f"{node.id!r} (value {value.id!r})" if node else repr(value.id)
+            if clue.is_axis:
+                return SizeOrigin("weight", f"axis {clue.at} of the weight {name}", value)
+            return SizeOrigin("constant", f"the constant {name}", value)
+        if node:
+            is_free = any(map(_has_a_free_axis, upstream([value]).values))
+            return SizeOrigin("node", f"{node.op_type} {node.id!r}, which computed it", value, is_free)
+        if not value.graph.is_main:
+            return SizeOrigin("node", f"{value.id!r}, which its body or function is given", value)
+        if not clue.is_axis:
+            return SizeOrigin("input", f"the values of input {value.id!r}", value, is_free=True)
+        words = f"axis {clue.at} of input {value.id!r}"
+        declared = value.shape or ()
+        size = declared[clue.at] if clue.at < len(declared) else None
+        if isinstance(size, str):
+            words += f" ({size})"
+        return SizeOrigin("input", words, value, is_free=not isinstance(size, int))
 
     def _before(self, clue: _Clue) -> _Clue | None:
         node = clue.value.producer
@@ -97,9 +150,21 @@ class SizeOrigins:
             return _axis(inputs[0], order[clue.at])
         if node.op_type == "Gather" and self.shape(inputs[0]):
             return self._gathered_axis(node, inputs[0], inputs[1], clue.at)
+        if node.op_type in _AXES_STAY:
+            return self._axis_in_place(node, clue.at, size)
         if "MatMul" in node.op_type and from_end == -1:
             inputs.reverse()
         return self._equal_axis(inputs, size, clue.at, from_end) or self._equal_element(node, inputs, size)
+
+    def _axis_in_place(self, node: Node, at: int, size: int) -> _Clue | None:
+        data, kernels = node.input_at(0), node.input_at(1)
+        if node.op_type == "Conv" and at == 1 and kernels:
+            return _axis(kernels, 0)
+        if data and self.shape(data)[at : at + 1] == (size,):
+            return _axis(data, at)
+        stated = node.input_at(_STATED_SIZES[node.op_type]) if node.op_type in _STATED_SIZES else None
+        numbers = self.numbers(stated)
+        return _element(stated, numbers.index(size)) if stated and size in numbers else None
 
     def _gathered_axis(self, node: Node, table: Value, indices: Value, at: int) -> _Clue:
         axis = node.int_attribute("axis", 0) % len(self.shape(table))
@@ -148,6 +213,8 @@ class SizeOrigins:
             return elements[clue.at]
         if node.op_type == "Gather" and len(first_shape) == 1 and self.numbers(inputs[1]):
             return _element(inputs[0], self.numbers(inputs[1])[clue.at] % first_shape[0])
+        if node.op_type in ("Div", "Mod", "Sub"):  # 4 / 2 is not the divisor handed on.
+            inputs = inputs[:1]
         size = numbers[clue.at]
         for value in inputs:
             before = self.numbers(value)
@@ -156,22 +223,3 @@ class SizeOrigins:
             if size in before:
                 return _element(value, before.index(size))
         return None
-
-
-def _origin(clue: _Clue) -> SizeOrigin:
-    """For the place where the trail ends."""
-    value, node = clue.value, clue.value.producer
-    if value.is_constant:
-        name = f"{node.id!r} (value {value.id!r})" if node else repr(value.id)
-        if clue.is_axis:
-            return SizeOrigin("weight", f"axis {clue.at} of the weight {name}", value)
-        return SizeOrigin("constant", f"the constant {name}", value)
-    if node:
-        return SizeOrigin("node", f"{node.op_type} {node.id!r}, which computed it", value)
-    if not clue.is_axis:
-        return SizeOrigin("input", f"the values of input {value.id!r}", value)
-    words = f"axis {clue.at} of input {value.id!r}"
-    declared = value.shape or ()
-    if clue.at < len(declared) and isinstance(declared[clue.at], str):
-        words += f" ({declared[clue.at]})"
-    return SizeOrigin("input", words, value)

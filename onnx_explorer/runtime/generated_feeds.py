@@ -39,7 +39,7 @@ def generated_feeds(model: Model, shapes: Shapes | None, seed: int) -> Generated
         for name, shape in named_shapes.items()
     }
     length = next((shape[-1] for shape in plain_shapes.values() if len(shape) == 2), _LENGTH)
-    maker = _Maker(seed, length, InputNeeds(model, plain_shapes))
+    maker = _Maker(seed, length, InputNeeds(model, dict(plain_shapes)))
     feeds = {
         each.name: maker.feed(each, each.declared_type, plain_shapes.get(each.name)) for each in model.inputs
     }
@@ -99,7 +99,7 @@ class _Maker:
         if kind == "int":
             return self._integers(value, dtype, shape)
         # Positive, so that a Log or Sqrt has no false alarm. Settings are best kept off zero.
-        noise = np.asarray(self._random.random(shape, np.float32))
+        noise: Array = np.asarray(self._random.random(shape, np.float32))
         if noise.size <= _MOST_SETTINGS:
             noise = 0.5 + noise / 2
         return noise + np.float32(self._needs.lowest(value))

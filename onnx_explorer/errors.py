@@ -1,13 +1,32 @@
 """The errors that onnx_explorer raises. Each message names the cause and the next step."""
 
+import re
 import traceback
 from types import FrameType
 
 _HIDDEN = ("onnx_explorer", "IPython", "traitlets", "contextlib")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # Python holds a file name's stray bytes as these.
+
+
+def is_utf8(name: object) -> bool:
+    """Whether a path or a text can be written as UTF-8, which protobuf, ONNX Runtime and Jupyter insist on."""
+    return not _SURROGATE.search(str(name))
+
+
+def legible(name: object) -> str:
+    """A path or a text that can be shown, with escapes for what is not UTF-8."""
+    return str(name).encode(errors="backslashreplace").decode()
 
 
 class Error(Exception):
     """Base of every error that onnx_explorer raises."""
+
+    def __str__(self) -> str:
+        return legible(super().__str__())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Python would call the class with `args`, which need not be what a subclass's `__init__` takes.
+        return _blank_error, (type(self), self.args), vars(self)
 
     def _render_traceback_(self) -> list[str]:
         """For IPython: the user's own lines and the message. Our frames would only bury them."""
@@ -21,7 +40,7 @@ class NotFoundError(Error, KeyError):
 
     def __str__(self) -> str:
         # KeyError would put the message in quotes.
-        return str(self.args[0])
+        return legible(self.args[0])
 
 
 class ReadOnlyError(Error, AttributeError):
@@ -30,6 +49,12 @@ class ReadOnlyError(Error, AttributeError):
 
 class FileChangedError(Error):
     """A file is no longer what it was when it was loaded."""
+
+
+def _blank_error(kind: type[Error], args: tuple[object, ...]) -> Error:
+    error = kind.__new__(kind)
+    error.args = args
+    return error
 
 
 def _is_users(frame: FrameType) -> bool:

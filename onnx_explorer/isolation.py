@@ -6,6 +6,7 @@ pickles over its standard streams, so no `__main__` guard and no fork are needed
 
 import atexit
 import contextlib
+import errno
 import json
 import os
 import pickle
@@ -20,6 +21,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import IO, Any, NamedTuple, ParamSpec, TypeVar
 
 from onnx_explorer import scratch
@@ -35,6 +37,17 @@ _PIPE_BYTES = 1 << 20
 _is_child = False
 _chores: list[Callable[[], None]] = []
 _BOOT = "from onnx_explorer.isolation import serve; serve()"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Windows has no signals. A crash there ends the process with one of these codes.
+_WINDOWS_CRASHES = {
+    0xC0000005: "access violation",
+    0xC0000006: "a mapped file could not be read",
+    0xC000001D: "illegal instruction",
+    0xC0000094: "integer division by zero",
+    0xC00000FD: "stack overflow",
+    0xC0000374: "heap corruption",
+    0xC0000409: "aborted",
+}
 
 
 class CrashError(Error):
@@ -51,7 +64,8 @@ class CrashError(Error):
 def leave_trace(words: str) -> None:
     """In the worker: what a `CrashError` will say was going on."""
     if _is_child:
-        os.write(2, f"\n{_TRACE}{json.dumps(words)}\n".encode())
+        with contextlib.suppress(OSError):  # The log is in the temporary folder, which may be full.
+            os.write(2, f"\n{_TRACE}{json.dumps(words)}\n".encode())
 
 
 def between_calls(chore: Callable[[], None]) -> None:
@@ -79,6 +93,18 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._log: IO[bytes] | None = None
         atexit.register(self._close)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._disown)
+
+    def _disown(self) -> None:
+        """After a fork: leave the worker to the parent. The next call here starts another."""
+        if self._process:
+            self._process.returncode = 0  # Otherwise Popen warns that it is still running.
+            streams: list[Any] = [self._process.stdin, self._process.stdout, self._log]
+            for stream in streams:
+                stream.raw.close()  # Closing the buffer would send what the parent has yet to send.
+        self._lock = threading.Lock()  # A thread that held the old one does not exist here.
+        self._process = self._log = None
 
     def _submit(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Start a call without waiting for it."""
@@ -125,24 +151,9 @@ class Worker:
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._release()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the child.
-        package_root = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120
-        paths = [*(path for path in sys.path if path), package_root]
-        self._process = subprocess.Popen(
-            # -P: a user's own onnx.py or random.py in the working folder must not be imported.
-            [sys.executable, "-P", "-c", _BOOT],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            # Its own process group, so that it outlives a killed kernel just long enough to tidy up.
-            start_new_session=True,
-            env={
-                "ORT_DISABLE_TELEMETRY": "1",
-                **os.environ,
-                "PYTHONPATH": os.pathsep.join(paths),
-                scratch.VARIABLE: str(scratch.root()),
-            },
-        )
+        with scratch.writing():
+            self._log = tempfile.TemporaryFile()  # noqa: SIM115  It lives as long as the child.
+        self._process = _spawn(self._log)
         _widen(self._process.stdin)
         _widen(self._process.stdout)
         return self._process
@@ -174,6 +185,44 @@ class Worker:
         return result
 
 
+def _spawn(log: IO[bytes]) -> subprocess.Popen[bytes]:
+    flags = 0
+    if sys.platform == "win32":
+        # Ctrl-C in a console must not reach it, and a program with no console must not get one.
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    try:
+        return subprocess.Popen(
+            # -P: a user's own onnx.py or random.py in the working folder must not be imported.
+            [sys.executable, "-P", "-c", _BOOT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            # Its own process group, so that it outlives a killed kernel just long enough to tidy up.
+            start_new_session=True,
+            creationflags=flags,
+            env={
+                "ORT_DISABLE_TELEMETRY": "1",
+                **os.environ,
+                "PYTHONPATH": os.pathsep.join(_import_paths()),
+                scratch.VARIABLE: str(scratch.root()),
+            },
+        )
+    except OSError as error:
+        raise Error(
+            f"Cannot start the worker process with {sys.executable}: {error.strerror}. "
+            "Close other programs, or restart Python if its environment has changed."
+        ) from None
+
+
+def _import_paths() -> list[str]:
+    """Absolute ones: with a relative one, Python does not start in a working folder that was deleted."""
+    paths = []
+    for path in filter(None, [*sys.path, str(Path(__file__).parents[1])]):
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(str(Path(path).absolute()))
+    return paths
+
+
 def _widen(pipe: IO[bytes] | None) -> None:
     """Large values go through the default 64 kB at half the speed. The system may refuse more."""
     if sys.platform == "linux" and pipe:
@@ -184,7 +233,9 @@ def _widen(pipe: IO[bytes] | None) -> None:
 
 
 def _cause_of_exit(code: int) -> str:
-    return signal.Signals(-code).name if -code in set(signal.Signals) else f"exit code {code}"
+    if -code in set(signal.Signals):
+        return signal.Signals(-code).name
+    return _WINDOWS_CRASHES.get(code, f"exit code {code}")
 
 
 def serve() -> None:
@@ -194,12 +245,15 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What native code prints must not mix with the replies.
+    # On Windows, loading a library can hang for as long as another thread waits on the standard input.
+    calls = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+                requests.put(pickle.load(calls))
         finally:
             # The parent is gone, however it ended.
             shutil.rmtree(os.environ[scratch.VARIABLE], ignore_errors=True)
@@ -221,7 +275,9 @@ def _answer(request: _Request) -> tuple[bool, object]:
         return True, function(*args, **kwargs)
     except Error as error:
         return False, error
-    except Exception:  # noqa: BLE001  Native exception types may not unpickle in the parent.
+    except Exception as error:  # noqa: BLE001  Native exception types may not unpickle in the parent.
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            return False, scratch.no_room(error)  # The worker writes nowhere else.
         return False, RuntimeError(traceback.format_exc())
 
 

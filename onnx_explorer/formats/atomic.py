@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from onnx_explorer.errors import Error
+from onnx_explorer.formats.paths import absolute
 from onnx_explorer.formats.stream import Piece
 
 PARTIAL = r"\.[0-9a-f]{8}\.partial"  # how the name of an unfinished file ends
@@ -18,7 +19,7 @@ def target_path(given: str | os.PathLike[str]) -> Path:
     """A path to write to, as a user gives it, made absolute."""
     if not isinstance(given, str | os.PathLike):
         raise Error(f"Cannot write to a {type(given).__name__}. Give a path.")
-    path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's raises for an unknown user.
+    path = absolute(given)
     if os.path.isdir(path):  # noqa: PTH112  Path's raises for a name that is too long.
         raise Error(f"{path} is a folder. Give the path of a file in it.")
     return path

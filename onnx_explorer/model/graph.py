@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Literal, NoReturn
+from typing import Any, ClassVar, Literal, NoReturn, Protocol
 
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, SparseTensorProto, TypeProto
 
@@ -28,6 +28,30 @@ from onnx_explorer.wording import listing, suggestion, text
 Origin = Literal["input", "initializer", "node", "undefined"]
 
 
+class Parts(Protocol):
+    """All the parts of one model.
+
+    A part is pickled as these and its place in them. Following its links would recurse along the whole graph.
+    """
+
+    weights: Weights
+    graphs: list[Graph]
+    nodes: dict[str, Node]
+    values: dict[str, Value]
+
+
+def _graph_in(parts: Parts, number: int) -> Graph:
+    return parts.graphs[number]
+
+
+def _node_in(parts: Parts, node_id: str) -> Node:
+    return parts.nodes[node_id]
+
+
+def _value_in(parts: Parts, value_id: str) -> Value:
+    return parts.values[value_id]
+
+
 class Graph(Public):
     """The main graph, the body of a node, or a local function."""
 
@@ -36,14 +60,14 @@ class Graph(Public):
     def __init__(
         self,
         proto: Body,
-        weights: Weights,
+        parts: Parts,
         opsets: Mapping[str, int],
         owner: Node | None = None,
         role: str = "",
     ) -> None:
         self.name = text(proto.name)
         self.proto = proto
-        self.weights = weights
+        self.weights = parts.weights
         self.opsets = opsets
         self.owner = owner  # the node whose body this is
         self.role = role  # the owner's attribute that holds it, such as "then_branch"
@@ -54,6 +78,8 @@ class Graph(Public):
         self.values: list[Value] = []  # all that it defines, and the names that nothing defines
         self.values_by_name: dict[str, Value] = {}
         self.captured: dict[Value, None] = {}  # the outer values that are used here or deeper
+        self._parts = parts
+        self._number = 0  # in `parts.graphs`, once it is linked
         self._declared: dict[str, TypeProto] | None = None
         self._ordering: tuple[tuple[Node, ...], list[list[Node]]] | None = None  # See traversal.py.
 
@@ -95,6 +121,9 @@ class Graph(Public):
             self._declared = {text(info.name): info.type for info in infos if info.type.WhichOneof("value")}
         return self._declared.get(name)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _graph_in, (self._parts, self._number)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}: {len(self.nodes)} nodes>"
 
@@ -106,8 +135,8 @@ class Function(Graph):
 
     proto: FunctionProto
 
-    def __init__(self, proto: FunctionProto, weights: Weights, opsets: Mapping[str, int]) -> None:
-        super().__init__(proto, weights, opsets)
+    def __init__(self, proto: FunctionProto, parts: Parts, opsets: Mapping[str, int]) -> None:
+        super().__init__(proto, parts, opsets)
         self.domain = domain_of(proto.domain)
         self.overload = text(proto.overload)
         self.calls: list[Node] = []
@@ -201,6 +230,9 @@ class Value(_ReadOnly):
             return ValueType(stored.data_type, tuple(stored.dims))
         declared = self.graph.declared_type(self.name)
         return None if declared is None else read_type(declared)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _value_in, (self.graph._parts, self.id)
 
     def __repr__(self) -> str:
         return f"<Value {self.id!r}: {self.type or 'unknown type'}>"
@@ -350,6 +382,9 @@ class Node(_ReadOnly):
             return self.graph.weights.tensor(item, f"{self.id}.{name}").numpy()
 
         return python_value(attribute, convert)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _node_in, (self.graph._parts, self.id)
 
     def __repr__(self) -> str:
         return f"<Node {self.id!r}: {_names(self.outputs)} = {self.op_type}({_names(self.inputs)})>"

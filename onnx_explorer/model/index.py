@@ -80,10 +80,12 @@ class Index:
 
     def __init__(self, proto: ModelProto, weights: Weights) -> None:
         opsets = opsets_of(proto.opset_import)
+        self._proto = proto
+        self.weights = weights
         self.graphs: list[Graph] = []
-        self.main = Graph(proto.graph, weights, opsets)
+        self.main = Graph(proto.graph, self, opsets)
         self.functions = tuple(
-            Function(each, weights, opsets | opsets_of(each.opset_import)) for each in proto.functions
+            Function(each, self, opsets | opsets_of(each.opset_import)) for each in proto.functions
         )
         self._room = MOST_NODES
         self._callees = {(each.domain, each.name, each.overload): each for each in self.functions}
@@ -97,6 +99,9 @@ class Index:
             self.values = _identify(values, _scoped_value_id)
             self._seal(nodes, values)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Index, (self._proto, self.weights)
+
     def _seal(self, nodes: list[Node], values: list[Value]) -> None:
         for value, consumers in self._shared.items():
             value.consumers = tuple(consumers)
@@ -107,6 +112,7 @@ class Index:
             value.__class__ = Value
 
     def _link(self, graph: Graph) -> None:
+        graph._number = len(self.graphs)
         self.graphs.append(graph)
         proto, names = graph.proto, graph.values_by_name
         self._room -= len(proto.node) + 1
@@ -146,7 +152,7 @@ class Index:
     def _link_inner_graphs(self, node: Node) -> None:
         if node.proto.attribute:
             for role, proto in subgraphs(node.proto):
-                body = Graph(proto, node.graph.weights, node.graph.opsets, node, role)
+                body = Graph(proto, self, node.graph.opsets, node, role)
                 node.bodies += (body,)
                 self._link(body)  # Protobuf's nesting limit bounds this recursion.
         if self._callees:

@@ -68,6 +68,10 @@ class Model(Shown):
         """The same model, with nodes and values of its own."""
         return Model(self.skeleton, self.weights, source or self.source, self._findings, self._optimizations)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle or a copy refers to the same files. What was worked out for this process stays behind."""
+        return vars(self) | {"_remembered": {}}
+
     @functools.cached_property
     def _index(self) -> Index:
         return Index(self.skeleton, self.weights)

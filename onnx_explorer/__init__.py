@@ -17,7 +17,8 @@ from onnx_explorer.samples import sample, sample_feeds
 if _typing.TYPE_CHECKING:
     from onnx_explorer import edit
     from onnx_explorer.analysis.check.check import Report, check
-    from onnx_explorer.analysis.diff.diff import Change, Diff, diff
+    from onnx_explorer.analysis.diff.change import Change
+    from onnx_explorer.analysis.diff.diff import Diff, diff
     from onnx_explorer.analysis.summary.summary import Cost, Summary, summary
     from onnx_explorer.builder.builder import Builder
     from onnx_explorer.builder.var import Var
@@ -103,7 +104,7 @@ __all__ = [
 _LAZY = {
     "Builder": "builder.builder",
     "Catalogue": "operators.reference",
-    "Change": "analysis.diff.diff",
+    "Change": "analysis.diff.change",
     "Comparison": "debug.compare.comparison",
     "Cost": "analysis.summary.summary",
     "Diff": "analysis.diff.diff",

@@ -17,7 +17,7 @@ from onnx_explorer.formats import hub
 from onnx_explorer.model.dimensions import Shapes
 
 if TYPE_CHECKING:
-    from onnx_explorer.analysis.diff.diff import Change
+    from onnx_explorer.analysis.diff.change import Change
 
 # Exit codes.
 _ALL_IS_WELL = 0

@@ -45,6 +45,16 @@ def difference(
     return totals.difference()
 
 
+def have_equal_bits(a: Tensor, b: Tensor) -> bool:
+    """Stricter than equal numbers: the sign of a zero and the bits of a NaN can change a result too."""
+    if a.dtype != b.dtype:
+        return False
+    a.check_scannable(a.size)
+    if category(a.dtype) == "string":
+        return not _text_difference(a, b).changed
+    return all(a.read(window).tobytes() == b.read(window).tobytes() for window in blocks(whole(a.shape)))
+
+
 def _text_difference(a: Tensor, b: Tensor) -> Difference:
     changed = 0
     for left, right in _pieces(a, b):
@@ -73,7 +83,7 @@ class _Totals:
 
     def add(self, left: Array, right: Array) -> None:
         a, b = self._above_floor(_wide(left), _wide(right))
-        if left.dtype == right.dtype and left.dtype.kind in "iu" and left.itemsize == 8:
+        if all(each.dtype.kind in "iu" and each.itemsize == 8 for each in (left, right)):
             gaps = _gaps_of_64_bit_integers(left, right)
         else:
             gaps = np.abs(b - a)
@@ -129,6 +139,8 @@ def _wide(block: Array) -> Array:
 
 def _gaps_of_64_bit_integers(a: Array, b: Array) -> Array:
     """They are subtracted as integers, because float64 cannot tell large neighbours apart."""
+    if a.dtype != b.dtype:  # No type of NumPy's holds both int64 and uint64.
+        return np.asarray(np.abs(b.astype(object) - a.astype(object)), np.float64)
     gaps: Array = np.maximum(a, b).view(np.uint64) - np.minimum(a, b).view(np.uint64)
     return gaps.astype(np.float64)
 

@@ -58,9 +58,9 @@ class Matching:
 
     def _match_graphs(self, a: Graph, b: Graph) -> None:
         self._match_by_name(a, b)
-        names_matter = a.owner is None  # A body gets its inputs and gives its outputs by position.
-        self._match_ends(a.inputs, b.inputs, names_matter)
-        self._match_ends(a.outputs, b.outputs, names_matter)
+        for left, right in ((a.inputs, b.inputs), (a.outputs, b.outputs)):
+            # A body or function gets its inputs and gives its outputs by position.
+            self._match_ends(left, right, names_matter=a.is_main or len(left) != len(right))
         self._fresh += [(value, self.values[value]) for value in a.captured if value in self.values]
         self._spread()
         self._match_leftovers(a, b)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from onnx_explorer.analysis.diff.diff import Change, Diff, Kind
+from onnx_explorer.analysis.diff.change import Change, Kind
+from onnx_explorer.analysis.diff.diff import Diff
+from onnx_explorer.analysis.diff.weight_changes import real_pair
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import badge, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
@@ -96,7 +98,12 @@ class DiffSubject(Subject):
             return Markup()
         id_before, id_after = pairs[0]
         before, after = self._diff.a.value(id_before), self._diff.b.value(id_after)
-        return page.tensor(lambda: TensorSource.of_pair(before.tensor(), after.tensor(), "Before", "After"))
+
+        def both_sides() -> TensorSource:
+            pair = real_pair(before, after) or (before.tensor(), after.tensor())
+            return TensorSource.of_pair(*pair, "Before", "After")
+
+        return page.tensor(both_sides)
 
 
 def _place_in(union: DiffUnion, change: Change) -> Node | Value | None:

@@ -13,7 +13,13 @@ from tests.support import models
 NO_CHANGE = {
     *("doc_string", "denotation", "producer_name", "producer_version", "model_version", "ModelProto.domain"),
     *(f"{kind}Proto.metadata_props" for kind in ("Graph", "Node", "Function", "Tensor", "ValueInfo")),
-    *("GraphProto.name", "NodeProto.name", "quantization_annotation", "configuration", "device_configurations"),
+    *(
+        "GraphProto.name",
+        "NodeProto.name",
+        "quantization_annotation",
+        "configuration",
+        "device_configurations",
+    ),
 }
 # A tensor's name counts only where nodes refer to it, and a type that only one model stores is no change.
 NO_CHANGE_AT = (".t.name", ".tensors.name", ".indices.name", "sparse_tensor.values.name")
@@ -52,10 +58,19 @@ def rich():
     }
     graph.input.extend(helper.make_value_info(*each) for each in kinds.items())
     body = models.parse("b (float k) => (float m) { m = Neg(k) }").graph
-    singles = {"f": 1.0, "i": 1, "s": "a", "t": graph.initializer[1], "g": body, "thin": sparse("v"), "tp": tensor}
+    singles = {
+        "f": 1.0,
+        "i": 1,
+        "s": "a",
+        "t": graph.initializer[1],
+        "g": body,
+        "thin": sparse("v"),
+        "tp": tensor,
+    }
     lists = {f"{name}_list": [each] for name, each in singles.items()}
     taken = ["raw", "thin", *kinds]
     graph.node.append(helper.make_node("Own", taken, ["own"], domain="local", **singles, **lists))
+    graph.output.append(models.value("own", [1]))
     proto.functions[0].value_info.append(models.value("s", [3, 2]))
     proto.metadata_props.add(key="k", value="v")
     training = proto.training_info.add(initialization=body, algorithm=body)
@@ -149,7 +164,11 @@ FUNCTION = """g (float[2] x, float[2] z) => (float[2] y) {{ y = local.F(x, z) }}
     <domain: "local", opset_import: ["": 17]> F ({}) => (c) {{ c = Sub({}) }}"""
 PAIRS = {
     "a function's inputs": (FUNCTION, ("a, b", "a, b"), ("b, a", "a, b")),
-    "the sign of zero": ("g (float x) => (float y) <float z = {{{}}}> {{ y = Div(x, z) }}", ["0.0"], ["-0.0"]),
+    "the sign of zero": (
+        "g (float x) => (float y) <float z = {{{}}}> {{ y = Div(x, z) }}",
+        ["0.0"],
+        ["-0.0"],
+    ),
     "the sign of an attribute": ("g (float x) => (float y) {{ y = Elu<alpha = {}>(x) }}", ["0.0"], ["-0.0"]),
     "an attribute's kind": ("g (float x) => (float y) {{ y = Elu<alpha = {}>(x) }}", ["2.0"], ["2"]),
     "an output and a dead end": ("g (float x) => (float y) {{ {} = Neg(x) {} = Abs(x) }}", "yt", "ty"),

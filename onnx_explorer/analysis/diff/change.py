@@ -30,5 +30,3 @@ class Change(Public):
         if place:
             return f"{self.kind} {self.what} {place!r}: {self.message}"
         return f"{self.kind} {self.what}: {self.message}"
-
-

@@ -8,7 +8,7 @@ from onnx_explorer.analysis.diff.graph_changes import graph_changes
 from onnx_explorer.analysis.diff.header_facts import header_changes, signature_changes
 from onnx_explorer.analysis.diff.matching import Matching
 from onnx_explorer.analysis.diff.weight_changes import weight_change
-from onnx_explorer.display import Public, Shown
+from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.graph import Function, Node, Value
@@ -16,7 +16,8 @@ from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.progress import with_progress
 from onnx_explorer.steps import Steps
-from onnx_explorer.wording import first_lines, plural, shorten
+from onnx_explorer.wording import first_lines, plural
+
 
 @dataclass(frozen=True, repr=False)
 class Diff(Shown):

@@ -189,5 +189,3 @@ def _connection_changes(a: Node, b: Node, matching: Matching) -> Iterator[str]:
 
 def _name_of(value: Value | None) -> str | None:
     return value.name if value else None
-
-

@@ -50,11 +50,12 @@ def open_session(package: Package, options: Options, settings: Any = None) -> An
     )
 
 
-def refusal(package: Package) -> str | None:
-    """Why ONNX Runtime does not load the model; None if it does."""
-    options = Options(optimization="none", threads=1)
+def refusal(package: Package, optimization: Level, prepacks: bool) -> str | None:
+    """Why ONNX Runtime does not load the model; None if it does. To prepack, it copies most weights."""
+    options = Options(optimization=optimization, threads=1)
     settings = session_options(package, options)
-    settings.add_session_config_entry("session.disable_prepacking", "1")  # It would read every weight.
+    if not prepacks:
+        settings.add_session_config_entry("session.disable_prepacking", "1")
     try:
         open_session(package, options, settings)
     except Exception as error:  # noqa: BLE001  Its errors share no base.

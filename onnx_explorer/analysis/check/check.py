@@ -29,7 +29,7 @@ _BROKEN_LINKS = ("undefined-name", "repeated-name", "cycle")
 
 @dataclass(frozen=True, repr=False)
 class Report(Shown):
-    """`valid`: the model meets the ONNX standard. `loads`: the installed ONNX Runtime opens it."""
+    """`valid`: the model meets the ONNX standard. `loads`: a plain `InferenceSession` opens it."""
 
     INTERFACE = ("valid", "loads", "findings", "model")
 

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 import onnx
 from onnx import TypeProto, ValueInfoProto, defs
 
+from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.graph import Value
+from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.protos import domain_of
+from onnx_explorer.shapes.infer import Types, infer_types
 from onnx_explorer.wording import text
 
 
@@ -66,7 +69,7 @@ def _stated_type(model: Model, info: ValueInfoProto, is_output: bool) -> Iterato
     missing = _missing_from(info.type)
     if missing:
         hint = "Declare it; a size may stay unknown."
-        if is_output:
+        if is_output and value and _is_inferred(model, value):
             hint += " ox.infer_shapes(model) fills it in."
         producer = value.producer if value else None
         yield Finding("error", "missing-type", f"{subject} declares no {missing}.", hint).at(producer, value)
@@ -74,6 +77,19 @@ def _stated_type(model: Model, info: ValueInfoProto, is_output: bool) -> Iterato
         message = f"{subject} has a negative dimension, which is read as an unknown size."
         hint = "Give the dimension a name, or leave its size unset."
         yield Finding("warning", "negative-dimension", message, hint).at(value=value)
+
+
+def _is_inferred(model: Model, value: Value) -> bool:
+    known = _inferred_types(model).of(value)
+    return known is not None and bool(known.container or (known.element and known.shape is not None))
+
+
+@once_per_model
+def _inferred_types(model: Model) -> Types:
+    try:
+        return infer_types(model)
+    except Error:
+        return Types()
 
 
 def _missing_from(proto: TypeProto) -> str | None:

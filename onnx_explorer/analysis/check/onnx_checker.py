@@ -9,7 +9,7 @@ from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.portable import for_onnx
-from onnx_explorer.model.protos import Body, all_bodies, spell_default_domain, value_infos
+from onnx_explorer.model.protos import all_bodies, spell_default_domain, value_infos
 from onnx_explorer.runtime.messages import node_named_in
 from onnx_explorer.shapes.explain import plain_reason
 
@@ -23,12 +23,9 @@ def weighed_against_onnx(model: Model, findings: list[Finding]) -> tuple[bool, l
     It decides what is an error, except where it is known to be wrong.
     """
     findings = list(findings)
-    proto = for_onnx(model)
-    complaint = _ask_onnx(proto)
+    complaint = _ask_onnx(for_onnx(model))
     if complaint:
-        misjudged = _remove_misjudged(proto)
-        if misjudged:
-            complaint = _ask_onnx(proto)
+        complaint, misjudged = _second_opinion(model, complaint)
         if complaint is None:
             message = (
                 f"onnx's own checker rejects this model, wrongly: it misjudges {' and '.join(misjudged)}."
@@ -73,28 +70,37 @@ def _complaint_about(data: bytes) -> str | None:
     return None
 
 
-def _remove_misjudged(proto: ModelProto) -> list[str]:
-    """Remove what onnx's checker is known to misjudge, and say what that was."""
-    misjudged = []
-    if spell_default_domain(proto):
-        misjudged.append('the default domain spelled "ai.onnx"')
-    for body in all_bodies(proto):
-        if _clear_negative_sizes(body):
-            misjudged.append("-1 for an unknown size")
-        if isinstance(body, GraphProto) and body.sparse_initializer:
-            _pass_sparse_off_as_dense(body)
-            misjudged.append("a sparse initializer used as a tensor")
-    return list(dict.fromkeys(misjudged))
+def _second_opinion(model: Model, complaint: str) -> tuple[str | None, list[str]]:
+    """Its complaint without what it is known to misjudge. If it then has none, also what it did misjudge."""
+    proto = for_onnx(model)
+    present = [what for what, remove in _MISJUDGED.items() if remove(proto)]
+    remaining = _ask_onnx(proto) if present else complaint
+    if remaining or len(present) == 1:
+        return remaining, present
+    return None, [what for what in present if _is_rejected_for(model, what)] or present
 
 
-def _clear_negative_sizes(body: Body) -> bool:
-    """Returns whether there were any."""
-    negative = [
-        dim for info in value_infos(body) for dim in info.type.tensor_type.shape.dim if dim.dim_value < 0
-    ]
+def _is_rejected_for(model: Model, kept: str) -> bool:
+    proto = for_onnx(model)
+    for what, remove in _MISJUDGED.items():
+        if what != kept:
+            remove(proto)
+    return _ask_onnx(proto) is not None
+
+
+def _clear_negative_sizes(proto: ModelProto) -> bool:
+    infos = (info for body in all_bodies(proto) for info in value_infos(body))
+    negative = [dim for info in infos for dim in info.type.tensor_type.shape.dim if dim.dim_value < 0]
     for dim in negative:
         dim.ClearField("dim_value")
     return bool(negative)
+
+
+def _hide_sparse_initializers(proto: ModelProto) -> bool:
+    graphs = [body for body in all_bodies(proto) if isinstance(body, GraphProto) and body.sparse_initializer]
+    for graph in graphs:
+        _pass_sparse_off_as_dense(graph)
+    return bool(graphs)
 
 
 def _pass_sparse_off_as_dense(graph: GraphProto) -> None:
@@ -107,3 +113,11 @@ def _pass_sparse_off_as_dense(graph: GraphProto) -> None:
             data_location=TensorProto.EXTERNAL,
         )
         dense.external_data.add(key="location", value="#")  # The checker does not look for this file.
+
+
+# What onnx's checker misjudges, and a function that removes it and says whether there was any.
+_MISJUDGED = {
+    'the default domain spelled "ai.onnx"': spell_default_domain,
+    "-1 for an unknown size": _clear_negative_sizes,
+    "a sparse initializer used as a tensor": _hide_sparse_initializers,
+}

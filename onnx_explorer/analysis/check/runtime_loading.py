@@ -1,8 +1,13 @@
 """Whether the installed ONNX Runtime loads a model, and if not, why."""
 
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
+
+from onnx import ModelProto
 
 from onnx_explorer import ort_info
+from onnx_explorer.analysis.check.missing_kernels import missing_kernel
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.isolation import CrashError, worker
@@ -10,47 +15,100 @@ from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.runtime.messages import node_named_in
 from onnx_explorer.runtime.narrowing import first_failing, first_nodes
+from onnx_explorer.runtime.options import Level
 from onnx_explorer.runtime.package import packaged
 from onnx_explorer.runtime.sessions import refusal
 from onnx_explorer.scratch import Folder
 from onnx_explorer.steps import Steps, finish
 
-# Warnings that are reason enough for a refusal.
-_EXPLAIN_A_REFUSAL = ("repeated-node-name", "custom-operator", "unknown-operator")
+_MOST_PREPACKED = 500_000_000  # weight elements. Past that, a check could run out of memory.
+_LOWER_LEVELS: tuple[Level, ...] = ("extended", "basic")
+
+
+class _Failure(NamedTuple):
+    reason: str  # in ONNX Runtime's words, or what killed the worker
+    is_crash: bool = False
+
+
+class _Loader:
+    """Tries a model, or its first nodes, in the worker."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._scratch = Folder()
+        stored = (value.constant for value in model.values_by_id.values())
+        self._prepacks = sum(math.prod(each.dims) for each in stored if each) <= _MOST_PREPACKED
+
+    def failure(self, level: Level, proto: ModelProto | None = None) -> _Failure | None:
+        package = packaged(self._model, self._scratch, proto)
+        try:
+            reason = worker.call(refusal, package, level, self._prepacks)
+        except CrashError as crash:
+            return _Failure(crash.cause, is_crash=True)
+        return None if reason is None else _Failure(reason.rstrip("."))
+
+    def culprit(self, level: Level, failure: _Failure) -> Node | None:
+        """The first node with which it fails in this way. None if the nodes alone do not show it."""
+        model = self._model
+
+        def fails(nodes: list[Node]) -> Steps[bool]:
+            yield 0
+            return self.failure(level, first_nodes(model, nodes)) == failure
+
+        if not finish(fails(list(model.nodes))) or finish(fails([])):
+            return None
+        return finish(first_failing(model, fails))
 
 
 def try_runtime(model: Model, findings: list[Finding]) -> tuple[bool, list[Finding]]:
-    """Whether it loads the model, and new findings for a failure that `findings` do not explain."""
-    scratch = Folder()
+    """Whether a plain session loads the model, and new findings for a failure that `findings` do not explain."""
+    loader = _Loader(model)
     try:
-        reason = worker.call(refusal, packaged(model, scratch))
-    except CrashError as crash:
-        return False, [_crash(model, crash, scratch)]
+        optimised = loader.failure("all")
+        if optimised is None:
+            return True, []
+        failure = loader.failure("none")
     except Error:
         return False, []  # A weight cannot be read, and a finding says so.
-    if reason is None:
-        return True, []
-    if has_errors(findings) or any(each.code in _EXPLAIN_A_REFUSAL for each in findings):
+    if failure is None:
+        return False, [_only_unoptimised(model, loader, optimised)]
+    if failure.is_crash:
+        return False, [_crash(loader, failure)]
+    if has_errors(findings) or any(_explains(each, model, failure.reason) for each in findings):
         return False, []
-    return False, list(_versions_too_new(model)) or [_refused(model, reason)]
+    return False, list(_versions_too_new(model)) or [_refused(model, failure.reason)]
+
+
+def _explains(warning: Finding, model: Model, reason: str) -> bool:
+    """Whether ONNX Runtime's reason is the fault that a warning of ours names."""
+    if warning.code == "repeated-node-name":
+        return "same node name" in reason
+    if warning.code in ("custom-operator", "unknown-operator") and warning.node:
+        return model.node(warning.node).op_type in reason
+    return False
 
 
 def _runtime_name() -> str:
     return f"ONNX Runtime {ort_info.version()}"
 
 
-def _crash(model: Model, crash: CrashError, scratch: Folder) -> Finding:
-    def crashes(nodes: list[Node]) -> Steps[bool]:
-        try:
-            yield from worker.steps(refusal, packaged(model, scratch, first_nodes(model, nodes)))
-        except CrashError:
-            return True
-        return False
+def _only_unoptimised(model: Model, loader: _Loader, failure: _Failure) -> Finding:
+    highest = next((level for level in _LOWER_LEVELS if loader.failure(level) is None), "none")
+    how = f"crashes ({failure.reason})" if failure.is_crash else f"fails: {failure.reason}"
+    message = (
+        f"{_runtime_name()} loads the model only with less optimisation than its default, where it {how}."
+    )
+    hint = f'Run it with optimization="{highest}"; in a session of your own, set graph_optimization_level.'
+    node = node_named_in(model, failure.reason) or loader.culprit("all", failure)
+    return Finding("warning", "optimiser-refuses", message, hint).at(node)
 
-    node = finish(first_failing(model, crashes))
+
+def _crash(loader: _Loader, failure: _Failure) -> Finding:
+    node = loader.culprit("none", failure)
     culprit = node.op_type if node else "model"
-    message = f"{_runtime_name()} crashes ({crash.cause}) when it loads this {culprit}."
-    return Finding("error", "runtime-crash", message, "Check the node's inputs and attributes.").at(node)
+    message = f"{_runtime_name()} crashes ({failure.reason}) when it loads this {culprit}."
+    hint = "Check the node's inputs and attributes." if node else ""
+    return Finding("error", "runtime-crash", message, hint).at(node)
 
 
 def _versions_too_new(model: Model) -> Iterator[Finding]:
@@ -63,13 +121,16 @@ def _versions_too_new(model: Model) -> Iterator[Finding]:
     for domain, version in model.opsets.items():
         newest = ort_info.newest_opset(domain)
         if newest is not None and version > newest:
-            yield too_new(f"{domain} opset".strip(), version, newest, "Convert it with ox.edit.convert_opset")
+            fix = "Export it with an older one" if domain else "Convert it with ox.edit.convert_opset"
+            yield too_new(f"{domain} opset".strip(), version, newest, fix)
 
 
 def _refused(model: Model, reason: str) -> Finding:
     """`reason` is in ONNX Runtime's words."""
-    message = f"{_runtime_name()} refuses the model: {reason.rstrip('.')}."
-    hint = "Other runtimes may load it."
-    if "not find an implementation" in reason:
-        hint = "It has no kernel for this operator with these types or this opset."
-    return Finding("warning", "runtime-refuses", message, hint).at(node_named_in(model, reason))
+    opening = f"{_runtime_name()} refuses the model"
+    missing = missing_kernel(model, reason)
+    if missing:
+        return Finding("warning", "runtime-refuses", f"{opening}: {missing.cause}.", missing.hint).at(
+            missing.node
+        )
+    return Finding("warning", "runtime-refuses", f"{opening}: {reason}.").at(node_named_in(model, reason))

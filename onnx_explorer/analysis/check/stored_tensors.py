@@ -96,5 +96,9 @@ def _nonfinite(tensor: Tensor, name: str) -> Finding | None:
     if found.infinities:
         counts.append(f"{found.infinities:,} infinite")
     message = f"Of the {plural(tensor.size, 'element')} of {name!r}, {' and '.join(counts)}."
-    hint = "A mask may hold infinity on purpose. Otherwise training diverged, or a cast to a smaller type overflowed."
+    hint = "Look at where it was trained or computed."
+    if not found.nans and category(tensor.dtype) == "float" and tensor.dtype.itemsize < 4:
+        hint = "A mask may hold infinity on purpose. Otherwise the cast to this type may have overflowed."
+    elif not found.nans:
+        hint = "A mask or a bound may hold infinity on purpose."
     return Finding("warning", "nonfinite-weight", message, hint)

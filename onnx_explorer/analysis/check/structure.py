@@ -16,7 +16,7 @@ _MOST_SUGGESTIONS = 50  # in one graph. Each one searches every name.
 def structural_faults(model: Model) -> Iterator[Finding]:
     yield from _repeated_functions(model)
     yield from _recursion(model)
-    judge = OperatorJudge()
+    judge = OperatorJudge(model.functions)
     for graph in model.graphs:
         if not graph.name:
             message = "The graph has no name, and every graph needs one."
@@ -68,7 +68,9 @@ def _undefined(value: Value, with_suggestion: bool) -> Finding:
     hint = "Define it, or correct the name."
     if with_suggestion:
         visible = (name for graph in value.graph.enclosing() for name in graph.values_by_name)
-        hint = suggestion(value.name, (name for name in visible if name != value.name)).strip() or hint
+        # To take its own output would be no mend.
+        excluded = {value.name, *(made.name for node in value.consumers for made in node.makes)}
+        hint = suggestion(value.name, (name for name in visible if name not in excluded)).strip() or hint
     user = value.graph.owner
     use = "The graph's output is"
     if value.consumers:
@@ -130,12 +132,15 @@ def _order(graph: Graph) -> Iterator[Finding]:
         for node, value in reversed(early_uses)
         if not (node in in_cycles and value.producer in in_cycles)
     }
+    hint = (
+        "No order exists until the cycle is broken."
+        if in_cycles
+        else "ox.edit.sort(model) puts them in order."
+    )
     for node, value in first_early_use.items():
         assert value.producer
         message = f"The order of the nodes is wrong: this one takes {value.name!r} before {value.producer.id!r} has made it."
-        yield Finding("error", "node-order", message, "ox.edit.sort(model) puts them in order.").at(
-            node, value
-        )
+        yield Finding("error", "node-order", message, hint).at(node, value)
 
 
 def _cycle(nodes: list[Node]) -> Finding:

@@ -21,10 +21,17 @@ def unused_parts(model: Model) -> Iterator[Finding]:
             if value not in needed.values and _has_no_user(value):
                 message = f"No node uses {value.name!r}."
                 yield Finding("warning", "unused-weight", message, _PRUNE, value=value.id)
-    for value in model.inputs:
-        if _has_no_user(value) and value not in model.outputs:
-            message = f"No node uses the input {value.name!r}, but it must still be fed."
-            yield Finding("info", "unused-input", message, value=value.id)
+        if graph.is_main:
+            for value in graph.inputs:
+                if value not in needed.values and _has_no_user(value):
+                    yield _unused_input(value)
+
+
+def _unused_input(value: Value) -> Finding:
+    message = f"No node uses the input {value.name!r}"
+    if not value.declared_type.HasField("optional_type"):
+        message += ", but it must still be fed"
+    return Finding("info", "unused-input", f"{message}.", value=value.id)
 
 
 def _has_no_user(value: Value) -> bool:

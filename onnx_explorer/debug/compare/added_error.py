@@ -49,8 +49,8 @@ def add_own_errors(
             continue
         added = 0.0
         if not is_identical:
-            own = again.recorded.real_tensors(value)
-            added = ruler.measure(value, others[value].tensors, own).difference.relative
+            own = Counterpart.of(again.recorded, value)
+            added = ruler.measure(value, others[value], own).difference.relative
         region = region_of(value, substitutes)
         node = main_node(region).id if region else rows[value].node
         rows[value] = dataclasses.replace(
@@ -59,8 +59,9 @@ def add_own_errors(
 
     if again.error and not trace.error:
         message = "Given the reference's values, the model failed here, so later nodes are not ranked."
-        hint = "Values before it may be matched wrongly."
-        return [Finding("warning", "ranking-incomplete", message, hint, again.error.node)]
+        return [
+            Finding("warning", "ranking-incomplete", f"{message} {again.error.message}", "", again.error.node)
+        ]
     return []
 
 

@@ -9,7 +9,8 @@ from onnx_explorer.arguments import refusing_unknown_keywords
 from onnx_explorer.debug.compare.comparison import Comparison
 from onnx_explorer.debug.compare.measuring import Ruler
 from onnx_explorer.debug.compare.recorded_arrays import against_arrays
-from onnx_explorer.debug.compare.two_models import shared_feeds, two_models
+from onnx_explorer.debug.compare.shared_feeds import shared_feeds
+from onnx_explorer.debug.compare.two_models import two_models
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.errors import Error

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from onnx_explorer.display import Public, Shown
 from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding
+from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.model import Model
 from onnx_explorer.tensors.tensor import Tensor
 from onnx_explorer.wording import listing, plural, text_table
@@ -17,13 +17,20 @@ _MOST_LISTED = 12
 _MOST_NOTES = 3
 
 
-@dataclass(frozen=True, eq=False)
 class Sides:
     """The two tensors of a row, for the explorer to show. `owner` keeps the files that they are in."""
 
-    reference: Tensor
-    compared: Tensor
-    owner: object
+    def __init__(self, reference: Tensor, compared: Tensor, owner: object) -> None:
+        self.reference = reference
+        self.compared = compared
+        self._owner = owner
+
+    def __deepcopy__(self, memo: object) -> "Sides":
+        return self  # They never change.
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """The files go with this process, so a pickled row has its figures and no sides."""
+        return type(None), ()
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ def percent(share: float | None) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
-    """`close` is True only if something was compared and every output is within the tolerance."""
+    """`close` is True only if both sides ran as asked, and every output is within the tolerance."""
 
     INTERFACE = ("model", "close", "rows", "culprits", "findings")
 
@@ -90,6 +97,8 @@ class Comparison(Shown):
         if not self.rows:
             return "Nothing was compared."
         apart = sum(not row.close for row in self.rows)
+        if not apart and not self.close:
+            return f"Not close: the comparison is incomplete. It covers {plural(len(self.rows), 'value')}."
         verb = "is" if apart == 1 else "are"
         counts = f"{apart:,} of {plural(len(self.rows), 'value')} compared {verb} outside the tolerance"
         return f"Close: {counts}." if self.close else f"Not close: {counts}."
@@ -116,7 +125,7 @@ def comparison_of(
 ) -> Comparison:
     """With the findings that follow from the rows."""
     rows, findings = tuple(rows), list(findings)
-    if not rows:
+    if not rows and not has_errors(findings):
         message = "No value of one side could be matched with one of the other."
         findings.insert(
             0, Finding("error", "nothing-matched", message, "Give matching values the same names.")
@@ -125,7 +134,7 @@ def comparison_of(
     if masked:
         message = (
             f"Masks differ in {listing(masked, 3)}. "
-            f"Where both sides are below {MASKED:,}, a Softmax gives 0 for either, so they count as equal."
+            f"They lead only into a Softmax, so elements below {MASKED:,} on both sides count as equal."
         )
         findings.append(Finding("info", "masks-differ", message, ""))
-    return Comparison(model, close and bool(rows), rows, tuple(findings), title)
+    return Comparison(model, close and bool(rows) and not has_errors(findings), rows, tuple(findings), title)

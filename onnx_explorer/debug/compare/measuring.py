@@ -1,12 +1,16 @@
 """How far one value is from its counterpart on the other side of a comparison."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
 from onnx_explorer.debug.compare.comparison import MASKED, Row, Sides
+from onnx_explorer.debug.compare.layouts import Part, layout_note, layout_of, tensors_of
 from onnx_explorer.debug.trace.recorded import Recorded
+from onnx_explorer.debug.trace.stored_values import nested
 from onnx_explorer.model.graph import Value
 from onnx_explorer.tensors.difference import Difference, difference
+from onnx_explorer.tensors.dtypes import category, dtype_name
 from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.tensors.tensor import Tensor
 
@@ -17,17 +21,40 @@ _INCOMPARABLE = Difference(1, 1, math.inf, math.inf, math.nan)
 
 
 class Counterpart(NamedTuple):
-    """The other side's name for a value, what it stored, and that as real numbers: a tensor for each pass or item."""
+    """One side's name for a value, what it stored, and that as real numbers: a tensor for each pass or item."""
 
     name: str
     stored: object
     tensors: list[Tensor]
+    layout: tuple[Part, ...]
 
     @classmethod
     def of(cls, recorded: Recorded, value: Value) -> "Counterpart":
-        tensors = recorded.real_tensors(value)
-        is_plain = len(tensors) == 1 and not isinstance(tensors[0], Dequantised)
-        return cls(value.id, recorded.places.get(value, {}).get(()) if is_plain else None, tensors)
+        """A quantised value is read through its scale."""
+        passes = recorded.passes(value)
+        as_stored = cls.as_stored(value.id, nested(passes) if passes else None)
+        real = recorded.real_tensors(value)
+        if any(isinstance(each, Dequantised) for each in real):
+            return as_stored._replace(stored=None, tensors=real)
+        return as_stored
+
+    @classmethod
+    def as_stored(cls, name: str, stored: object) -> "Counterpart":
+        return cls(name, stored, list(tensors_of(stored)), tuple(layout_of(stored)))
+
+    @classmethod
+    def of_output(cls, recorded: Recorded, value: Value) -> "Counterpart":
+        """As the caller of the model gets it: with no scale applied."""
+        return cls.as_stored(value.id, recorded.at(value, ()))
+
+    @property
+    def categories(self) -> set[str]:
+        """Of its element types, such as "float"."""
+        return {category(each.dtype) for each in self.tensors}
+
+    @property
+    def type_names(self) -> str:
+        return ", ".join(sorted({dtype_name(each.dtype) for each in self.tensors}))
 
 
 class Measured(NamedTuple):
@@ -45,10 +72,11 @@ class Ruler(NamedTuple):
     atol: float
     is_reversed: bool = False
 
-    def measure(self, value: Value, counterpart: list[Tensor], own: list[Tensor]) -> Measured:
-        a, b = (own, counterpart) if self.is_reversed else (counterpart, own)
-        if [each.shape for each in a] != [each.shape for each in b]:
-            note = f"The shapes differ: {_shape_text(a)} and {_shape_text(b)}."
+    def measure(self, value: Value, counterpart: Counterpart, own: Counterpart) -> Measured:
+        first, second = (own, counterpart) if self.is_reversed else (counterpart, own)
+        a, b = first.tensors, second.tensors
+        note = layout_note(first.layout, second.layout) or _shape_note(a, b)
+        if note:
             return Measured(_INCOMPARABLE, (a[0], b[0]) if a and b else None, note)
         floor = MASKED if _ends_in_softmax(value, _LONGEST_WAY_TO_SOFTMAX) else None
         pairs = [
@@ -56,9 +84,9 @@ class Ruler(NamedTuple):
         ]
         return max(pairs, key=_severity, default=Measured(_EQUAL, None))
 
-    def row(self, value: Value, counterpart: Counterpart, own: list[Tensor], owner: object) -> Row:
+    def row(self, value: Value, counterpart: Counterpart, own: Counterpart, owner: object) -> Row:
         """`owner` keeps the files that the tensors are in."""
-        found, pair, note = self.measure(value, counterpart.tensors, own)
+        found, pair, note = self.measure(value, counterpart, own)
         return Row(
             node=value.producer.id if value.producer else None,
             value=value.id,
@@ -73,18 +101,32 @@ class Ruler(NamedTuple):
             sides=Sides(*pair, owner) if pair else None,
         )
 
+    def output_row(self, value: Value, counterpart: Counterpart, own: Counterpart, owner: object) -> Row:
+        """Two models' outputs may differ in width, but integers are not close to floats, whatever they hold."""
+        row = self.row(value, counterpart, own, owner)
+        if row.note or counterpart.categories == own.categories:
+            return row
+        note = f"The types differ: {counterpart.type_names} and {own.type_names}."
+        return dataclasses.replace(row, close=False, note=note)
+
 
 def _severity(measured: Measured) -> tuple[bool, float]:
     return bool(measured.difference.outside), measured.difference.relative
 
 
-def _shape_text(tensors: list[Tensor]) -> str:
-    return str(list(tensors[0].shape)) if len(tensors) == 1 else f"{len(tensors)} tensors"
+def _shape_note(a: list[Tensor], b: list[Tensor]) -> str:
+    if len(a) != len(b):
+        return f"They hold {len(a)} and {len(b)} tensors."
+    for position, (x, y) in enumerate(zip(a, b, strict=True)):
+        if x.shape != y.shape:
+            where = f" in tensor {position}" if len(a) > 1 else ""
+            return f"The shapes differ{where}: {list(x.shape)} and {list(y.shape)}."
+    return ""
 
 
 def _ends_in_softmax(value: Value | None, steps: int) -> bool:
     """Whether every use of it leads into a Softmax, through nodes that only apply a mask."""
-    if value is None or steps == 0:
+    if value is None or steps == 0 or value in value.graph.outputs:
         return False
     users = [node for node in value.consumers if node.op_type != "Shape"]
     for node in users:

@@ -7,22 +7,37 @@ import dataclasses
 from typing import NamedTuple
 
 from onnx_explorer.debug.blame import main_node
+from onnx_explorer.debug.compare.as_asked import unmet_options
 from onnx_explorer.debug.compare.comparison import Row
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.pairing import Pairs
+from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run import FailedError, running
 from onnx_explorer.debug.run_request import RunRequest
-from onnx_explorer.debug.trace.stored_values import tensors_in
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.edit.extract import cut
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.traversal import border, fixed_values, in_running_order, upstream
+from onnx_explorer.model.traversal import (
+    border,
+    fixed_values,
+    in_running_order,
+    is_random,
+    nodes_within,
+    upstream,
+)
+from onnx_explorer.runtime.feeds import feedable
 from onnx_explorer.runtime.narrowing import least_count
 from onnx_explorer.runtime.stepping.records import loaded
 from onnx_explorer.shapes.infer import infer_types
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import listing, plural
+
+OPTIMISED_OUTPUTS = Finding(
+    "info",
+    "optimised-outputs",
+    "Only the outputs are from optimised runs: exposing other values would stop fusion.",
+)
 
 
 class TracedSide(NamedTuple):
@@ -36,44 +51,53 @@ def measure_optimised_outputs(
     rows: dict[Value, Row], a: TracedSide, b: TracedSide, pairs: Pairs, ruler: Ruler
 ) -> Steps[list[Finding]]:
     """Replace the outputs' rows with those of whole, optimised runs, and narrow down any difference."""
-    try:
-        left = yield from running(a.request)
-        right = yield from running(b.request)
-    except FailedError as error:
-        return [error.finding]
+    left, faults_of_a = yield from whole_run("a", a.request)
+    right, faults_of_b = yield from whole_run("b", b.request)
+    if left is None or right is None:
+        return faults_of_a + faults_of_b
     shown = b.request.model
     is_worse = False
     for value in shown.outputs:
-        if value not in rows or pairs[value].name not in left:
+        if value not in rows:
             continue
         plain, ours = rows[value], pairs[value]
-        row = _row(value, ours, left[ours.name], right[value.name], ruler, owner=None)
+        own = Counterpart.as_stored(value.id, right[value.name])
+        if ours in a.request.model.outputs:
+            row = ruler.output_row(value, Counterpart.as_stored(ours.id, left[ours.name]), own, owner=None)
+        else:
+            row = ruler.row(value, Counterpart.of_output(a.trace.recorded, ours), own, a.trace)
         is_worse = is_worse or (plain.close and not row.close)
         rows[value] = dataclasses.replace(row, node=plain.node, added=plain.added, region=plain.region)
-    message = "Only the outputs are from optimised runs: exposing other values would stop fusion."
-    findings = [Finding("info", "optimised-outputs", message, "")]
     if not is_worse:
-        return findings
+        return [OPTIMISED_OUTPUTS]
+    for side in (b, a):
+        if not side.request.options.is_optimised:
+            continue
+        culprit = yield from _Narrowing(side, ruler).culprit()
+        if culprit is None:
+            continue
+        node = None
+        if side.request.model.skeleton is shown.skeleton:
+            rows[shown.value(culprit.value)] = culprit
+            node = culprit.node
+        nodes = f"{plural(len(culprit.region), 'node')}: {listing(map(repr, culprit.region), 5)}"
+        message = f"The optimiser changes the result of {nodes}."
+        hint = "Use a lower optimization level."
+        return [OPTIMISED_OUTPUTS, Finding("warning", "optimiser-fault", message, hint, node)]
+    return [OPTIMISED_OUTPUTS]
 
-    side = b if b.request.options.is_optimised else a
-    culprit = yield from _Narrowing(side, ruler).culprit()
-    if culprit is None:
-        return findings
-    nodes = f"{plural(len(culprit.region), 'node')}: {listing(map(repr, culprit.region), 5)}"
-    node = None
-    if side.request.model.skeleton is shown.skeleton:
-        rows[shown.value(culprit.value)] = culprit
-        node = culprit.node
-    message = f"The optimiser changes the result of {nodes}."
-    return [
-        *findings,
-        Finding("warning", "optimiser-fault", message, "Use a lower optimization level.", node),
-    ]
 
-
-def _row(value: Value, reference: Value, expected: object, found: object, ruler: Ruler, owner: object) -> Row:
-    counterpart = Counterpart(reference.id, None, list(tensors_in(expected)))
-    return ruler.row(value, counterpart, list(tensors_in(found)), owner)
+def whole_run(side: str, request: RunRequest) -> Steps[tuple[Outputs | None, list[Finding]]]:
+    """The outputs, or None and the reason why the model did not run as it was asked to."""
+    try:
+        outputs = yield from running(request)
+    except FailedError as error:
+        message = f"{side} did not run as a whole. {error.finding.message}"
+        return None, [
+            dataclasses.replace(error.finding, severity="error", message=message, node=None, value=None)
+        ]
+    faults = list(unmet_options(side, request.options, outputs))
+    return (None if faults else outputs), faults
 
 
 class _Narrowing:
@@ -110,20 +134,28 @@ class _Narrowing:
     def _differs(self, nodes: list[Node]) -> Steps[bool]:
         model, recorded = self._model, self._recorded
         inputs, outputs = border(nodes, model.graph)
+        reached = upstream(outputs, until=set(inputs))
+        if any(map(is_random, [*reached.nodes, *nodes_within(reached.nodes)])):
+            return False  # Alone it draws other numbers, which is not the optimiser's doing.
+        inputs += [each for each in model.initializers if each in reached.values and each in recorded.places]
         if not all(self._types.known(value).is_typed for value in (*inputs, *outputs)):
             return False
         piece = cut(model, inputs, outputs, self._types)
         feeds = {
-            each.name: loaded(recorded.at(model.graph.values_by_name[each.name], ())) for each in piece.inputs
+            each.name: loaded(recorded.at(model.graph.values_by_name[each.name], ()))
+            for each in feedable(piece).values()
+            if model.graph.values_by_name[each.name] in inputs
         }
         try:
             found = yield from running(RunRequest(piece, self._options, feeds))
         except FailedError:
             return False
-        rows = [
-            _row(each, each, recorded.at(each, ()), found[each.name], self._ruler, recorded)
-            for each in outputs
-        ]
+        if found.engine == "reference":
+            return False
+        rows = []
+        for each in outputs:
+            own = Counterpart.as_stored(each.id, found[each.name])
+            rows.append(self._ruler.row(each, Counterpart.of_output(recorded, each), own, recorded))
         apart = [row for row in rows if not row.close]
         if apart:
             self._latest = max(apart, key=lambda row: row.relative)

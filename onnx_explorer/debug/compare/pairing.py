@@ -33,7 +33,20 @@ def paired_values(a: Model, b: Model) -> Pairs:
     else:
         pairs = _pairs(a, b)
     blocked = _in_blocked_layout(a) | _in_blocked_layout(b)
-    return {theirs: ours for theirs, ours in pairs.items() if blocked.isdisjoint((theirs, ours))}
+    pairs = {theirs: ours for theirs, ours in pairs.items() if blocked.isdisjoint((theirs, ours))}
+    return pairs | _paired_outputs(a, b, pairs)
+
+
+def _paired_outputs(a: Model, b: Model, pairs: Pairs) -> Pairs:
+    """Callers take outputs by name. Those that nothing else pairs go by their position."""
+    by_name = {value.name: value for value in a.outputs}
+    found = {theirs: by_name[theirs.name] for theirs in b.outputs if theirs.name in by_name}
+    if len(a.outputs) == len(b.outputs):
+        taken = {found.get(theirs) or pairs.get(theirs) for theirs in b.outputs}
+        for ours, theirs in zip(a.outputs, b.outputs, strict=True):
+            if theirs not in found and theirs not in pairs and ours not in taken:
+                found[theirs] = ours
+    return found
 
 
 def _is_quantised(model: Model) -> bool:

@@ -1,5 +1,6 @@
 """Compare a model with arrays that were recorded elsewhere, such as by PyTorch's forward hooks."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -8,18 +9,20 @@ import numpy as np
 
 from onnx_explorer.debug.compare.added_error import add_own_errors
 from onnx_explorer.debug.compare.array_names import meanings_of
-from onnx_explorer.debug.compare.comparison import Comparison, comparison_of
+from onnx_explorer.debug.compare.as_asked import unmet_options
+from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
+from onnx_explorer.debug.compare.optimiser_faults import OPTIMISED_OUTPUTS, whole_run
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.recorded import Recorded
-from onnx_explorer.debug.trace.stored_values import tensors_in
 from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding
+from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.formats.convert import to_numpy
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.runtime.feeds import feedable
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.dtypes import Array
@@ -37,35 +40,68 @@ def against_arrays(
     ruler: Ruler,
 ) -> Steps[Comparison]:
     meanings = meanings_of(model, arrays, names)
-    input_keys = {values[0]: key for key, values in meanings.items() if values[0] in model.inputs}
+    # Before IR version 4, every weight is listed as an input, and none can be fed.
+    inputs = set(feedable(model).values() if model.ir_version >= 4 else model.inputs)
+    input_keys = {values[0]: key for key, values in meanings.items() if values[0] in inputs}
     if feeds is None:
         feeds = _feeds_among(arrays, input_keys, model)
     request = RunRequest.of(model, feeds, None, options)
-    trace = yield from tracing(request)
+    trace = yield from tracing(request.unoptimised())
 
     match = _Match(trace.recorded, arrays, meanings, ruler)
     rows = {
-        value: ruler.row(value, other, trace.recorded.real_tensors(value), trace)
+        value: ruler.row(value, other, match.own(value, other), trace)
         for value, other in match.others.items()
     }
-    findings = list(trace.findings)
-    findings += yield from add_own_errors(rows, trace, match.others, ruler, request)
+    findings = [*trace.findings, *unmet_options("The model", options, trace)]
+    findings += yield from add_own_errors(rows, trace, match.others, ruler, request.unoptimised())
+    if options.is_optimised and not has_errors(findings):
+        findings += yield from _measure_optimised(rows, match.others, request, ruler)
     if match.folded:
         pairs = listing(f"{after!r} in place of {before!r}" for before, after in match.folded.items())
         message = f"The exporter seems to have folded two modules into one node. Compared: {pairs}."
         findings.append(Finding("info", "folded-modules", message, ""))
     unmatched = [repr(key) for key in arrays if key not in match.used and key not in input_keys.values()]
-    if unmatched:
+    if unmatched and not trace.error:
         message = f"No value that the model computes matches {listing(unmatched)}."
         findings.append(Finding("warning", "unmatched-arrays", message, "Map them to ids with names=."))
+    uncovered = [repr(value.name) for value in model.outputs if value not in rows]
+    if uncovered and rows and not trace.error:
+        message = f"No array was compared with the output {listing(uncovered)}."
+        findings.append(
+            Finding(
+                "warning", "unmatched-outputs", message, "Record it too, or map an array to it with names=."
+            )
+        )
 
     title = (
         f"Recorded arrays against {model.title}"
         if ruler.is_reversed
         else f"{model.title} against recorded arrays"
     )
-    is_close = not trace.error and all(row.close for row in rows.values())
+    lacks_an_output = isinstance(arrays, Outputs) and bool(unmatched or uncovered)
+    is_close = not lacks_an_output and all(row.close for row in rows.values())
     return comparison_of(model, is_close, rows.values(), findings, title)
+
+
+def _measure_optimised(
+    rows: dict[Value, Row], others: Mapping[Value, Counterpart], request: RunRequest, ruler: Ruler
+) -> Steps[list[Finding]]:
+    """Replace the outputs' rows with those of a whole, optimised run."""
+    outputs, faults = yield from whole_run("The model", request)
+    if outputs is None:
+        return faults
+    for value in request.model.outputs:
+        if value in rows and not _is_quantised_form(outputs[value.name], others[value]):
+            plain = rows[value]
+            row = ruler.row(value, others[value], Counterpart.as_stored(value.id, outputs[value.name]), None)
+            rows[value] = dataclasses.replace(row, node=plain.node, added=plain.added, region=plain.region)
+    return [OPTIMISED_OUTPUTS]
+
+
+def _is_quantised_form(stored: object, other: Counterpart) -> bool:
+    """Whether the model holds integers where the array has floats, so that only its real values compare."""
+    return Counterpart.as_stored("", stored).categories == {"int"} and other.categories == {"float"}
 
 
 def _feeds_among(
@@ -99,18 +135,23 @@ class _Match:
         for key in arrays:
             if key not in meanings:
                 self._spare.setdefault(_parent(key), []).append(key)
+        comparable = dict.fromkeys(value for value in recorded.places if value.producer)
+        comparable |= dict.fromkeys(value for value in recorded.model.outputs if recorded.passes(value))
         claims: dict[Value, list[str]] = {}
         for key, values in meanings.items():
-            traced = [value for value in values if value.producer and value in recorded.places]
+            traced = [value for value in values if value in comparable]
             if traced:
                 claims.setdefault(self._nearest(traced, key), []).append(key)
-        self.others = {
-            value: self._chosen(value, claims[value]) for value in recorded.places if value in claims
-        }
+        self.others = {value: self._chosen(value, claims[value]) for value in comparable if value in claims}
 
     def _counterpart(self, key: str) -> Counterpart:
-        data = to_numpy(self._arrays[key])
-        return Counterpart(key, data, list(tensors_in(data)))
+        return Counterpart.as_stored(key, to_numpy(self._arrays[key]))
+
+    def own(self, value: Value, other: Counterpart) -> Counterpart:
+        """The model's side of a value. Against recorded integers, a quantised one keeps its codes."""
+        if value.graph.is_main and other.categories == {"int"}:
+            return Counterpart.of_output(self._recorded, value)
+        return Counterpart.of(self._recorded, value)
 
     def _nearest(self, values: list[Value], key: str) -> Value:
         if len(values) == 1:
@@ -119,22 +160,23 @@ class _Match:
 
     def _error(self, value: Value, key: str) -> float:
         """By the angle, which an earlier fault of scale does not change."""
-        measured = self._ruler.measure(
-            value, self._counterpart(key).tensors, self._recorded.real_tensors(value)
-        )
+        other = self._counterpart(key)
+        measured = self._ruler.measure(value, other, self.own(value, other))
         cosine = measured.difference.cosine
         return math.inf if math.isnan(cosine) else 1 - cosine
 
     def _chosen(self, value: Value, keys: list[str]) -> Counterpart:
         """A module and its last child give one value, and so do a Conv and the BatchNorm that is folded into it."""
-        chosen = keys[-1]
+        chosen = value.id if value.id in keys else keys[-1]
         for key in keys:
             normalisation = self._folded_into(value, key)
             if normalisation:
                 chosen = self.folded[key] = normalisation
                 self.used.add(key)
         self.used.add(chosen)
-        self.used.update(key for key in keys[:-1] if self._error(value, key) == self._error(value, chosen))
+        self.used.update(
+            key for key in keys if key != chosen and self._error(value, key) == self._error(value, chosen)
+        )
         return self._counterpart(chosen)
 
     def _folded_into(self, value: Value, key: str) -> str | None:

@@ -4,55 +4,22 @@ import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from onnx_explorer.analysis.diff.matching import Matching
 from onnx_explorer.debug.compare.added_error import add_own_errors
+from onnx_explorer.debug.compare.as_asked import unmet_options
 from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
 from onnx_explorer.debug.compare.pairing import Pairs, paired_values, region_of
+from onnx_explorer.debug.compare.shared_feeds import different_feeds
 from onnx_explorer.debug.run_request import RunRequest
-from onnx_explorer.debug.trace.stored_values import tensors_in
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.tracing import tracing
-from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding
+from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import fixed_values
-from onnx_explorer.runtime.feeds import checked_feeds
 from onnx_explorer.steps import Steps
-from onnx_explorer.tensors.difference import difference
-from onnx_explorer.tensors.dtypes import category
-from onnx_explorer.tensors.tensor import Tensor
 from onnx_explorer.wording import listing
-
-
-def shared_feeds(reference: RunRequest, model: Model) -> dict[str, Any]:
-    """The reference's feeds under the other model's names, and in its float types."""
-    inputs = {value.name: value for value in model.inputs}
-    if inputs.keys() - reference.feeds.keys():
-        pairs = Matching(reference.model, model).values
-        inputs = {ours.name: pairs[ours] for ours in reference.model.inputs if ours in pairs}
-    missing = [repr(value.name) for value in model.inputs if value not in inputs.values()]
-    if missing:
-        raise Error(
-            f"The reference has no input for {listing(missing)}, so the two cannot get the same feeds. Use ox.edit.rename."
-        )
-    return checked_feeds(
-        model, {value.name: _for(value, reference.feeds[name]) for name, value in inputs.items()}
-    )
-
-
-def _for(value: Value, data: object) -> object:
-    if (
-        isinstance(data, np.ndarray)
-        and value.dtype is not None
-        and category(data.dtype) == category(value.dtype)
-    ):
-        return data.astype(value.dtype, copy=False)
-    return data
 
 
 def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler: Ruler) -> Steps[Comparison]:
@@ -64,31 +31,57 @@ def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler
     findings = [
         *map(_in_a, left.findings),
         *map(_in_b, right.findings),
-        *_different_feeds(own_feeds, b.feeds),
+        *different_feeds(own_feeds, b.feeds),
     ]
 
     pairs = paired_values(a.model, b.model)
     others = _counterparts(pairs, left, right)
-    rows = yield from _rows(others, left, right, ruler)
+    rows = yield from _rows(others, pairs, left, right, ruler)
     findings += yield from add_own_errors(rows, right, others, ruler, b.unoptimised())
     findings += _missing_nodes(pairs, rows)
 
-    outputs = [value for value in b.model.outputs if value in rows]
-    have_run = not (left.error or right.error)
-    if outputs and have_run and (a.options.is_optimised or b.options.is_optimised):
+    is_one_model = a.model.skeleton is b.model.skeleton
+    findings += unmet_options("a", a.options, left, b.options if is_one_model else None)
+    findings += unmet_options("b", b.options, right, a.options if is_one_model else None)
+    if rows and not has_errors(findings) and (a.options.is_optimised or b.options.is_optimised):
         sides = TracedSide(a, left), TracedSide(on_own_feeds, right)
         findings += yield from measure_optimised_outputs(rows, *sides, pairs, ruler)
 
-    compared = {pairs.get(value) for value in rows}
-    unmatched = [repr(value.name) for value in a.model.outputs if value.producer and value not in compared]
-    if unmatched:
-        message = f"Nothing in b was compared with {listing(unmatched)}."
-        findings.append(
-            Finding("warning", "unmatched-outputs", message, "Give matching values the same names.")
-        )
-    is_whole = not unmatched and not any(each.severity == "error" for each in findings)
-    is_close = is_whole and all(rows[value].close for value in outputs or rows)
+    unmatched = list(_unmatched_outputs(a.model, b.model, pairs, rows))
+    if not (left.error or right.error):  # A failed run lacks outputs for a reason of its own.
+        findings += unmatched
+        findings += _output_types(pairs, rows, left, right)
+    is_close = not unmatched and all(rows[value].close for value in b.model.outputs or rows)
     return comparison_of(b.model, is_close, rows.values(), findings, _title(a, b))
+
+
+def _unmatched_outputs(a: Model, b: Model, pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]:
+    """`b` must give all that `a` gives. What it gives besides may stand for any value of `a`."""
+    hint = "Give matching outputs the same names, or cut both to the same outputs with ox.extract."
+    given = {pairs.get(value) for value in b.outputs if value in rows}
+    lost = [repr(value.name) for value in a.outputs if value not in given]
+    if lost:
+        yield Finding(
+            "warning", "unmatched-outputs", f"No output of b was compared with {listing(lost)}.", hint
+        )
+    extra = [repr(value.name) for value in b.outputs if value not in rows]
+    if extra:
+        yield Finding(
+            "warning", "unmatched-outputs", f"Nothing in a was compared with {listing(extra)}.", hint
+        )
+
+
+def _output_types(pairs: Pairs, rows: Mapping[Value, Row], left: Trace, right: Trace) -> Iterator[Finding]:
+    for value in right.model.outputs:
+        if value not in rows or rows[value].note or pairs[value] not in left.model.outputs:
+            continue
+        before = Counterpart.of_output(left.recorded, pairs[value]).type_names
+        after = Counterpart.of_output(right.recorded, value).type_names
+        if before != after:
+            message = (
+                f"Output {value.name!r} is {before} in a and {after} in b. Only its values were compared."
+            )
+            yield Finding("info", "output-types-differ", message, value=value.id)
 
 
 def _in_a(finding: Finding) -> Finding:
@@ -103,52 +96,39 @@ def _in_b(finding: Finding) -> Finding:
     return dataclasses.replace(finding, message=f"In b: {finding.message}")
 
 
-def _different_feeds(own: Mapping[str, Any], shared: Mapping[str, Any]) -> Iterator[Finding]:
-    unequal = [repr(name) for name, data in own.items() if _differ(data, shared.get(name))]
-    if unequal:
-        message = f"The two traces were fed different values for {listing(unequal)}."
-        hint = "That counts in the error so far, and not in what a node adds."
-        yield Finding("warning", "different-feeds", message, hint)
-
-
-def _differ(a: object, b: object) -> bool:
-    if a is b:
-        return False
-    if isinstance(a, Mapping):
-        return a != b
-    left, right = list(tensors_in(a)), list(tensors_in(b))
-    if [each.shape for each in left] != [each.shape for each in right]:
-        return True
-    return any(difference(*pair).changed for pair in zip(left, right, strict=True))
-
-
 def _counterparts(pairs: Pairs, left: Trace, right: Trace) -> dict[Value, Counterpart]:
-    """For each value that `b` computed, and that `a` has too."""
-    known = {*right.recorded.places, *(value for value in right.model.outputs if value.is_constant)}
+    """For each value that `b` computed or gives as an output, and that `a` has too."""
+    outputs = set(right.model.outputs)
+    known = {value for value in right.recorded.places if value.producer or value in outputs}
+    known |= {value for value in outputs if value.is_constant}
     return {
         theirs: Counterpart.of(left.recorded, ours)
         for theirs, ours in pairs.items()
-        if theirs in known and theirs.producer and (ours in left.recorded.places or ours.is_constant)
+        if theirs in known and left.recorded.passes(ours)
     }
 
 
 def _rows(
-    others: Mapping[Value, Counterpart], left: Trace, right: Trace, ruler: Ruler
+    others: Mapping[Value, Counterpart], pairs: Pairs, left: Trace, right: Trace, ruler: Ruler
 ) -> Steps[dict[Value, Row]]:
     rows = {}
+    outputs = {*left.model.outputs, *right.model.outputs}
     for done, (value, other) in enumerate(others.items()):
-        own = right.recorded.real_tensors(value)
+        yield done / len(others)
+        if value in outputs and pairs[value] in outputs:
+            given = (
+                Counterpart.of_output(left.recorded, pairs[value]),
+                Counterpart.of_output(right.recorded, value),
+            )
+            rows[value] = ruler.output_row(value, *given, owner=(left, right))
+            continue
+        own = Counterpart.of(right.recorded, value)
         row = ruler.row(value, other, own, owner=(left, right))
         # Values that are paired only by their place, and are of different kinds, are not the same thing.
-        is_alike = other.name == value.id if row.note else _categories(own) == _categories(other.tensors)
-        if is_alike or value in right.model.outputs:
+        is_alike = other.name == value.id if row.note else own.categories == other.categories
+        if is_alike or value in outputs:
             rows[value] = row
-        yield done / len(others)
     return rows
-
-
-def _categories(tensors: list[Tensor]) -> set[str]:
-    return {category(each.dtype) for each in tensors}
 
 
 def _missing_nodes(pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]:

@@ -1,0 +1,71 @@
+"""Give both sides of a comparison the same feeds, and notice where two traces had others."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from onnx_explorer.analysis.diff.matching import Matching
+from onnx_explorer.debug.compare.measuring import Counterpart
+from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Value
+from onnx_explorer.model.model import Model
+from onnx_explorer.runtime.feeds import checked_feeds, feedable
+from onnx_explorer.tensors.difference import difference
+from onnx_explorer.tensors.dtypes import category, dtype_name
+from onnx_explorer.wording import listing
+
+
+def shared_feeds(reference: RunRequest, model: Model) -> dict[str, Any]:
+    """The reference's feeds under the other model's names, and in its types."""
+    ours, theirs = feedable(reference.model), feedable(model)
+    inputs = {name: value for name, value in theirs.items() if name in reference.feeds}
+    if inputs.keys() != reference.feeds.keys() or not set(model.inputs) <= set(inputs.values()):
+        pairs = Matching(reference.model, model).values
+        free = set(theirs.values()) - set(inputs.values())
+        for name in reference.feeds.keys() - inputs.keys():
+            if pairs.get(ours[name]) in free:
+                inputs[name] = pairs[ours[name]]
+    feeds = {value.name: _for(value, reference.feeds[name]) for name, value in inputs.items()}
+    for value in model.inputs:
+        if value.name not in feeds and value.name in ours and ours[value.name].is_constant:
+            feeds[value.name] = _for(value, ours[value.name].numpy())  # The reference has a default for it.
+    missing = [repr(value.name) for value in model.inputs if value.name not in feeds]
+    if missing:
+        raise Error(
+            f"The reference has no input for {listing(missing)}, so the two cannot get the same feeds. Use ox.edit.rename."
+        )
+    return checked_feeds(model, feeds)
+
+
+def _for(value: Value, data: object) -> object:
+    dtype = value.dtype
+    if not isinstance(data, np.ndarray) or dtype is None or category(data.dtype) != category(dtype):
+        return data
+    converted = data.astype(dtype, copy=False)
+    if category(dtype) == "int" and converted is not data and not np.array_equal(converted, data):
+        raise Error(
+            f"Input {value.name!r} of b is {dtype_name(dtype)}, which cannot hold the reference's feed. "
+            "Pass feeds that fit both."
+        )
+    return converted
+
+
+def different_feeds(own: Mapping[str, Any], shared: Mapping[str, Any]) -> Iterator[Finding]:
+    unequal = [repr(name) for name in {**own, **shared} if _differ(own.get(name), shared.get(name))]
+    if unequal:
+        message = f"The two traces were fed different values for {listing(unequal)}."
+        hint = "That counts in the error so far, and not in what a node adds."
+        yield Finding("warning", "different-feeds", message, hint)
+
+
+def _differ(a: object, b: object) -> bool:
+    if a is b:
+        return False
+    left, right = Counterpart.as_stored("", a), Counterpart.as_stored("", b)
+    if left.layout != right.layout or len(left.tensors) != len(right.tensors):
+        return True
+    pairs = zip(left.tensors, right.tensors, strict=True)
+    return any(x.shape != y.shape or difference(x, y).changed for x, y in pairs)

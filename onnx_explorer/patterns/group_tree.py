@@ -25,6 +25,7 @@ class GroupTree:
         self.model = model
         self.folding = Folding(fold)
         self._members: dict[Group, list[Member]] = {}
+        self._member_with: dict[Group, dict[Unit, Member]] = {}
         self._first_calls = _first_calls(model)
         with collector_paused():
             self.root = self._whole_graph(model.graph, None, model.title)
@@ -83,7 +84,9 @@ class GroupTree:
         """From the group that holds the node's graph, down through the parts of that graph."""
         unit = self.folding.unit_of(node)
         while True:
-            member = next(each for each in self.members(holder) if unit in each.units)
+            if holder not in self._member_with:
+                self._member_with[holder] = {one: each for each in self.members(holder) for one in each.units}
+            member = self._member_with[holder][unit]
             if not (isinstance(member, Group) and member.part):
                 return member
             holder = member

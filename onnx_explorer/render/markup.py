@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import urljoin
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from onnx_explorer.wording import shorten
 
@@ -45,14 +45,15 @@ def tag(name: str, *children: Content, **attributes: object) -> Markup:
         attributes["class"] = " ".join(f"ox-{each}" for each in classes)
         styles = [*map(_INLINE_STYLES.get, classes), attributes.get("style")]
         attributes["style"] = ";".join(str(each) for each in styles if each) or None
-    written = join(
-        Markup(' {}="{}"').format(key.replace("_", "-"), value)
+    # Names of elements and attributes are our own. `Markup.format` would take most of an export's time.
+    written = "".join(
+        f' {key.replace("_", "-")}="{escape(value)}"'
         for key, value in attributes.items()
         if value is not None
     )
     if name in ("img", "input"):
-        return Markup("<{}{}>").format(name, written)
-    return Markup("<{0}{1}>{2}</{0}>").format(name, written, join(children))
+        return Markup(f"<{name}{written}>")
+    return Markup(f"<{name}{written}>{join(children)}</{name}>")
 
 
 def badge(words: str) -> Markup:

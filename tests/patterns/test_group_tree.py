@@ -90,3 +90,28 @@ def test_a_node_past_the_nesting_limit_belongs_to_the_last_call_in_the_tree():
     tree = GroupTree(ox.load(models.assemble([step(0)], *ends, opsets=opsets, functions=functions)))
     member = tree.member_of(tree.model.node("deepest"))
     assert (member.node.id, isinstance(member, Group)) == (f"call{MOST_NESTING - 1}", False)
+
+
+def depth_of(tree):
+    return max(len(list(group.ancestors())) for group in tree.groups_under(tree.root))
+
+
+@pytest.mark.parametrize("scoped", [False, True])
+def test_parallel_branches_are_siblings(scoped):
+    tree = GroupTree(ox.load(models.parallel_branches(30, scoped)))
+    branches = [group for group in tree.groups_under(tree.root) if len(group.units) == 5]
+    assert len(branches) == 30
+    assert len({branch.parent for branch in branches}) == 1
+
+
+@pytest.mark.parametrize("ending", ["one join", "two joins", "outputs"])
+def test_a_wide_graph_is_not_a_deep_tree(ending):
+    proto = models.parallel_branches(300, scoped=False)
+    ends = list(proto.graph.node[-1].input)
+    if ending == "two joins":
+        proto.graph.node.append(helper.make_node("Sum", ends, ["total"]))
+        proto.graph.output.append(models.value("total", ["n", 4]))
+    if ending == "outputs":
+        del proto.graph.node[-1], proto.graph.output[:]
+        proto.graph.output.extend(models.value(end, ["n", 4]) for end in ends)
+    assert depth_of(GroupTree(ox.load(proto))) <= 4

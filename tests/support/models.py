@@ -201,3 +201,17 @@ def naive_float16(proto):
         if info.type.tensor_type.elem_type == TensorProto.FLOAT:
             info.type.tensor_type.elem_type = TensorProto.FLOAT16
     return proto
+
+
+def parallel_branches(count, scoped):
+    """Branches of five nodes from one input, which meet in a Concat."""
+    nodes, ends = [], []
+    for branch in range(count):
+        last = "x"
+        for step, operator in enumerate(("Neg", "Relu", "Sigmoid", "Abs", "Tanh")):
+            name = f"/branches.{branch}/{operator}" if scoped else f"n{branch}_{step}"
+            nodes.append(helper.make_node(operator, [last], [f"{name}_output"], name))
+            last = nodes[-1].output[0]
+        ends.append(last)
+    nodes.append(helper.make_node("Concat", ends, ["y"], axis=1))
+    return assemble(nodes, [value("x", ["n", 4])], [value("y", ["n", 4 * count])], [])

@@ -4,12 +4,15 @@ import itertools
 import math
 
 from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.partition.branches import find_branches
 from onnx_explorer.patterns.partition.part import MOST_CHILDREN, UNSCOPED, Part, feeders_of, joined
-from onnx_explorer.patterns.partition.regions import find_regions, thinnest_cuts
+from onnx_explorer.patterns.partition.regions import Regions, find_regions, thinnest_cuts
 from onnx_explorer.patterns.partition.repeats import LONGEST_OPEN_RUN, with_runs
 
 _CHUNK = 20  # parts
 _LONGEST_TAILED = 160
+_NEARLY_ALL = 0.85
+_MOST_PEELS = 4
 _LEADING = ("linear", "normalisation")
 _TRAILING = ("activation", "arithmetic", "normalisation", "quantisation")
 
@@ -19,9 +22,10 @@ def by_structure(parts: list[Part]) -> list[Part]:
     groups = sum(len(part.units) > 1 for part in parts)
     if len(parts) <= MOST_CHILDREN and groups <= LONGEST_OPEN_RUN:
         return parts
-    feeders = feeders_of([part.units for part in parts])
-    shared, regions = find_regions(feeders, [len(part.units) for part in parts])
-    if len(regions) == 1:
+    if branches := find_branches(feeders_of([part.units for part in parts])):
+        return _with_branches(parts, branches)
+    shared, regions = _regions(parts)
+    if len(regions) == 1 or _only_peels(parts, regions):
         return _in_chunks(parts)
     layers = _with_tails([[parts[index] for index in region] for region in regions])
     blocks = with_runs([_block(layer) for layer in layers])
@@ -30,6 +34,32 @@ def by_structure(parts: list[Part]) -> list[Part]:
     if len(blocks) == 1:  # It would only wrap the whole group again.
         return blocks[0].parts or _in_chunks(parts)
     return _in_chunks(blocks)
+
+
+def _regions(parts: list[Part]) -> Regions:
+    return find_regions(feeders_of([part.units for part in parts]), [len(part.units) for part in parts])
+
+
+def _only_peels(parts: list[Part], regions: list[list[int]]) -> bool:
+    """Whether cut after cut takes only a sliver off one region, which would nest as deep as the graph is wide."""
+    for _ in range(_MOST_PEELS):
+        largest = max(regions, key=len)
+        if len(largest) <= MOST_CHILDREN or not _NEARLY_ALL < len(largest) / len(parts) < 1:
+            return False
+        parts = [parts[index] for index in largest]
+        regions = _regions(parts).regions
+    return True
+
+
+def _with_branches(parts: list[Part], branches: list[list[int]]) -> list[Part]:
+    """The branches become siblings in one part, which stands where the last of them ends."""
+    blocks = _in_chunks(with_runs([_block([parts[index] for index in branch]) for branch in branches]))
+    inside = {index for branch in branches for index in branch}
+    if len(inside) == len(parts):
+        return joined(blocks).parts or blocks
+    last = max(inside)
+    before = [part for index, part in enumerate(parts[:last]) if index not in inside]
+    return by_structure([*before, joined(blocks), *parts[last + 1 :]])
 
 
 def _block(parts: list[Part], name: str = "") -> Part:

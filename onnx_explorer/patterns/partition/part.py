@@ -44,3 +44,11 @@ def feeders_of(pieces: Sequence[Sequence[Unit]]) -> Feeders:
             for value in unit.gives:
                 made_by[value] = index
     return feeders
+
+
+def users_of(feeders: Feeders) -> list[list[int]]:
+    users: list[list[int]] = [[] for _ in feeders]
+    for index, found in enumerate(feeders):
+        for feeder in found:
+            users[feeder].append(index)
+    return users

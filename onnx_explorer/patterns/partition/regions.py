@@ -8,7 +8,7 @@ does not depend on the main path, unless through a bus.
 import itertools
 from typing import NamedTuple
 
-from onnx_explorer.patterns.partition.part import Feeders
+from onnx_explorer.patterns.partition.part import Feeders, users_of
 
 _BUS_USERS = 4
 _CUT_LEEWAY = 0.3  # of a run's length: how far a cut may move from its even place
@@ -21,7 +21,7 @@ class Regions(NamedTuple):
 
 def find_regions(feeders: Feeders, weights: list[int]) -> Regions:
     """The main path is the one whose vertices have the most weight."""
-    users = _users(feeders)
+    users = users_of(feeders)
     buses = {index for index, found in enumerate(users) if _is_bus(found, len(feeders))}
     main = _heaviest_path(feeders, weights, buses)
     sides = _sides(feeders, main, buses)
@@ -33,14 +33,6 @@ def find_regions(feeders: Feeders, weights: list[int]) -> Regions:
             shared.add(index)
     order = [index for index in _sides_last(users, sides - for_buses) if index not in shared]
     return Regions(sorted(shared), _cut_at_narrows(order, users, main, ignored=sides | buses))
-
-
-def _users(feeders: Feeders) -> list[list[int]]:
-    users: list[list[int]] = [[] for _ in feeders]
-    for index, found in enumerate(feeders):
-        for feeder in found:
-            users[feeder].append(index)
-    return users
 
 
 def _is_bus(users: list[int], count: int) -> bool:

@@ -14,6 +14,7 @@ import onnx_explorer as ox
 from onnx_explorer import lab as jupyter
 from onnx_explorer.findings import has_errors
 from onnx_explorer.formats import hub
+from onnx_explorer.formats.paths import absolute
 from onnx_explorer.model.dimensions import Shapes
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def lab(folder: Path, jupyter_options: tuple[str, ...]) -> None:
     Notebooks that the folder lacks are copied into it; your edits are never overwritten.
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
     """
-    folder = folder.expanduser()
+    folder = absolute(folder)
     jupyter.copy_notebooks(folder)
     sys.exit(jupyter.open_lab(folder / jupyter.TOUR, jupyter_options))
 
@@ -81,8 +82,8 @@ def view(model: str, folder: Path, jupyter_options: tuple[str, ...]) -> None:
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
     """
     path = ox.load(model).source.path
-    source = model if model.startswith(hub.SCHEME) else str(path)
-    notebook = jupyter.write_viewer(source, folder.expanduser())
+    source = model if hub.is_address(model) else str(path)
+    notebook = jupyter.write_viewer(source, absolute(folder))
     sys.exit(jupyter.open_lab(notebook, jupyter_options))
 
 

@@ -31,10 +31,11 @@ ModelSource: TypeAlias = Union[str, os.PathLike[str], bytes, IO[bytes], ModelPro
 def load(source: ModelSource, *, revision: str | None = None) -> Model:
     """Open a model without reading its weights.
 
-    `source` is a path, "hf://owner/repo/path.onnx", bytes, a binary file, an `onnx.ModelProto`,
-    an `onnx_ir.Model` or a `Model`. `revision` is a branch, tag or commit on the hub.
+    `source` is a path, "hf://owner/repo/path.onnx" or a link to a file on the hub, bytes, a binary file,
+    an `onnx.ModelProto`, an `onnx_ir.Model` or a `Model`.
+    `revision` is a branch, tag or commit on the hub.
     """
-    if isinstance(source, str) and source.startswith(hub.SCHEME):
+    if isinstance(source, str) and hub.is_address(source):
         return _from_hub(hub.HubFile.parse(source, revision))
     if revision is not None:
         raise Error("revision= applies only to an hf:// address. Leave it out for other sources.")
@@ -76,11 +77,11 @@ def _from_hub(file: hub.HubFile) -> Model:
 
 def _from_path(given: str | os.PathLike[str]) -> Model:
     path, file = snapshot(given)
-    source = Source(path.name, path, file.size)
+    source = Source(file.name, path, file.size)
     folders = external.own_folders(path)
     form = text.FORMS.get(path.suffix.lower())
     if form:
-        return from_proto(text.read_text(path.name, file, form), source, folders)
+        return from_proto(text.read_text(file.name, file, form), source, folders)
     return _from_store(file, source, folders)
 
 

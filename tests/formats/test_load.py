@@ -158,7 +158,7 @@ def test_the_hub_gives_data_files_from_the_same_commit(tmp_path, monkeypatch):
     files = dict(zip(("onnx/model.onnx", "onnx/model.onnx_data"), models.with_external_weight(), strict=True))
     asked = []
 
-    def download(repository, name, revision):
+    def download(repository, name, repo_type, revision):
         asked.append((repository, name, revision))
         path = tmp_path / "snapshots" / "c0ffee" / name
         path.parent.mkdir(parents=True, exist_ok=True)

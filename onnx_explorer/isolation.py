@@ -6,7 +6,6 @@ pickles over its standard streams, so no `__main__` guard and no fork are needed
 
 import atexit
 import contextlib
-import errno
 import json
 import os
 import pickle
@@ -37,7 +36,6 @@ _PIPE_BYTES = 1 << 20
 _is_child = False
 _chores: list[Callable[[], None]] = []
 _BOOT = "from onnx_explorer.isolation import serve; serve()"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # Windows has no signals. A crash there ends the process with one of these codes.
 _WINDOWS_CRASHES = {
     0xC0000005: "access violation",
@@ -141,6 +139,11 @@ class Worker:
         if process := self._process:
             process.kill()
             process.wait()
+
+    def stop_when_idle(self) -> None:
+        """Make it let go of every file, without breaking off a call."""
+        with self._lock:
+            self.stop()
 
     def _close(self) -> None:
         self.stop()
@@ -276,7 +279,7 @@ def _answer(request: _Request) -> tuple[bool, object]:
     except Error as error:
         return False, error
     except Exception as error:  # noqa: BLE001  Native exception types may not unpickle in the parent.
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        if isinstance(error, OSError) and error.errno in scratch.NO_ROOM:
             return False, scratch.no_room(error)  # The worker writes nowhere else.
         return False, RuntimeError(traceback.format_exc())
 

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import errno
 import itertools
 import os
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 from onnx_explorer.errors import Error, is_utf8
 
 VARIABLE = "ONNX_EXPLORER_SCRATCH"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _ADVICE = "set TMPDIR to another folder and restart Python"
 _numbers = itertools.count()

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, TensorProto
 
-from onnx_explorer.errors import Error
+from onnx_explorer.errors import Error, is_utf8
 from onnx_explorer.formats import text
-from onnx_explorer.formats.atomic import PARTIAL, target_path, write_pieces
+from onnx_explorer.formats.atomic import PARTIAL, check_replaceable, target_path, write_pieces
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.formats.stream import Piece, pieces_of, size_of
 from onnx_explorer.model.draft import Draft
@@ -34,15 +34,21 @@ from onnx_explorer.wording import byte_size
 MOST_BYTES = 2**31 - 1  # protobuf's limit on one message
 _ALIGNMENT = 64
 _MOST_BYTES_AS_TEXT = text.MOST_TEXT_BYTES // 8  # Text is longer, and must be short enough to read again.
+_DATA = r"(\.[0-9a-f]{8})?\.data"  # how the name of a data file ends
 _BINARY = (".onnx", ".pb")
 _NAME_A_FORMAT = "End the name in .onnx, .onnxtxt, .textproto or .json."
+_TOO_LARGE_TO_SPLIT = (
+    "The model is over 2 GB even without the weights that a data file can hold. "
+    "Store large tensors as initializers."
+)
 
 
 def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool | None = None) -> Model:
     """Write the format that the suffix names (.onnx, .onnxtxt, .textproto or .json), and return the saved model.
 
     With `external_data`, weights go in NAME.data beside it; by default they do so only past 2 GB.
-    Whatever interrupts it, the path holds the old model or the new one, whole.
+    Whatever interrupts it, the path holds the old model or the new one, whole. Files keep their
+    permissions, and a read-only one is refused. A save that writes no data file removes none.
     """
     model = load(model)
     path = target_path(path)
@@ -50,6 +56,7 @@ def save(model: ModelSource, path: str | os.PathLike[str], external_data: bool |
         raise Error(
             f"external_data is True or False, not {external_data!r}. The data file is always {path.name}.data."
         )
+    check_replaceable(path)
     suffix = path.suffix.lower()
     if suffix in _BINARY:
         _save_binary(model, path, external_data)
@@ -79,16 +86,17 @@ def _save_binary(model: Model, path: Path, external_data: bool | None) -> None:
     size = size_of(pieces)
     if external_data is None:
         external_data = size > MOST_BYTES
-    if external_data:
-        _save_with_data(model, path)
-    elif size > MOST_BYTES:
+    if external_data and (split := _Split(model)).moved:
+        _save_with_data(split, path)
+    elif size <= MOST_BYTES:
+        write_pieces(path, pieces)
+        _remove_unfinished(path)  # An old data file stays, since a copy of the old model may read it.
+    elif external_data:
+        raise Error(_TOO_LARGE_TO_SPLIT)
+    else:
         raise Error(
             f"The model is {byte_size(size)}, and one file can hold 2 GB. Leave external_data=False out."
         )
-    else:
-        old_model_had_data = _usual_data_path(path).resolve() in _files_read_by(path)
-        write_pieces(path, pieces)
-        _remove_stale(path, keep_usual=not old_model_had_data)
 
 
 def _pieces(model: Model) -> list[Piece]:
@@ -177,31 +185,36 @@ class _Split:
         return None if is_external(tensor) else self._weights.payload(tensor)
 
 
-def _save_with_data(model: Model, path: Path) -> None:
-    split = _Split(model)
+def _save_with_data(split: _Split, path: Path) -> None:
     usual = _usual_data_path(path)
-    if size_of(split.model_file(usual)) > MOST_BYTES:
+    if not is_utf8(usual.name):
         raise Error(
-            "The model is over 2 GB even without the weights that a data file can hold. Store large tensors as initializers."
+            f"A model cannot name the data file {usual.name}, which is not UTF-8. Choose another name."
         )
-    is_taken = os.path.lexists(usual) or usual.resolve() in _files_read_by(path)
+    if size_of(split.model_file(usual)) > MOST_BYTES:
+        raise Error(_TOO_LARGE_TO_SPLIT)
+    check_replaceable(usual)
+    old_data = _files_read_by(path)
+    # Weights are as private as they were, whichever file held them.
+    like = next(filter(os.path.isfile, [usual, *sorted(old_data)]), path)
+    is_taken = os.path.lexists(usual) or usual.resolve() in old_data
     data_path = usual
     if is_taken:
         data_path = path.with_name(f"{path.name}.{secrets.token_hex(4)}.data")
     is_replaced = False
     try:
-        if split.moved:
-            write_pieces(data_path, split.data_file())
+        write_pieces(data_path, split.data_file(), like)
         write_pieces(path, split.model_file(data_path))
         is_replaced = True
-        if split.moved and is_taken and usual.resolve() not in _files_read_nearby(path):
+        if is_taken and usual.resolve() not in _files_read_nearby(path):
             # The new model is in force. This only brings its data file back to the usual name.
             with contextlib.suppress(Error, OSError):
                 usual.unlink(missing_ok=True)
-                write_pieces(usual, [Span.whole(FileSnapshot.take(data_path))])
+                write_pieces(usual, [Span.whole(FileSnapshot.take(data_path))], like=data_path)
                 write_pieces(path, split.model_file(usual))
     finally:
-        _remove_stale(path, keep_usual=is_taken and not is_replaced)
+        _remove_unfinished(path)
+        _remove_unread_data(path, keep_usual=is_taken and not is_replaced)
 
 
 def _usual_data_path(path: Path) -> Path:
@@ -222,11 +235,22 @@ def _files_read_nearby(path: Path) -> set[Path]:
     return {file for each in models for file in _files_read_by(each)}
 
 
-def _remove_stale(path: Path, keep_usual: bool) -> None:
-    """Remove what this or an interrupted save wrote under its own names and no model reads."""
-    ours = re.compile(rf"{re.escape(path.name)}((\.[0-9a-f]{{8}})?\.data({PARTIAL})?|{PARTIAL})")
+def _named_after(path: Path, ending: str) -> set[Path]:
+    pattern = re.compile(re.escape(path.name) + ending)
+    return {each for each in path.parent.iterdir() if pattern.fullmatch(each.name)}
+
+
+def _remove_unfinished(path: Path) -> None:
+    """Remove the half-written files of a save that was killed."""
     with contextlib.suppress(OSError):
-        stale = {each for each in path.parent.iterdir() if ours.fullmatch(each.name)}
+        for each in _named_after(path, f"({_DATA})?{PARTIAL}"):
+            each.unlink()
+
+
+def _remove_unread_data(path: Path, keep_usual: bool) -> None:
+    """Remove the data files that this or an interrupted save wrote, and that no model reads."""
+    with contextlib.suppress(OSError):
+        stale = _named_after(path, _DATA)
         if keep_usual:
             stale.discard(_usual_data_path(path))
         # The other models in the folder are opened only if that is still needed.

@@ -8,7 +8,7 @@ import functools
 from typing import Any, TypeAlias
 
 from google.protobuf.message import Message
-from onnx import ModelProto, StringStringEntryProto, TensorProto
+from onnx import AttributeProto, ModelProto, StringStringEntryProto, TensorProto
 
 from onnx_explorer.model.index import MOST_NODES, too_many_nodes
 from onnx_explorer.model.weights import INLINE_BYTES, LIFTED
@@ -17,10 +17,13 @@ from onnx_explorer.tensors.storage import Reader, Span, Store
 
 MOST_DEPTH = 100  # protobuf's own limit on nested messages
 MOST_FIELDS = 4 * MOST_NODES  # in one message: its nodes, and their weights and types
+# A tensor or an attribute with more fields is a list of numbers or strings, which protobuf reads far faster.
+_MOST_FIELDS_IN_A_LEAF = 1000
 _BUFFER_BYTES = 1 << 15
 _LONGEST_HEADER = 20  # two varints
 _ON_THE_WAY_TO_TENSORS = ("Graph", "Node", "Attribute", "Tensor", "SparseTensor", "Function", "TrainingInfo")
 _TENSOR = TensorProto.DESCRIPTOR.full_name
+_LEAVES = (_TENSOR, AttributeProto.DESCRIPTOR.full_name)
 _DATA_FIELDS = {field.number for field in TensorProto.DESCRIPTOR.fields if field.name.endswith("_data")}
 _STRINGS = TensorProto.STRING_DATA_FIELD_NUMBER
 _EXTERNAL = TensorProto.EXTERNAL_DATA_FIELD_NUMBER
@@ -50,6 +53,10 @@ class CutShortError(WireError):
 
 class TooDeepError(WireError):
     """Messages nest past protobuf's limit."""
+
+
+class _TooManyFieldsError(WireError):
+    """A message has more fields than were to be scanned."""
 
 
 @functools.cache
@@ -84,11 +91,11 @@ class Scanner:
             return self._buffer[start - self._base : end - self._base]
         return self._read(start, end - start)
 
-    def fields(self, position: int, end: int, longer_than: int) -> list[Field]:
+    def fields(self, position: int, end: int, longer_than: int, most: int = MOST_FIELDS) -> list[Field]:
         """The message's length-delimited fields with more than `longer_than` bytes."""
         found = []
         buffer, base = self._buffer, self._base
-        for _ in range(MOST_FIELDS):
+        for _ in range(most):
             if position >= end:
                 break
             if position < base or position + _LONGEST_HEADER > base + len(buffer):
@@ -116,7 +123,7 @@ class Scanner:
                 raise WireError(f"byte {position:,} does not start a protobuf field")
             position = base + at
         else:
-            raise too_many_nodes()
+            raise _TooManyFieldsError(f"a message has over {most:,} fields")
         if position > end:
             raise CutShortError(position)
         return found
@@ -153,10 +160,16 @@ class _Lifter:
     def message(self, kind: MessageKind, start: int, end: int, depth: int = 0) -> bytes:
         if depth > MOST_DEPTH:
             raise TooDeepError
+        is_leaf = kind.full_name in _LEAVES
+        most = _MOST_FIELDS_IN_A_LEAF if is_leaf else MOST_FIELDS
         try:
             if kind.full_name == _TENSOR:
                 return self._tensor(start, end)
-            fields = self._scanner.fields(start, end, INLINE_BYTES)
+            fields = self._scanner.fields(start, end, INLINE_BYTES, most)
+        except _TooManyFieldsError:
+            if is_leaf:
+                return self._scanner.copy(start, end)
+            raise too_many_nodes() from None
         except CutShortError as error:
             if depth == 0:
                 raise  # Only there does it mean that the file is cut short.
@@ -174,15 +187,21 @@ class _Lifter:
         return b"".join(pieces)
 
     def _tensor(self, start: int, end: int) -> bytes:
-        fields = self._scanner.fields(start, end, longer_than=-1)
+        fields = self._scanner.fields(start, end, longer_than=-1, most=_MOST_FIELDS_IN_A_LEAF)
         data_fields = [field for field in fields if field[0] in _DATA_FIELDS]
         if len(data_fields) == 1:
             number, header, first, last = data_fields[0]
             if number not in (_STRINGS, _EXTERNAL) and last - first > INLINE_BYTES:
-                marker = lifted_marker(len(self.payloads))
-                self.payloads.append(Payload(Span(self._store, first, last - first), number))
-                return self._scanner.copy(start, header) + self._scanner.copy(last, end) + marker
+                rest = self._scanner.copy(start, header) + self._scanner.copy(last, end)
+                if not _has_unpacked_data(rest):
+                    self.payloads.append(Payload(Span(self._store, first, last - first), number))
+                    return rest + lifted_marker(len(self.payloads) - 1)
         return self._scanner.copy(start, end)
+
+
+def _has_unpacked_data(tensor: bytes) -> bool:
+    """A writer may pack some elements of a field and store the others one by one."""
+    return any(field.number in _DATA_FIELDS for field, _ in TensorProto.FromString(tensor).ListFields())
 
 
 def read_skeleton(store: Store, kind: type[Message] = ModelProto) -> tuple[bytes, tuple[Payload, ...]]:

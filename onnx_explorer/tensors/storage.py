@@ -4,27 +4,47 @@ Files are opened for each read and never mapped: users export again to the same 
 truncated mapping would kill the kernel.
 """
 
+import io
 import os
 import stat
+import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from onnx_explorer.errors import Error, FileChangedError
+from onnx_explorer.errors import Error, FileChangedError, legible
 
 # Reads `length` bytes at `offset`.
 Reader: TypeAlias = Callable[[int, int], bytes]
 
 # File times advance in ticks this long, so a second write within one could go unnoticed.
-_CLOCK_TICK = 0.011
+_CLOCK_TICK = 0.017 if sys.platform == "win32" else 0.011
 _COPY_BYTES = 8 << 20
+_SAMPLES = 16
+_SAMPLE_BYTES = 1024
 
 
-def _fingerprint(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+def _fingerprint(file: io.FileIO) -> tuple[int, ...]:
+    """Always of an open file, since on Windows `stat` and `fstat` can disagree.
+
+    It leaves out `st_ctime`, which a change of permissions or a new link also moves.
+    """
+    status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns, status.st_ino
+
+
+def _sample(file: io.FileIO, size: int) -> int:
+    """A checksum of places all over a file. It notices `cp -p` of a file with the same size and time."""
+    checksum = 0
+    last = max(0, size - _SAMPLE_BYTES)
+    for offset in sorted({last * number // (_SAMPLES - 1) for number in range(_SAMPLES)}):
+        file.seek(offset)
+        checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    return checksum
 
 
 @dataclass(frozen=True)
@@ -34,6 +54,7 @@ class FileSnapshot:
     path: Path
     name: str
     fingerprint: tuple[int, ...]
+    sample: int
 
     @classmethod
     def take(cls, path: Path) -> "FileSnapshot":
@@ -43,8 +64,9 @@ class FileSnapshot:
         age = time.time() - status.st_mtime
         if 0 <= age < _CLOCK_TICK:
             time.sleep(_CLOCK_TICK - age)
-            status = path.stat()
-        return cls(path.resolve(), path.name, _fingerprint(status))
+        with path.open("rb", buffering=0) as file:
+            fingerprint = _fingerprint(file)
+            return cls(path.resolve(), legible(path.name), fingerprint, _sample(file, fingerprint[0]))
 
     @property
     def size(self) -> int:
@@ -53,27 +75,26 @@ class FileSnapshot:
     @contextmanager
     def open(self) -> Iterator[Reader]:
         try:
-            file = self.path.open("rb")
+            raw = self.path.open("rb", buffering=0)
         except FileNotFoundError:
             raise self._changed("was moved or deleted") from None
         except OSError as error:
             raise Error(f"Cannot read {self.path}: {error.strerror}. Check its permissions.") from None
 
-        def check() -> None:
-            if _fingerprint(os.fstat(file.fileno())) != self.fingerprint:
-                raise self._changed("has changed or been replaced")
-
         def read(offset: int, length: int) -> bytes:
             file.seek(offset)
             data = file.read(length)
-            check()
+            if _fingerprint(raw) != self.fingerprint:
+                raise self._changed()
             return data
 
-        with file:
-            check()
-            yield read
+        with raw:
+            if _fingerprint(raw) != self.fingerprint or _sample(raw, self.size) != self.sample:
+                raise self._changed()
+            with io.BufferedReader(raw) as file:
+                yield read
 
-    def _changed(self, how: str) -> FileChangedError:
+    def _changed(self, how: str = "has changed or been replaced") -> FileChangedError:
         return FileChangedError(
             f"{self.name} {how} since it was loaded, so its old contents are gone. "
             f"Load it again to work with what is there now. (Path: {self.path})"

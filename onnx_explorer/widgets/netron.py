@@ -1,7 +1,6 @@
 """`ox.netron`: Netron's own viewer in the notebook."""
 
 import logging
-import tempfile
 import threading
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from onnx_explorer.display import Public
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.render.markup import tag
+from onnx_explorer.scratch import Folder
 
 # All of Netron's servers in a process serve the model that was started last, so there is at most one here.
 _running: list["Netron"] = []
@@ -26,8 +26,8 @@ class Netron(Public):
         for earlier in _running:
             earlier.stop()
         # Netron serves the whole folder of the file that it is told about, so it gets an empty one.
-        self._folder = tempfile.TemporaryDirectory()
-        self._address = _serve(Path(self._folder.name, "model.onnx"), data)
+        self._folder = Folder()
+        self._address = _serve(self._folder.path / "model.onnx", data)
         self._height = height
         host, port = self._address
         self.url = f"http://{host}:{port}/"
@@ -44,7 +44,7 @@ class Netron(Public):
         server.stop(self._address)
         for thread in threads:
             thread.join(2)  # The port stays open until the thread ends.
-        self._folder.cleanup()
+        self._folder.remove()
 
     def _repr_html_(self) -> Markup:
         if self not in _running:

@@ -9,6 +9,7 @@ import onnx
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer import isolation
 from onnx_explorer.formats import save
 from tests.support import hub, models, oracles
 from tests.support.random_graphs import random_model
@@ -85,7 +86,7 @@ def test_saving_over_its_own_files(tmp_path):
     with pytest.raises(ox.Error, match="replaced"):
         old.value("w").numpy()
     assert ox.save(new, path).value("w").numpy()[0] == 1
-    assert names_in(tmp_path) == ["m.onnx"]
+    assert names_in(tmp_path) == ["m.onnx", "m.onnx.data"]
 
 
 def test_a_backup_keeps_its_data_file(tmp_path):
@@ -109,7 +110,9 @@ def test_an_interruption_at_each_step_leaves_one_whole_model(tmp_path, monkeypat
     path, found = tmp_path / "m.onnx", set()
     for stop in range(18):
         ox.save(scaled(1), path, before)
-        assert len(names_in(tmp_path)) == 1 + before
+        if before:
+            assert len(names_in(tmp_path)) == 2
+        assert not list(tmp_path.glob("*.partial"))
         calls = iter(range(99))
 
         def failing(real, stop=stop, calls=calls):
@@ -163,3 +166,68 @@ def test_a_model_without_its_data_is_not_saved(tmp_path):
     with pytest.raises(ox.Error, match=r"model\.onnx_data"):
         ox.save(tmp_path / "a.onnx", tmp_path / "b.onnx")
     assert names_in(tmp_path) == ["a.onnx"]
+
+
+def mode_of(path):
+    return path.stat().st_mode & 0o777
+
+
+needs_modes = pytest.mark.skipif(sys.platform == "win32", reason="Windows has only a read-only flag.")
+
+
+@pytest.mark.parametrize("tiny", [False, True])
+def test_a_save_that_writes_no_data_file_removes_none(tmp_path, tiny):
+    ox.save(scaled(1), tmp_path / "m.onnx", external_data=True)
+    shutil.copy(tmp_path / "m.onnx", tmp_path / "m.onnx.bak")
+    if tiny:
+        ox.save(models.parse("g (float x) => (float y) { y = Neg(x) }"), tmp_path / "m.onnx", True)
+    else:
+        ox.save(scaled(2), tmp_path / "m.onnx")
+    assert number_in(tmp_path / "m.onnx.bak") == 1
+
+
+@needs_modes
+def test_permissions_are_kept_from_the_first_byte(tmp_path, monkeypatch):
+    path, data = tmp_path / "m.onnx", tmp_path / "m.onnx.data"
+    ox.save(scaled(1), path)
+    path.chmod(0o640)
+    ox.save(scaled(1), path, external_data=True)
+    assert (mode_of(path), mode_of(data)) == (0o640, 0o640)
+    data.chmod(0o600)
+    while_open = set()
+    monkeypatch.setattr(os, "fsync", lambda file: while_open.add(os.fstat(file).st_mode & 0o777))
+    ox.save(scaled(2), path, external_data=True)
+    assert (mode_of(path), mode_of(data), while_open) == (0o640, 0o600, {0o640, 0o600})
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "m.onnx.data"])
+def test_a_read_only_file_is_refused(tmp_path, name):
+    ox.save(scaled(1), tmp_path / "m.onnx", external_data=True)
+    (tmp_path / name).chmod(0o444)
+    with pytest.raises(ox.Error, match=f"{name} is read-only"):
+        ox.save(scaled(2), tmp_path / "m.onnx", external_data=True)
+    assert (number_in(tmp_path / "m.onnx"), names_in(tmp_path)) == (1, ["m.onnx", "m.onnx.data"])
+
+
+@needs_modes
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "m.onnx")
+    with pytest.raises(ox.Error, match="not a regular file"):
+        ox.save(scaled(1), tmp_path / "m.onnx")
+
+
+def test_the_worker_lets_go_of_a_file_that_windows_would_not_replace(tmp_path, monkeypatch):
+    holders, replace = {"the worker"}, os.replace
+
+    def replace_unless_held(*paths):
+        if holders:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", replace_unless_held)
+    monkeypatch.setattr(isolation.worker, "stop", lambda: holders.discard("the worker"))
+    ox.save(scaled(1), tmp_path / "m.onnx")
+    holders.add("another program")
+    with pytest.raises(ox.Error, match="other program has the file open"):
+        ox.save(scaled(2), tmp_path / "m.onnx")
+    assert (number_in(tmp_path / "m.onnx"), names_in(tmp_path)) == (1, ["m.onnx"])

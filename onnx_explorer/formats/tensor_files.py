@@ -7,7 +7,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
-from onnx_explorer.errors import Error
+from onnx_explorer.errors import Error, legible
 from onnx_explorer.formats import external, wire
 from onnx_explorer.formats.diagnose import lookalike
 from onnx_explorer.formats.paths import snapshot
@@ -60,7 +60,7 @@ def _starts_with(file: FileSnapshot, magic: bytes) -> bool:
 
 def _from_npy(path: Path) -> Tensor:
     try:
-        return ArrayTensor(as_array(np.load(path, allow_pickle=False)), path.stem)
+        return ArrayTensor(as_array(np.load(path, allow_pickle=False)), legible(path.stem))
     except Error:
         raise
     except Exception as error:  # noqa: BLE001  A damaged header raises whatever Python's tokeniser does.
@@ -92,4 +92,4 @@ def _from_pb(path: Path, file: FileSnapshot) -> Tensor:
     files = {}
     if is_external(proto):
         files = external.find_files([location_of(proto)], external.own_folders(path))
-    return Weights(payloads, files).tensor(proto, text(proto.name) or path.stem)
+    return Weights(payloads, files).tensor(proto, text(proto.name) or legible(path.stem))

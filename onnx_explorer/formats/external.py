@@ -40,6 +40,12 @@ def _is_own_blob(link: Path, folder: Path) -> bool:
     return blob.resolve().is_relative_to(own_store) or blob.resolve().is_relative_to(shared_store)
 
 
+def _may_read(path: Path, folder: Path) -> bool:
+    if path.anchor != folder.anchor:
+        return False  # On Windows, even resolving //host/share/file would contact that host.
+    return Path(os.path.realpath(path)).is_relative_to(folder) or _is_own_blob(path, folder)
+
+
 def _find(location: str, folders: list[Path]) -> FileSnapshot:
     if not location or "\0" in location:
         raise Error("It is marked external but names no data file. Export the model again.")
@@ -50,7 +56,7 @@ def _find(location: str, folders: list[Path]) -> FileSnapshot:
         )
     for folder in folders:
         path = folder / location.replace("\\", "/")
-        if not (Path(os.path.realpath(path)).is_relative_to(folder) or _is_own_blob(path, folder)):
+        if not _may_read(path, folder):
             raise Error(
                 f"Its data file {location} leads outside the model's folder, and a model may not read there. "
                 f"Put the file itself in {folder} and name it by a relative path."

@@ -9,7 +9,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import onnx_explorer as ox
-from onnx_explorer.formats import wire
+from onnx_explorer.formats import external, wire
 from onnx_explorer.formats.tensor_files import read_tensor
 from onnx_explorer.tensors.decode import field_header
 from tests.test_processes import WEIGHT, weighted
@@ -65,6 +65,14 @@ def test_a_name_that_is_not_utf8(tmp_path):
     assert read_tensor(path.with_suffix(".npy")).name == r"caf\udce9"
     with pytest.raises(ox.Error, match="not UTF-8"):
         ox.save(model, path, external_data=True)
+
+
+def test_a_location_on_a_network_share_is_refused_unresolved(tmp_path, monkeypatch):
+    location = r"\\host\share\weights"
+    with monkeypatch.context() as patch:
+        patch.delattr(os.path, "realpath")
+        found = external.find_files([location], [tmp_path])
+    assert "outside the model's folder" in found[location]
 
 
 def wrapped(number, data):

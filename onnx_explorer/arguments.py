@@ -2,11 +2,12 @@
 
 import functools
 import inspect
+import numbers
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeGuard, TypeVar
 
 from onnx_explorer.errors import Error
-from onnx_explorer.wording import suggestion
+from onnx_explorer.wording import shorten, suggestion
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -14,7 +15,26 @@ T = TypeVar("T")
 
 def one_or_several(given: Any) -> tuple[Any, ...]:
     """Text counts as one."""
-    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    is_scalar_array = getattr(given, "ndim", None) == 0
+    if isinstance(given, str) or is_scalar_array or not isinstance(given, Iterable):
+        return (given,)
+    return tuple(given)
+
+
+def is_whole_number(given: object) -> TypeGuard[int]:
+    """NumPy's count, and True and False do not."""
+    return isinstance(given, numbers.Integral) and not isinstance(given, bool)
+
+
+def checked_text(given: object, subject: str) -> str:
+    """Text that a model can hold. `subject` begins the error."""
+    if not isinstance(given, str):
+        raise Error(f"{subject} must be text, not {shorten(repr(given), 60)}.")
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise Error(f"{subject} cannot be written as UTF-8: {shorten(repr(given), 60)}. Change it.") from None
+    return given
 
 
 def refusing_unknown_keywords(function: Callable[P, T]) -> Callable[P, T]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from onnx import AttributeProto, TensorProto, defs, helper
 
+from onnx_explorer.arguments import checked_text, is_whole_number
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import to_tensor_proto
 from onnx_explorer.model.attributes import AttributeReference
@@ -22,9 +23,9 @@ _ELEMENT_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
 
 def checked_opset(version: object) -> int:
     newest = defs.onnx_opset_version()
-    if not isinstance(version, int) or not 1 <= version <= newest:
+    if not is_whole_number(version) or not 1 <= version <= newest:
         raise Error(f"The installed onnx has opsets 1 to {newest}, and no {version!r}.")
-    return version
+    return int(version)
 
 
 def element_code(given: ElementType) -> int:
@@ -38,20 +39,21 @@ def element_code(given: ElementType) -> int:
 
 
 def _find_element_code(given: ElementType | None) -> int:
-    if isinstance(given, int):
-        return given
-    if isinstance(given, str) and given.upper() in TensorProto.DataType.keys():  # noqa: SIM118  It is no dict.
+    if is_whole_number(given):
+        return int(given)
+    if isinstance(given, str) and given.isascii() and given.upper() in TensorProto.DataType.keys():  # noqa: SIM118  It is no dict.
         return TensorProto.DataType.Value(given.upper())
     if given is None:  # NumPy would take it for float64.
         return TensorProto.UNDEFINED
     try:
         return code_of(np.dtype(given)) or TensorProto.UNDEFINED
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):  # NumPy parses text such as "i4,(" as Python.
         return TensorProto.UNDEFINED
 
 
 def make_attribute(name: str, value: object, schema: Schema | None) -> AttributeProto:
     """An attribute of the kind that the schema asks for, so that 1 can be a FLOAT and [] has a kind."""
+    checked_text(name, "An attribute's name")
     kind = _kind_of_attribute(name, schema) if schema else None
     if isinstance(value, AttributeReference):
         return AttributeProto(name=name, ref_attr_name=value.name, type=kind)

@@ -1,11 +1,13 @@
 """`ox.Builder`: make a model in Python, with each node checked at the line that makes it."""
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from onnx import TypeProto, helper
 
 from onnx_explorer import ort_info
+from onnx_explorer.arguments import checked_text
 from onnx_explorer.builder.attribute_protos import ElementType, checked_opset, element_code
 from onnx_explorer.builder.construction import Construction
 from onnx_explorer.builder.literals import plain_array
@@ -55,26 +57,25 @@ class Builder(Public):
             raise Error('metadata is a dict of text, such as {"licence": "MIT"}.')
         self.metadata = dict(metadata or {})
         self.op = Operators("", self._operator)
-        self._name = name or "model"
-        self._doc = doc
+        self._name = "model" if name is None else checked_text(name, "The model's name") or "model"
+        self._doc = "" if doc is None else checked_text(doc, "doc")
         self._construction = Construction(version, self.op)
         self._output_names: dict[str, str] = {}  # for the values that `build` renames
 
     def domain(self, name: str, version: int | None = None) -> Operators:
         """The operators of another domain, such as "com.microsoft", "ai.onnx.ml" or one of your own."""
-        self._construction.import_domain(domain_of(name), version)
-        return Operators(domain_of(name), self._operator)
+        domain = domain_of(checked_text(name, "A domain's name"))
+        self._construction.import_domain(domain, version)
+        return Operators(domain, self._operator)
 
     def input(self, name: str, dtype: ElementType | TypeProto = "float32", shape: Sequence[Dim] = ()) -> Var:
         """An input of the model. A size in `shape` is a number, a name or None.
 
         For a sequence, map or optional, `dtype` is a `TypeProto`.
         """
-        if not isinstance(shape, list | tuple):
-            raise Error(f'The shape of {name!r} is a list, such as ["batch", 3], not {shape!r}.')
+        sizes = _checked_shape(shape, name)
         if not isinstance(dtype, TypeProto):
-            element = element_code(dtype)
-            dtype = helper.make_tensor_type_proto(element, [checked_size(size, repr(name)) for size in shape])
+            dtype = helper.make_tensor_type_proto(element_code(dtype), sizes)
         return self._construction.add_input(name, dtype)
 
     def weight(self, values: object, name: str | None = None) -> Var:
@@ -103,10 +104,12 @@ class Builder(Public):
                 "b.output takes a value of the main graph first, then its name. A body returns its outputs."
             )
         known = construction.use(value).stated
-        if dtype:
+        if name is not None:
+            checked_text(name, "An output's name")
+        if dtype is not None:
             known = known._replace(element=element_code(dtype))
         if shape is not None:
-            known = known._replace(shape=tuple(shape))
+            known = known._replace(shape=_checked_shape(shape, name or value.name))
         if not known.is_typed:
             raise Error(
                 f"The type of {value.name!r} cannot be inferred. Give it: b.output(value, name, dtype=..., shape=...)."
@@ -119,7 +122,7 @@ class Builder(Public):
     @contextlib.contextmanager
     def scope(self, name: str) -> Iterator[None]:
         """Nodes made inside it are named `/name/…`, and drawn as one group."""
-        self._construction.scope.append(name)
+        self._construction.scope.append(checked_text(name, "A scope's name"))
         try:
             yield
         finally:
@@ -130,7 +133,9 @@ class Builder(Public):
 
         Its positional parameters are inputs. Keyword-only ones are attributes, to be passed on to operators.
         """
-        return local_function(self._construction, body, domain)
+        if not inspect.isroutine(body):
+            raise Error("b.function takes a Python function. Use it as a decorator, with no brackets.")
+        return local_function(self._construction, body, checked_text(domain, "A domain's name"))
 
     def build(self) -> Model:
         """The model so far. The builder can go on."""
@@ -144,7 +149,10 @@ class Builder(Public):
         proto.ir_version = ort_info.ir_version_for(proto)
         if self._doc:
             proto.doc_string = self._doc
-        helper.set_model_props(proto, {str(key): str(value) for key, value in self.metadata.items()})
+        for key, value in self.metadata.items():
+            proto.metadata_props.add(
+                key=checked_text(str(key), "A key of metadata"), value=checked_text(str(value), "metadata")
+            )
         return Model(proto, Weights(tuple(construction.lifted)), Source())
 
     def _operator(self, domain: str, op_type: str) -> Operator:
@@ -159,3 +167,9 @@ class Builder(Public):
         if value.name in settled or value.name in self._output_names:
             value = self.op.Identity(value)
         self._output_names[value.name] = name
+
+
+def _checked_shape(shape: object, name: str) -> tuple[Dim, ...]:
+    if not isinstance(shape, list | tuple):
+        raise Error(f'The shape of {name!r} is a list, such as ["batch", 3], not {shape!r}.')
+    return tuple(checked_size(size, repr(name)) for size in shape)

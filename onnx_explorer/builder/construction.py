@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper
 
+from onnx_explorer.arguments import checked_text, is_whole_number
 from onnx_explorer.builder.literals import input_array
 from onnx_explorer.builder.name_pool import NamePool
 from onnx_explorer.builder.operator_namespace import Operators
@@ -40,7 +41,9 @@ class Construction:
         self.call = NodeProto()  # while a function is traced: a node with the attributes of its first call
 
     def import_domain(self, domain: str, version: int | None = None) -> None:
-        imported = self.opsets.setdefault(domain, version or newest_version(domain))
+        if version is not None and not (is_whole_number(version) and 1 <= version < 2**31):
+            raise Error(f"The version of domain {domain!r} is a whole number from 1 up, not {version!r}.")
+        imported = self.opsets.setdefault(domain, int(version or newest_version(domain)))
         if version and version != imported:
             raise Error(f"Domain {domain!r} is already imported at version {imported}. Use that one.")
 
@@ -69,11 +72,12 @@ class Construction:
         return size
 
     def add_weight(self, values: object, name: str | None = None) -> Var:
-        if name:
-            self.value_names.claim(name)
-        else:
+        tensor = to_tensor_proto(values)  # first, so that refused values leave the name free
+        if name is None or not checked_text(name, "A weight's name"):
             name = self.value_names.fresh(self.scoped("weight").lstrip("/"))
-        tensor = to_tensor_proto(values, name)
+        else:
+            self.value_names.claim(name)
+        tensor.name = name
         known = _known_of(tensor)
         lift(tensor, self.lifted)
         if any(graph.is_function for graph in self.graph.enclosing()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from onnx_explorer.arguments import checked_text
 from onnx_explorer.errors import Error
 
 
@@ -15,6 +16,7 @@ class NamePool:
         """Take the very name that the user gave."""
         if not isinstance(name, str) or not name:
             raise Error(f"The name {name!r} is not text. Choose another.")
+        checked_text(name, "A name")
         if name in self._last_number:
             raise Error(f"The name {name!r} is already in use. Choose another.")
         self._last_number[name] = 0

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from onnx import GraphProto, NodeProto, helper
 
+from onnx_explorer.arguments import checked_text, is_whole_number
 from onnx_explorer.builder.attribute_protos import make_attribute
 from onnx_explorer.builder.construction import Construction
 from onnx_explorer.builder.node_check import try_node
@@ -29,6 +30,8 @@ from onnx_explorer.shapes.known import Known
 
 Outputs: TypeAlias = int | Sequence[str] | None  # how many, or their names; None for the usual number
 Made: TypeAlias = Var | tuple[Var, ...]
+
+_MOST_OUTPUTS = 100_000
 
 
 class NodeRequest(NamedTuple):
@@ -65,10 +68,12 @@ def operator(construction: Construction, domain: str, op_type: str) -> Operator:
 
 def add_node(construction: Construction, request: NodeRequest) -> Made:
     """Names are taken only once the node has passed its checks, so that a mended line can use them."""
+    if request.name is not None:
+        checked_text(request.name, "A node's name")
     node = NodeProto(op_type=request.op_type, domain=request.domain or None)
     node.input.extend("" if each is None else each.name for each in request.inputs)
     bodies = _add_attributes(construction, request, node)
-    wanted_names = _output_names(request, bodies)
+    wanted_names = _output_names(request, node, bodies)
     node.output.extend(f"\0{position}" for position in range(len(wanted_names)))  # No value has such a name.
 
     if request.schema:
@@ -88,34 +93,48 @@ def add_node(construction: Construction, request: NodeRequest) -> Made:
 
 def _add_attributes(construction: Construction, request: NodeRequest, node: NodeProto) -> list[OpenGraph]:
     """Returns the bodies, which are traced from the Python functions among the attributes."""
+    # The plain ones are checked first, as a body's inputs depend on them.
+    plain = {
+        name: make_attribute(name, value, request.schema)
+        for name, value in request.attributes.items()
+        if value is not None and not _is_body(value)
+    }
     bodies = []
     for name, value in request.attributes.items():
-        if inspect.isfunction(value) or isinstance(value, functools.partial):
+        if _is_body(value):
             body = OpenGraph(construction, outer=construction.graph)
-            inputs = body_inputs(request.op_type, request.inputs, request.attributes)
+            inputs = body_inputs(request.op_type, request.inputs, NodeProto(attribute=plain.values()))
             trace_body(construction, body, name, value, inputs)
             node.attribute.append(make_attribute(name, body.proto, request.schema))
             bodies.append(body)
         elif value is not None:
-            node.attribute.append(make_attribute(name, value, request.schema))
+            node.attribute.append(plain[name])
     for attribute in node.attribute:
         for tensor in attribute_tensors(attribute):
             lift(tensor, construction.lifted)
     return bodies
 
 
-def _output_names(request: NodeRequest, bodies: list[OpenGraph]) -> list[str]:
+def _is_body(value: object) -> bool:
+    return inspect.isfunction(value) or isinstance(value, functools.partial)
+
+
+def _output_names(request: NodeRequest, node: NodeProto, bodies: list[OpenGraph]) -> list[str]:
     """Empty for each that the user left to us."""
     wanted = request.outputs
     if wanted is None and bodies:
         wanted = output_count_with_body(request.op_type, len(bodies[-1].proto.output))
     elif wanted is None:
-        wanted = output_count(request.op_type, request.schema, request.inputs, request.attributes)
-    if isinstance(wanted, int):
+        wanted = output_count(request.op_type, request.schema, request.inputs, node)
+    if is_whole_number(wanted) and 0 <= wanted <= _MOST_OUTPUTS:
         return [""] * wanted
     if isinstance(wanted, str):
-        return [wanted]
-    return list(wanted)
+        wanted = [wanted]
+    if not isinstance(wanted, list | tuple):
+        raise Error(
+            f"A node's outputs are a count up to {_MOST_OUTPUTS:,} or a list of names, not {wanted!r}."
+        )
+    return ["" if name is None else checked_text(name, "An output's name") for name in wanted]
 
 
 def _infer(

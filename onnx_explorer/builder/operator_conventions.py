@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from onnx import TensorProto
+from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_explorer.builder.var import Var
 from onnx_explorer.model.schemas import Schema
@@ -18,19 +18,24 @@ def types_of(inputs: Sequence[Var | None]) -> list[Known]:
     return [Known() if each is None else each.known._replace(contents=None) for each in inputs]
 
 
-def body_inputs(op_type: str, inputs: Sequence[Var | None], attributes: GivenAttributes) -> list[Known]:
+def body_inputs(op_type: str, inputs: Sequence[Var | None], node: NodeProto) -> list[Known]:
     """What the body of a standard operator gets on its first pass."""
     given = types_of(inputs)
     if op_type == "Loop":
         return [Known(TensorProto.INT64, ()), Known(TensorProto.BOOL, ()), *given[2:]]
     if op_type == "Scan":
-        states = len(given) - attributes.get("num_scan_inputs", 1)
-        axes = dict(enumerate(attributes.get("scan_input_axes", ())))
+        states = len(given) - (_attribute(node, "num_scan_inputs").i or 1)
+        axes = dict(enumerate(_attribute(node, "scan_input_axes").ints))
         slices = [_without_axis(known, axes.get(at, 0)) for at, known in enumerate(given[states:])]
         return given[:states] + slices
     if op_type == "SequenceMap":
         return [_element_of(known) for known in given]
     return []
+
+
+def _attribute(node: NodeProto, name: str) -> AttributeProto:
+    """An empty one if the node does not set it."""
+    return next((each for each in node.attribute if each.name == name), AttributeProto())
 
 
 def _without_axis(known: Known, axis: int) -> Known:
@@ -47,12 +52,12 @@ def _element_of(known: Known) -> Known:
     return Known.of_type(known.type_proto().sequence_type.elem_type)
 
 
-def output_count(
-    op_type: str, schema: Schema | None, inputs: Sequence[Var | None], attributes: GivenAttributes
-) -> int:
+def output_count(op_type: str, schema: Schema | None, inputs: Sequence[Var | None], node: NodeProto) -> int:
     """For a node with no body."""
     if op_type == "Split":
-        return int(attributes.get("num_outputs") or len(attributes.get("split", ())) or _count_sizes(inputs))
+        return (
+            _attribute(node, "num_outputs").i or len(_attribute(node, "split").ints) or _count_sizes(inputs)
+        )
     return max(1, schema.min_output) if schema else 1
 
 

@@ -1,5 +1,6 @@
 """Edits of nodes."""
 
+from onnx_explorer.arguments import is_whole_number
 from onnx_explorer.builder.attribute_protos import make_attribute
 from onnx_explorer.edit.stored_types import new_end
 from onnx_explorer.edit.transaction import Transaction
@@ -41,6 +42,9 @@ def bypass_node(model: ModelSource, node: str | Node, input: int = 0) -> Model: 
     """Take a node out, and give its users its input at position `input` in place of its first output."""
     model = load(model)
     target = model.node(node)
+    if not is_whole_number(input):
+        positions = listing(f"{at} for {value.name!r}" for at, value in enumerate(target.inputs) if value)
+        raise Error(f"input is a position, not {input!r}. Node {target.id!r} has: {positions or 'none'}.")
     source = dict(enumerate(target.inputs)).get(input)
     if source is None or target.first_output is None:
         raise Error(

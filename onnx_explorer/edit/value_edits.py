@@ -1,12 +1,11 @@
 """Edits of names, shapes and weights."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
+from onnx_explorer.arguments import checked_text
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.formats.convert import to_tensor_proto
@@ -15,9 +14,11 @@ from onnx_explorer.model.dimensions import input_shapes, resized
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.model.protos import all_bodies, value_infos
+from onnx_explorer.model.size_expressions import operands, renamed_size
 from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes.known import shapes_in
-from onnx_explorer.tensors.dtypes import DType, element_name
+from onnx_explorer.tensors.arrays import as_array, typed_literal
+from onnx_explorer.tensors.dtypes import category, element_name
 from onnx_explorer.wording import suggestion, text
 
 # The keys of a mapping are invariant, so with a plain union a dict of text alone would not type-check.
@@ -33,17 +34,25 @@ def rename(model: ModelSource, names: Mapping[Renamed, str]) -> Model:
     if not isinstance(names, Mapping) or not all(isinstance(new, str) and new for new in names.values()):
         raise Error('names maps each id to a new name that is not empty, such as {"input.1": "image"}.')
     transaction = Transaction(model)
-    dimensions = _dimensions_by_name(transaction.draft.proto)
+    dimensions = _named_dimensions(transaction.draft.proto)
+    written = {text(dimension.dim_param) for dimension in dimensions}
+    dimension_names = written.union(*map(operands, written))
+    new_dimensions = {}
     for old, new in names.items():
+        checked_text(new, "A new name")
         parts = _parts_meant(model, old)
-        namesakes = dimensions.get(old, []) if isinstance(old, str) else []
-        if not parts and not namesakes:
-            hint = suggestion(id_of(old), [*model.values_by_id, *model.nodes_by_id])
+        if isinstance(old, str) and old in dimension_names:
+            new_dimensions[old] = new
+        elif not parts:
+            hint = suggestion(id_of(old), [*model.values_by_id, *model.nodes_by_id, *dimension_names])
             raise NotFoundError(f"The model has no node, value or dimension {old!r}.{hint}")
         for part in parts:
             transaction.rename(part, new)
-        for dimension in namesakes:
-            dimension.dim_param = new
+    for dimension in dimensions:
+        before = text(dimension.dim_param)
+        after = renamed_size(before, new_dimensions)
+        if after != before:
+            dimension.dim_param = after
     return transaction.commit(infer_shapes=False).model
 
 
@@ -55,16 +64,11 @@ def _parts_meant(model: Model, given: str | Node | Value) -> list[Node | Value]:
     return [part for part in found if part]
 
 
-def _dimensions_by_name(proto: ModelProto) -> dict[str, list[TensorShapeProto.Dimension]]:
+def _named_dimensions(proto: ModelProto) -> list[TensorShapeProto.Dimension]:
     shapes = [
         shape for body in all_bodies(proto) for info in value_infos(body) for shape in shapes_in(info.type)
     ]
-    found = defaultdict(list)
-    for shape in shapes:
-        for dimension in shape.dim:
-            if dimension.dim_param:
-                found[text(dimension.dim_param)].append(dimension)
-    return found
+    return [dimension for shape in shapes for dimension in shape.dim if dimension.dim_param]
 
 
 def set_input_shapes(model: ModelSource, shapes: Mapping[Resized, int | Sequence[Dim]]) -> Model:
@@ -101,7 +105,7 @@ def replace_weight(model: ModelSource, weight: str | Value, values: object) -> M
         raise Error(
             f"{old.id!r} is not a weight or constant. Choose one of model.initializers, or a Constant's output."
         )
-    tensor = to_tensor_proto(_typed_if_literal(values, old.dtype), old.name)
+    tensor = to_tensor_proto(_typed_if_literal(values, old), old.name)
     if tensor.data_type != before.element:
         wanted = element_name(before.element)
         raise Error(
@@ -115,13 +119,14 @@ def replace_weight(model: ModelSource, weight: str | Value, values: object) -> M
     return transaction.commit(infer_shapes=may_be_sizes or tuple(tensor.dims) != before.shape).model
 
 
-def _typed_if_literal(values: object, dtype: DType | None) -> object:
+def _typed_if_literal(values: object, weight: Value) -> object:
     """Python's whole numbers take any weight's type, and its other numbers a type of their own kind."""
-    if dtype is None or not isinstance(values, int | float | list | tuple):
+    if weight.dtype is None or not isinstance(values, int | float | complex | list | tuple):
         return values
-    if np.asarray(values).dtype.kind in ("i", dtype.kind):
-        return np.array(values, dtype)
-    return values
+    array = as_array(values, None)
+    if category(array.dtype) in ("int", category(weight.dtype)) or not array.size:
+        return typed_literal(array, weight.dtype, f"The new value of {weight.id!r}")
+    return array
 
 
 def _restate_input(transaction: Transaction, weight: Value, tensor: TensorProto) -> None:

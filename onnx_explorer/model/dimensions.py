@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias, TypeGuard
 
+from onnx_explorer.arguments import checked_text
 from onnx_explorer.errors import Error
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.value_types import Dim, Shape, shape_text
@@ -56,7 +57,7 @@ def checked_size(given: object, where: str) -> Dim:
     if given is None or (isinstance(given, str | numbers.Integral) and given in ("?", -1)):
         return None
     if isinstance(given, str) and given:
-        return given
+        return checked_text(given, f"A size for {where}")
     if isinstance(given, numbers.Integral) and not isinstance(given, bool) and 0 <= int(given) < 2**62:
         return int(given)
     raise Error(f"{given!r} is not a size for {where}. Use a whole number from 0 up, a name, or None.")

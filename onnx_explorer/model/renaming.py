@@ -38,7 +38,7 @@ def rename_uses(body: Body, names: Mapping[str, str]) -> None:
     for node in body.node:
         _rename_in(node.input, names)
         for _, inner in subgraphs(node):
-            own = _defined_in(inner)
+            own = defined_in(inner)
             rename_values(inner, {old: new for old, new in names.items() if old not in own})
 
 
@@ -61,7 +61,7 @@ def _stored_tensors(graph: GraphProto) -> list[TensorProto]:
     return [*graph.initializer, *(each.values for each in graph.sparse_initializer)]
 
 
-def _defined_in(graph: GraphProto) -> set[str]:
+def defined_in(graph: GraphProto) -> set[str]:
     names = [info.name for info in graph.input] + [tensor.name for tensor in _stored_tensors(graph)]
     for node in graph.node:
         names += node.output

@@ -90,7 +90,8 @@ def is_literal(thing: object) -> bool:
 
 def typed_literal(array: Array, wanted: DType, subject: str) -> Array:
     """A literal's values in the type that its place needs. Floats may be rounded; nothing else may change."""
-    if (array.dtype == object) != (wanted == np.dtype(object)) and array.size:
+    is_other_kind = (array.dtype == object) != (wanted == np.dtype(object))
+    if array.size and (is_other_kind or (array.dtype.kind == "c" and wanted.kind != "c")):
         raise Error(
             f"{subject} must be {dtype_name(wanted)}, and was given {dtype_name(array.dtype)}. Convert it."
         )

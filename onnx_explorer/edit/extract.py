@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from onnx_explorer.arguments import one_or_several
 from onnx_explorer.edit.changes import End
+from onnx_explorer.edit.hoisting import hoisted
 from onnx_explorer.edit.pruning import keep_functions_of, keep_only
 from onnx_explorer.edit.stored_types import new_end
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.draft import Draft
+from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import keep
 from onnx_explorer.model.traversal import Reached, border, upstream
@@ -29,18 +32,46 @@ def extract(
 ) -> Model:
     """The part that computes `outputs` from `inputs`, or one `group`, such as "encoder/layer.0".
 
-    Left out, `outputs` are the model's. Any of the model's inputs that the part still needs are kept.
+    Left out, `outputs` are those of the graph that `inputs` are in. Any inputs that the part still needs are kept.
+    A cut inside a branch computes as if it were taken; inside a Loop or Scan it is one pass, fed the body's inputs.
     """
     model = load(model)
     if group is not None:
         if inputs is not None or outputs is not None:
             raise Error("Give either group= or inputs and outputs, not both.")
         inputs, outputs = border(_nodes_of_group(model, group), model.graph)
-    given = _top_level_values(model, inputs or [])
-    wanted = _top_level_values(model, model.outputs if outputs is None else outputs)
+    given = _values(model, [] if inputs is None else inputs)
+    if outputs is None:
+        innermost = max((value.graph for value in given), key=_depth, default=model.graph)
+        outputs = innermost.outputs
+    wanted = _values(model, outputs)
     if not wanted:
         raise Error("The part would have no output. Name at least one value in outputs=.")
-    return cut(model, given, wanted, infer_types(model))
+    if not all(value.graph.is_main for value in (*given, *wanted)):
+        model, given, wanted = hoisted(model, given, wanted)
+    return _with_rank_warnings(cut(model, given, wanted, infer_types(model)))
+
+
+def _with_rank_warnings(part: Model) -> Model:
+    """onnx's checker wants a rank at each end. Where it depends on data, any that we wrote would be false."""
+    findings = tuple(
+        Finding(
+            "warning",
+            "unknown-rank",
+            f"The rank of {value.id!r} cannot be inferred. ONNX Runtime needs none, but onnx's checker does.",
+            "Cut at another value, or fix the inputs' sizes first with ox.edit.set_input_shapes.",
+            value=value.id,
+        )
+        for value in dict.fromkeys((*part.inputs, *part.outputs))
+        if value.dtype is not None and value.shape is None
+    )
+    if not findings:
+        return part
+    return Draft(part).finish(findings)
+
+
+def _depth(graph: Graph) -> int:
+    return len(list(graph.enclosing()))
 
 
 def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> Model:
@@ -84,14 +115,12 @@ def _nodes_of_group(model: Model, group: str | Node) -> list[Node]:
     return find_group(hosts | groups_of(model), group)
 
 
-def _top_level_values(model: Model, ids: Ids) -> list[Value]:
+def _values(model: Model, ids: Ids) -> list[Value]:
     values = [model.value(each) for each in one_or_several(ids)]
     for value in values:
-        if value.graph.is_main:
-            continue
-        if value.graph.owner:
-            advice = "Cut at the node around it."
-        else:
-            advice = "Use ox.edit.inline_functions first."
-        raise Error(f"{value.id!r} is inside a body or function, where a model cannot begin or end. {advice}")
+        if not value.graph.outermost.is_main:
+            raise Error(
+                f"{value.id!r} is inside a function, where each call gives it another meaning. "
+                "Use ox.edit.inline_functions first."
+            )
     return list(dict.fromkeys(values))

@@ -14,10 +14,12 @@ from onnx_explorer.shapes.known import Known
 
 
 def new_end(value: Value, types: Types) -> End:
-    """A value as an input or output of the model, with its inferred type or else its declared one."""
-    known = types.known(value)
+    """A value as an input or output of the model, with its inferred type, or else what is declared of it."""
+    known, declared = types.known(value), Known.of_type(value.declared_type)
     if not known.is_typed:
-        known = Known.of_type(value.declared_type)
+        known = declared
+    elif known.element and known.shape is None:
+        known = known._replace(shape=declared.shape)
     if not known.is_typed:
         raise Error(
             f"The type of {value.id!r} cannot be inferred, so the model cannot be cut there. "

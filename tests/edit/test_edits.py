@@ -43,8 +43,8 @@ def test_extract_keeps_what_bodies_capture():
         "n1",
         "branch",
     ]
-    with pytest.raises(ox.Error, match="inside a body"):
-        ox.extract(models.outer_value_in_branch(), outputs=["a"])
+    inside = ox.extract(models.outer_value_in_branch(), outputs=["a"])
+    assert [node.id for node in inside.nodes] == ["n1", "neg"]
 
 
 def test_extract_can_feed_one_output_of_a_node_that_stays():

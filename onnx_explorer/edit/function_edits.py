@@ -6,6 +6,7 @@ from onnx import FunctionProto, NodeProto, TypeProto
 from onnx.inliner import inline_local_functions, inline_selected_functions
 
 from onnx_explorer.edit.onnx_tools import rewritten
+from onnx_explorer.edit.opset_repairs import nodes_to_repair, steps_between
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
@@ -15,6 +16,7 @@ from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.model.protos import all_bodies, domain_of, keep
 from onnx_explorer.model.schemas import standard_body, standard_schema
+from onnx_explorer.model.traversal import walk
 from onnx_explorer.shapes.infer import Types, infer_types
 from onnx_explorer.wording import suggestion
 
@@ -26,12 +28,27 @@ def inline_functions(model: ModelSource) -> Model:
     model = load(model)
     if not model.functions:
         return model
+    _check_versions(model)
     convert_versions = True
     draft = rewritten(
         with_defaults_given(model), inline_local_functions, convert_versions, task="inline the functions"
     )
     _settle_imports(draft, inlined_domains={function.domain for function in model.functions})
     return draft.finish()
+
+
+def _check_versions(model: Model) -> None:
+    """The inliner has onnx's converter bring a function to the model's opset, with none of our repairs."""
+    for function in model.functions:
+        own, wanted = function.opsets.get(""), model.opsets.get("")
+        if own is None or wanted is None or not function.calls:
+            continue
+        for step in steps_between(own, wanted):
+            for node in nodes_to_repair(walk([function]), step):
+                raise Error(
+                    f"Node {node.id!r} ({node.op_type}) may change its meaning between its function's opset "
+                    f"{own} and the model's {wanted}. Export both with one opset."
+                )
 
 
 def with_defaults_given(model: Model) -> Model:

@@ -65,6 +65,19 @@ def test_every_value_of_nested_bodies_can_be_an_output():
         assert_allclose(results(ox.extract(model, outputs=value), feeds)[0], wanted)
 
 
+def test_every_value_in_the_bodies_of_a_sample_can_be_an_output():
+    model, feeds = ox.sample("control_flow"), ox.sample_feeds("control_flow")
+    inner = [value for graph in model.graphs[1:] if graph.outermost.is_main for value in graph.values]
+    assert inner
+    for value in inner:
+        part = ox.extract(model, outputs=value)
+        ones = {
+            each.name: np.ones([size if isinstance(size, int) else 1 for size in each.shape], each.dtype)
+            for each in part.inputs
+        }
+        assert results(part, ones | dict(feeds))[0].dtype == part.outputs[0].dtype
+
+
 def test_values_of_several_graphs_are_cut_out_together():
     model = ox.load(NESTED)
     namesakes = [value for value in model.values_by_id.values() if value.name == "same"]

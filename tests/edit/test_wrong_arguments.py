@@ -80,7 +80,7 @@ BUILDS = {
     "scope": scoped,
     "function": lambda b, x, it: b.function(it),
     "function domain": lambda b, x, it: b.function(lambda a: -a, it)(x),
-    "function input": lambda b, x, it: b.function(lambda a: b.op.Identity(a))(it),
+    "function input": lambda b, x, it: b.function(lambda a: b.op.Concat(a, a, axis=0))(it),
     "function attribute": lambda b, x, it: b.function(lambda a, *, k: b.op.Elu(a, alpha=k))(x, k=it),
     "operand": lambda b, x, it: x + it,
     "base": lambda b, x, it: x.__rpow__(it),

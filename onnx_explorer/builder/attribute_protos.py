@@ -39,8 +39,8 @@ def element_code(given: ElementType) -> int:
 
 
 def _find_element_code(given: ElementType | None) -> int:
-    if is_whole_number(given):
-        return int(given)
+    if isinstance(given, int | np.integer):
+        return int(given) if is_whole_number(given) else TensorProto.UNDEFINED
     if isinstance(given, str) and given.isascii() and given.upper() in TensorProto.DataType.keys():  # noqa: SIM118  It is no dict.
         return TensorProto.DataType.Value(given.upper())
     if given is None:  # NumPy would take it for float64.

@@ -1,6 +1,6 @@
 """Name the node that keeps a model from another opset. onnx's converter names none, and misses some."""
 
-from onnx import ModelProto, TensorProto, version_converter
+from onnx import GraphProto, ModelProto, TensorProto, version_converter
 
 from onnx_explorer.edit.onnx_tools import attempt
 from onnx_explorer.errors import Error
@@ -28,7 +28,8 @@ def fixed_numbers(value: Value) -> Array | None:
     """None unless it is a constant that no feed can replace."""
     if not value.is_constant:
         return None
-    if value.graph.is_main and any(info.name == value.name for info in value.graph.proto.input):
+    graph = value.graph.proto
+    if isinstance(graph, GraphProto) and any(info.name == value.name for info in graph.input):
         return None
     return value.numpy()
 

@@ -37,7 +37,7 @@ def rename(model: ModelSource, names: Mapping[Renamed, str]) -> Model:
     dimensions = _named_dimensions(transaction.draft.proto)
     written = {text(dimension.dim_param) for dimension in dimensions}
     dimension_names = written.union(*map(operands, written))
-    new_dimensions = {}
+    new_dimensions: dict[str, str] = {}
     for old, new in names.items():
         checked_text(new, "A new name")
         parts = _parts_meant(model, old)

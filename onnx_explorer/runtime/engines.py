@@ -8,7 +8,7 @@ import numpy as np
 
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
-from onnx_explorer.runtime.failures import RefusedError, RunError
+from onnx_explorer.runtime.failures import RefusedError, RunError, UntrustedError
 from onnx_explorer.runtime.messages import names_in, reason_of
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import Package
@@ -38,7 +38,7 @@ class Runtime:
     why_not_runtime = ""
 
     def __init__(self, package: Package, options: Options, settings: Any = None) -> None:
-        ort_info.onnxruntime().set_seed(options.seed)
+        ort_info.onnxruntime().set_seed(options.seed)  # for nodes that `seeding.py` cannot reach
         try:
             self.session = open_session(package, options, settings)
         except Exception as error:  # Its errors share no base.
@@ -92,27 +92,26 @@ def _dense(sparse: Any) -> Array:
     return dense
 
 
-def open_engine(package: Package, options: Options, lenient: bool = True) -> Engine:
-    """ONNX Runtime, or onnx's evaluator where that is asked for or ONNX Runtime does not load the model.
-
-    Unless `lenient`, a conflict of types or shapes is no reason to turn to the evaluator.
-    """
+def open_engine(package: Package, options: Options) -> Engine:
+    """ONNX Runtime, or onnx's evaluator where that is asked for or ONNX Runtime does not load a valid model."""
     if options.engine == "reference":
-        return _evaluator(package, options, "")
+        return _evaluator(package, "")
     try:
         return Runtime(package, options)
     except RefusedError as error:
         why = str(error)
         may_stand_in = options.engine is None and options.is_plain_cpu and not package.is_ort
-        if not may_stand_in or (not lenient and _MODEL_FAULT.search(why)):
+        if not may_stand_in or _MODEL_FAULT.search(why):
             raise
     try:
-        return _evaluator(package, options, why)
+        return _evaluator(package, why)
+    except UntrustedError as error:
+        raise UntrustedError(f"{error} ONNX Runtime does not load it either: {why}") from None
     except RefusedError:
         raise RefusedError(f"{why} onnx's reference evaluator cannot load it either.") from None
 
 
-def _evaluator(package: Package, options: Options, why_not_runtime: str) -> Engine:
+def _evaluator(package: Package, why_not_runtime: str) -> Engine:
     from onnx_explorer.runtime.evaluator import Evaluator  # It takes long to import.
 
-    return Evaluator(package, options.seed, why_not_runtime)
+    return Evaluator(package, why_not_runtime)

@@ -5,96 +5,85 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, defs, helper
+from onnx import GraphProto, ModelProto, defs
 from onnx.inliner import inline_local_functions
 from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
 
 from onnx_explorer.edit.function_edits import with_defaults_given
 from onnx_explorer.edit.node_edits import sort
 from onnx_explorer.model.draft import Draft
-from onnx_explorer.model.protos import all_bodies, opsets_of
+from onnx_explorer.model.model import Model
+from onnx_explorer.model.protos import all_bodies, domain_of, opsets_of
+from onnx_explorer.model.schemas import standard_schema
 from onnx_explorer.model.weights import Weights
-from onnx_explorer.runtime.failures import RefusedError, RunError
+from onnx_explorer.runtime.failures import RefusedError, RunError, UntrustedError
+from onnx_explorer.runtime.evaluator_gaps import gaps
+from onnx_explorer.runtime.invalid_models import structural_faults, type_conflict
+from onnx_explorer.runtime.mended_operators import mended_operators
 from onnx_explorer.runtime.package import Package
 from onnx_explorer.tensors.arrays import encode
 
 
-class ZipMap(OpRun):
-    op_domain = "ai.onnx.ml"
-
-    def _run(self, x: Any, classlabels_int64s: Any = None, classlabels_strings: Any = None) -> Any:
-        labels = list(classlabels_strings or classlabels_int64s)
-        return ([dict(zip(labels, row.tolist(), strict=True)) for row in np.atleast_2d(x)],)
-
-    def _check_and_fix_outputs(self, res: Any) -> Any:
-        return res  # It would refuse a list of dicts.
+def _without_functions(model: Model) -> Model:
+    """The evaluator cannot pass attributes to most operators in one."""
+    if not model.functions:
+        return model
+    return Draft(model, inline_local_functions(with_defaults_given(model).skeleton)).finish()
 
 
-class DequantizeLinear(OpRun):
-    """The evaluator has none before opset 19."""
-
-    def _run(self, x: Any, scale: Any, zero: Any = 0, axis: int = 1, **_: Any) -> Any:
-        along = []
-        if scale.size > 1:
-            along = [1] * x.ndim
-            along[axis] = -1
-        offset = np.reshape(zero, along if np.size(zero) > 1 else [])
-        return (np.asarray((x.astype(np.int64) - offset).astype(np.float32) * scale.reshape(along)),)
+def _objection(model: Model, is_standing_in: bool) -> str | None:
+    """Why its result could not be trusted. Whoever asks for it by name may run a model whose types conflict."""
+    fault = next(structural_faults(model), None)
+    if fault is None and is_standing_in:
+        fault = type_conflict(model)
+    if fault:
+        return f"The model is invalid. {fault}"
+    return next(gaps(model), None)
 
 
-def _flatten_old_softmaxes(proto: ModelProto) -> None:
-    """Before opset 13 they work on all axes from `axis` on, and the evaluator applies the newer rule."""
-    for body in reversed(list(all_bodies(proto))):
-        nodes: list[NodeProto] = []
-        for node in body.node:
-            is_softmax = node.op_type in ("Softmax", "LogSoftmax", "Hardmax") and not node.domain
-            nodes += _on_flattened(node) if is_softmax else [node]
-        del body.node[:]
-        body.node.extend(nodes)
+def _write_old_defaults(proto: ModelProto) -> None:
+    """The evaluator takes a default from the operator's newest version."""
+    opsets = opsets_of(proto.opset_import)
+    for node in (node for body in all_bodies(proto) for node in body.node):
+        domain = domain_of(node.domain)
+        schema = standard_schema(node.op_type, domain, opsets.get(domain))
+        newest = standard_schema(node.op_type, domain, None)
+        if schema is None or newest is None or schema.since_version == newest.since_version:
+            continue
+        left_out = schema.attributes.keys() - {each.name for each in node.attribute}
+        for name in left_out & newest.attributes.keys():
+            default = schema.attributes[name].default_value
+            if default.type and default != newest.attributes[name].default_value:
+                node.attribute.append(default)
 
 
-def _on_flattened(node: NodeProto) -> list[NodeProto]:
-    (x,), (y,) = node.input, node.output
-    flatten = helper.make_node("Flatten", [x], [f"{y}#flat"], node.name)
-    flatten.attribute.extend(node.attribute)
-    return [
-        flatten,
-        helper.make_node(node.op_type, [f"{y}#flat"], [f"{y}#rows"], node.name, axis=1),
-        helper.make_node("Shape", [x], [f"{y}#shape"]),
-        helper.make_node("Reshape", [f"{y}#rows", f"{y}#shape"], [y]),
-    ]
-
-
-def _self_contained(package: Package) -> ModelProto:
-    model = sort(package.model())
-    if model.functions:  # The evaluator cannot pass attributes to most operators in one.
-        model = Draft(model, inline_local_functions(with_defaults_given(model).skeleton)).finish()
+def _self_contained(model: Model) -> ModelProto:
     proto = model.to_proto()
     for body in all_bodies(proto):
         while isinstance(body, GraphProto) and body.sparse_initializer:
             dense = Weights().tensor(body.sparse_initializer.pop())
             body.initializer.append(encode(dense.numpy(), dense.name))
+    _write_old_defaults(proto)
     return proto
 
 
 class Evaluator:
     """The reference evaluator as an engine."""
 
-    def __init__(self, package: Package, seed: int, why_not_runtime: str) -> None:
+    def __init__(self, package: Package, why_not_runtime: str) -> None:
         self.why_not_runtime = why_not_runtime
         self._current = ""  # the node that is running
         try:
-            proto = _self_contained(package)
-            opset = opsets_of(proto.opset_import).get("", defs.onnx_opset_version())
-            if 5 <= opset < 13:
-                _flatten_old_softmaxes(proto)
-            added: list[type[OpRun]] = [ZipMap, DequantizeLinear] if opset < 19 else [ZipMap]
-            self._evaluator = ReferenceEvaluator(proto, new_ops=added)
+            model = _without_functions(sort(package.model()))
+            if objection := _objection(model, is_standing_in=bool(why_not_runtime)):
+                raise UntrustedError(f"onnx's reference evaluator was not run. {objection}")
+            opset = model.opsets.get("", defs.onnx_opset_version())
+            self._evaluator = ReferenceEvaluator(_self_contained(model), new_ops=mended_operators(opset))
+        except UntrustedError:
+            raise
         except Exception as error:  # It raises whatever Python does.
             raise RefusedError(_reason(error)) from error
         self.output_types = [None] * len(self._evaluator.output_names)
-        np.random.seed(seed)
         for step in self._evaluator.rt_nodes_:
             step.run = self._noting(step.onnx_node.name, step.run)
 

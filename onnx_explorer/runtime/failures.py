@@ -7,6 +7,10 @@ class RefusedError(Error):
     """The engine does not load the model."""
 
 
+class UntrustedError(RefusedError):
+    """onnx's evaluator might run the model, but its result would be wrong or have no meaning."""
+
+
 class RunError(Error):
     """It failed while running. `node` is the name of the node, if it gave one."""
 

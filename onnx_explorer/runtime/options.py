@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -17,7 +17,7 @@ Level: TypeAlias = Literal["none", "basic", "extended", "all"]
 Provider: TypeAlias = str | tuple[str, dict[str, Any]]
 
 # As users may give them.
-Providers: TypeAlias = str | Sequence[Provider]
+Providers: TypeAlias = Provider | Sequence[Provider | Sequence[Any] | dict[str, Any]]
 Libraries: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
@@ -81,8 +81,8 @@ def _provider(given: object) -> Provider:
     match given:
         case str(name):
             return _installed(name)
-        case [str(name), dict(settings)]:
-            return _installed(name), dict(settings)
+        case [str(name), Mapping() as settings]:
+            return (_installed(name), dict(settings)) if settings else _installed(name)
     raise Error(f"{given!r} is not a provider. Give its name, or its name and a dict of its options.")
 
 
@@ -93,12 +93,17 @@ def _installed(provider: str) -> str:
         return provider
     message = f"The provider {provider!r} is not installed.{suggestion(provider, available)}"
     message += f" Installed: {listing(available)}."
-    if "CUDA" in provider.upper():
+    if "CUDA" in provider.upper() and "CUDAExecutionProvider" not in available:
         message += " For a GPU, install onnxruntime-gpu in place of onnxruntime."
     raise Error(message)
 
 
 def _providers(setting: object) -> tuple[Provider, ...]:
+    match setting:
+        case [str(), Mapping()]:  # one provider with its settings, not two providers
+            return (_provider(setting),)
+        case Mapping():  # Its keys alone would be read, and the settings lost.
+            return tuple(map(_provider, setting.items())) or (ort_info.CPU,)
     return tuple(map(_provider, one_or_several(setting))) or (ort_info.CPU,)
 
 

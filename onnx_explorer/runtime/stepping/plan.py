@@ -6,6 +6,7 @@ from typing import TypeAlias
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import running_order, upstream
+from onnx_explorer.runtime.seeding import draws_of
 from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.segments import Segment
 
@@ -32,7 +33,8 @@ class Plan:
         return self.scope.wanted is None or value.id in self.scope.wanted
 
     def segment(self, nodes: list[Node]) -> Segment:
-        return Segment(nodes, self.wants, self.scope.substituted)
+        is_random = not draws_of(self.model).before.keys().isdisjoint(nodes)
+        return Segment(nodes, self.wants, self.scope.substituted, is_random)
 
     def stages(self, graph: Graph) -> list[Stage]:
         if graph not in self._stages:

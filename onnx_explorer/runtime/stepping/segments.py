@@ -27,9 +27,10 @@ class Segment:
     """`takes` has what it needs from outside, each with its first user. `gives` is what must come out of it."""
 
     def __init__(
-        self, nodes: Sequence[Node], is_wanted: Callable[[Value], bool], substituted: Container[str]
+        self, nodes: Sequence[Node], is_wanted: Callable[[Value], bool], substituted: Container[str], is_random: bool
     ) -> None:
         self.nodes = nodes
+        self.is_random = is_random
         self.engines: dict[Hashable, Engine] = {}  # by what it was called with
         members = set(nodes)
         self.takes: dict[Value, Node] = {}

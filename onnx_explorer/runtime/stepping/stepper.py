@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onnx import NodeProto, helper
+from onnx import ModelProto, NodeProto, helper
 
 from onnx_explorer.isolation import leave_trace
 from onnx_explorer.model.attributes import CallAttributes, resolved
@@ -22,6 +22,7 @@ from onnx_explorer.runtime.failures import RefusedError, RunError
 from onnx_explorer.runtime.messages import names_in
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import Package
+from onnx_explorer.runtime.seeding import draws_of
 from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.held import Held
 from onnx_explorer.runtime.stepping.plan import Plan, Scope
@@ -78,6 +79,7 @@ class _Frame:
     call: CallAttributes
     place: Place
     depth: int
+    first_draw: int = 0  # the number of the first random node in this call; see seeding.py
     held: dict[Value, Held] = field(default_factory=dict)
 
     def find(self, value: Value) -> Held | None:
@@ -103,6 +105,8 @@ class _Stepper:
         self._recording = Recording()
         self._calls: Counter[Function] = Counter()
         self._steps = itertools.count()
+        self._draws = draws_of(plan.model)
+        self._seeded: Counter[tuple[Segment, int]] = Counter()  # sessions, by `first_draw`
 
     def run(self) -> Recording:
         main = self._plan.model.graph
@@ -190,13 +194,15 @@ class _Stepper:
     def _call(self, frame: _Frame, node: Node, callee: Function, inputs: flow.Inputs) -> list[Held]:
         place = (self._calls[callee],) if len(callee.calls) > 1 else frame.place
         self._calls[callee] += 1
-        inner = _Frame(callee, None, node.attributes_in_force(frame.call), place, frame.depth + 1)
+        first_draw = frame.first_draw + self._draws.before.get(node, 0)
+        inner = _Frame(callee, None, node.attributes_in_force(frame.call), place, frame.depth + 1, first_draw)
         return self._enter(inner, inputs, node)
 
     def _run_bodies(self, frame: _Frame, node: Node, inputs: flow.Inputs) -> list[Held]:
         def enter(body: Graph, arguments: Sequence[Held], number: int | None) -> list[Held]:
             place = frame.place if number is None else (*frame.place, number)
-            return self._enter(_Frame(body, frame, frame.call, place, frame.depth + 1), arguments, node)
+            inner = _Frame(body, frame, frame.call, place, frame.depth + 1, frame.first_draw)
+            return self._enter(inner, arguments, node)
 
         attributes = resolved(node.proto, frame.call, with_bodies=False)
         settings = {text(each.name): helper.get_attribute_value(each) for each in attributes}
@@ -253,11 +259,21 @@ class _Stepper:
 
     def _engine(self, frame: _Frame, segment: Segment, inputs: Mapping[Value, Held]) -> Engine:
         call = tuple(each.SerializeToString() if each else None for each in frame.call.values())
-        key = call, tuple((value, held.signature) for value, held in inputs.items())
+        first_draw = frame.first_draw if segment.is_random else None
+        key = call, first_draw, tuple((value, held.signature) for value, held in inputs.items())
         if key in segment.engines:
             return segment.engines[key]
         proto = segment.as_model(self._plan.model, frame.call, inputs)
-        engine = open_engine(self._job.package.with_skeleton(proto), self._job.options, lenient=False)
+        if segment.is_random:
+            self._seed(proto, segment, frame.first_draw)
+        engine = open_engine(self._job.package.with_skeleton(proto), self._job.options)
         if frame.depth or not self._job.scope.one_by_one:  # A session for each node would fill the memory.
             segment.engines[key] = engine
         return engine
+
+    def _seed(self, proto: ModelProto, segment: Segment, first_draw: int) -> None:
+        """A loop needs another session when a rank changes, and that must not draw the first one's numbers again."""
+        earlier = self._seeded[segment, first_draw]
+        self._seeded[segment, first_draw] += 1
+        seed = f"{self._job.options.seed}.{earlier}" if earlier else str(self._job.options.seed)
+        self._draws.seed(proto, segment.nodes, seed, first_draw)

@@ -71,14 +71,29 @@ def running(request: RunRequest) -> Steps[Outputs]:
 
 def diagnosed(request: RunRequest, error: Error) -> Steps[Finding]:
     """Run it again, node by node if need be, to find what failed."""
-    outputs = frozenset(value.id for value in request.model.outputs)
-    trace = yield from tracing(request.unoptimised(), outputs, memory=0)
+    model = request.model
+    # ONNX Runtime also loads and runs the nodes that no output needs.
+    unused = (value for node in model.nodes for value in node.makes if not value.consumers)
+    ends = frozenset(value.id for value in (*model.outputs, *unused))
+    trace = yield from tracing(request.unoptimised(), ends, memory=0)
     if trace.error:
         return trace.error
+    if request.options.is_optimised and (yield from _runtime_runs(request.unoptimised())):
+        hint = 'It runs with optimization="none".'
+    else:
+        hint = "ox.trace runs its nodes regardless, and ox.check may say what is wrong with the whole."
     reason = str(error).rstrip(".")
     if isinstance(error, RefusedError):
-        hint = "ox.check lists its faults, and ox.trace runs it regardless."
         return Finding("error", "runtime-refuses", f"The model does not load: {reason}.", hint)
     code = "runtime-crash" if isinstance(error, CrashError) else "run-failed"
-    hint = 'With optimisation off and no stored shapes it runs, so try optimization="none", and ox.check.'
     return Finding("error", code, f"{reason}.", hint)
+
+
+def _runtime_runs(request: RunRequest) -> Steps[bool]:
+    options = request.options.updated(engine="onnxruntime")
+    lease = leased_package(request.model, options)
+    try:
+        yield from worker.steps(run_whole, lease.package, options, request.feeds)
+    except (CrashError, RefusedError, RunError):
+        return False
+    return True

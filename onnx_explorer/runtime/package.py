@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from onnx import ModelProto, TensorProto
 
+from onnx_explorer.errors import is_utf8
 from onnx_explorer.formats import external
 from onnx_explorer.formats.save import movable_weights, point_at, raw_bytes
 from onnx_explorer.formats.stream import Piece, size_of
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import all_tensors, copy_of, spell_default_domain
 from onnx_explorer.model.weights import Weights, forget_payload
-from onnx_explorer.scratch import Folder
+from onnx_explorer.scratch import Folder, writing
 from onnx_explorer.tensors.storage import FileSnapshot, Span, Store
 
 _ALIGNMENT = 64
@@ -116,7 +117,7 @@ def _place_weights(proto: ModelProto, weights: Weights, scratch: Folder, in_plac
             continue
         weights.tensor(tensor)  # It raises if the payload does not fit the dimensions.
         forget_payload(tensor)
-        if in_place and isinstance(piece, Span) and _is_on_drive_of(spill, piece):
+        if in_place and isinstance(piece, Span) and _can_stay(piece, spill):
             assert isinstance(piece.store, FileSnapshot)
             placed.append(_Placed(tensor, piece.store.path, piece.offset, piece.length))
             continue
@@ -125,12 +126,13 @@ def _place_weights(proto: ModelProto, weights: Weights, scratch: Folder, in_plac
         placed.append(_Placed(tensor, spill, end + padding, length))
         end += padding + length
     if spilled:
-        with spill.open("wb") as file:
+        with writing(), spill.open("wb") as file:
             for piece in spilled:
                 file.writelines([piece] if isinstance(piece, bytes) else piece.pieces())
     return placed
 
 
-def _is_on_drive_of(path: Path, span: Span) -> bool:
-    """All of a package's weights must lie under one folder."""
-    return isinstance(span.store, FileSnapshot) and span.store.path.anchor == path.anchor
+def _can_stay(span: Span, spill: Path) -> bool:
+    """All of a package's weights must lie under one folder, so on one drive, and by a path that is UTF-8."""
+    store = span.store
+    return isinstance(store, FileSnapshot) and store.path.anchor == spill.anchor and is_utf8(store.path)

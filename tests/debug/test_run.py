@@ -1,5 +1,7 @@
 import _thread
+import copy
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -12,6 +14,7 @@ import psutil
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer.runtime.options import Options
 from tests.support import hub, models, oracles
 from tests.support.ort_files import save_as_ort
 
@@ -183,3 +186,42 @@ def test_sizes_that_only_share_a_name_may_differ():
 
 def test_a_size_that_is_typed_as_text_is_that_number():
     assert ox.run(ox.sample("digits"), shapes={"batch": "32"})["probabilities"].shape == (32, 10)
+
+
+def test_a_provider_with_settings_in_every_form():
+    name, settings = "CPUExecutionProvider", {"use_arena": "1"}
+    for providers in ([name, settings], (name, settings), [[name, settings]], {name: settings}):
+        assert Options().updated(providers=providers).providers == ((name, settings),)
+        outputs = ox.run(DIGITS, IMAGE, providers=providers)
+        np.testing.assert_allclose(outputs["probabilities"], EXPECTED, atol=1e-5)
+
+
+def test_the_gpu_package_is_advised_only_where_it_is_missing(monkeypatch):
+    for installed, is_advised in [("CPUExecutionProvider", True), ("CUDAExecutionProvider", False)]:
+        monkeypatch.setattr("onnxruntime.get_available_providers", lambda installed=installed: [installed])
+        with pytest.raises(ox.Error) as caught:
+            ox.run(DIGITS, providers="CUDA")
+        assert ("onnxruntime-gpu" in str(caught.value)) == is_advised
+
+
+def test_outputs_pickle_and_copy_and_a_trace_refuses():
+    trace = ox.trace(DIGITS, IMAGE)
+    for duplicate in (copy.copy, copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))):
+        for outputs in (ox.run(DIGITS), trace.outputs):
+            assert repr(duplicate(outputs)) == repr(outputs)
+            np.testing.assert_array_equal(duplicate(outputs)["probabilities"], outputs["probabilities"])
+        with pytest.raises(ox.Error, match=r"trace\.save"):
+            duplicate(trace)
+
+
+def test_turning_optimisation_off_is_advised_only_where_it_helps():
+    def finding(model, **options):
+        with pytest.raises(ox.Error) as caught:
+            ox.run(model, engine="onnxruntime", **options)
+        return caught.value.finding
+
+    fused = "g (double[2] x) => (double[2] y) <double lo = {-1}, double hi = {1}> { t = Relu(x) y = Clip(t, lo, hi) }"
+    assert "optimization" in finding(models.parse(fused, 14)).hint
+    assert "optimization" not in finding(models.repeated_node_name()).hint
+    unused = "g (float[2] x) => (float[2] y) <int64[1] s = {3}> { y = Neg(x) [idle] t = Reshape(x, s) }"
+    assert finding(models.parse(unused), optimization="none").node == "idle"

@@ -1,6 +1,5 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import onnx_explorer as ox
@@ -11,8 +10,11 @@ from tests.support.arrays import assert_same_bits
 @pytest.mark.parametrize("name", ["minilm", "minilm_quantised", "piper"])
 def test_a_trace_equals_a_capture_by_hand(real_model, name):
     feeds = hub.feeds(name, 7)
-    onnxruntime.set_seed(0)
-    expected, trace = oracles.capture(real_model(name), feeds), ox.trace(real_model(name), feeds)
+    proto = onnx.load(real_model(name))
+    random = [node for node in proto.graph.node if node.op_type.startswith("Random")]
+    for seed, node in enumerate(random):
+        node.attribute.append(onnx.helper.make_attribute("seed", float(seed)))
+    expected, trace = oracles.capture(proto, feeds), ox.trace(proto if random else real_model(name), feeds)
     assert set(trace) == {*expected, *feeds}
     for key, value in expected.items():
         assert_same_bits(trace[key], value)
@@ -199,3 +201,25 @@ def test_a_reproduction_replaces_only_an_earlier_one(tmp_path):
 def test_a_limited_trace_says_so():
     trace = ox.trace(ox.sample("digits"), ox.sample_feeds("digits"), values="conv1")
     assert [each.code for each in trace.findings] == ["values-left-out"]
+
+
+def test_a_missing_value_is_put_down_to_its_real_cause(tmp_path):
+    model, feeds = models.outer_value_in_branch(), {"x": [-1, 2], "c": True}
+    with pytest.raises(ox.Error, match="did not run") as caught:
+        ox.trace(model, feeds)["b"]
+    assert "values=" not in str(caught.value)
+    with pytest.raises(ox.Error, match=r"left out by values=\.$"):
+        ox.trace(model, feeds, values="y")["a"]
+    failing = "g (float[2] x) => (float[] y) <int64[1] s = {3}> { t = Reshape(x, s) [late] y = Neg(t) }"
+    with pytest.raises(ox.Error, match="Choose a node that ran"):
+        ox.trace(models.parse(failing), [1, 2]).reproduce(tmp_path, "late")
+
+
+def test_a_limited_trace_does_not_give_a_default_for_a_feed():
+    model = models.parse("g (float[1] x, float[1] b) => (float[1] y) <float[1] b = {0}> { y = Add(x, b) }")
+    assert ox.trace(model, {"x": [1], "b": [2]}, values="y")["b"].tolist() == [2]
+
+
+def test_sizes_that_are_fed_to_a_resize():
+    model = models.parse("g (float[1, 1, 2, 2] x, int64[4] n) => (float[] y) { y = Resize(x, , , n) }", 18)
+    assert ox.trace(model, {"x": np.ones((1, 1, 2, 2), "f"), "n": [1, 1, 4, 4]})["y"].shape == (1, 1, 4, 4)

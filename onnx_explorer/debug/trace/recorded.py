@@ -10,6 +10,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.quantisation import quantisation_of
+from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.records import Place, Recording, loaded, spilled_bytes
 from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.tensors.tensor import Tensor
@@ -46,12 +47,12 @@ class Recorded:
         self._read: dict[Value, Any] = {}
         for name, data in feeds.items():
             value = model.graph.values_by_name[name]
-            if self._is_wanted(value):
+            if self.is_wanted(value) or value.is_constant:  # Its default must not pass for the feed.
                 self.places[value] = {(): data}
         for name, places in recording.values.items():
             self.places[model.values_by_id[name]] = places
 
-    def _is_wanted(self, value: Value) -> bool:
+    def is_wanted(self, value: Value) -> bool:
         return self._wanted is None or value.id in self._wanted
 
     @cached_property
@@ -60,7 +61,21 @@ class Recorded:
         ran = {self.model.graph, *(value.graph for value in self.places)}
         nodes = (node for node in self.model.nodes_by_id.values() if node.graph in ran)
         made = (value for node in nodes for value in node.makes)
-        return dict.fromkeys(value for value in made if value.is_constant and self._is_wanted(value))
+        return dict.fromkeys(value for value in made if value.is_constant and self.is_wanted(value))
+
+    def why_missing(self, value: Value, has_failed: bool) -> str:
+        """A sentence about a value that was not recorded."""
+        if not self.is_wanted(value):
+            return "It was left out by values=."
+        if value.origin == "undefined":
+            return "No input, weight or node defines it."
+        if value.graph.is_main:
+            return "The run failed before it was made." if has_failed else "Nothing made it in this run."
+        if has_failed:
+            return "The run failed before it was made, or it is in a branch, loop or function that did not run."
+        if any(graph.owner and not flow.rule_for(graph.owner) for graph in value.graph.enclosing()):
+            return "It is in a body that cannot be traced."
+        return "It is in a branch, loop or function that did not run."
 
     def read(self, value: Value) -> Any:
         """As a user gets it. What comes from the file stays in memory while there is room."""

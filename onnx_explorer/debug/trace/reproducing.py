@@ -9,7 +9,7 @@ from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, helper, n
 
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.errors import Error
-from onnx_explorer.formats.atomic import write_pieces
+from onnx_explorer.formats.atomic import target_path, write_pieces
 from onnx_explorer.formats.load import load
 from onnx_explorer.formats.save import save
 from onnx_explorer.model.attributes import CallAttributes
@@ -31,7 +31,9 @@ _PRODUCER = "onnx_explorer reproduction"
 def write_reproduction(
     recorded: Recorded, node: Node, failure: Failure | None, folder: str | os.PathLike[str]
 ) -> Model:
-    model_path = Path(folder).expanduser() / "model.onnx"
+    if not isinstance(folder, str | os.PathLike):
+        raise Error(f"Cannot write to a {type(folder).__name__}. Give the path of a folder.")
+    model_path = target_path(Path(folder, "model.onnx"))
     data_folder = model_path.with_name("test_data_set_0")
     _check_replaceable(model_path, data_folder)
     if failure and failure.node != node.id:
@@ -49,7 +51,10 @@ def write_reproduction(
     alone = Draft(recorded.model, proto).finish()
     saved = save(with_inferred(alone, input_shapes(alone)), model_path)
     for stale in data_folder.glob("input_*.pb"):
-        stale.unlink()
+        try:
+            stale.unlink()
+        except OSError as error:  # Windows refuses while another program has it open.
+            raise Error(f"Cannot remove {stale}: {error.strerror}. Choose another folder.") from None
     for position, content in enumerate(inputs):
         write_pieces(data_folder / f"input_{position}.pb", [content])
     return saved
@@ -103,9 +108,11 @@ def _given(recorded: Recorded, node: Node, value: Value, place: Place) -> object
     try:
         return loaded(recorded.at(value, place))
     except KeyError:
-        raise Error(
-            f"The trace does not hold {value.id!r}, which node {node.id!r} takes. Trace without values=."
-        ) from None
+        if recorded.is_wanted(value):
+            advice = "Choose a node that ran."
+        else:
+            advice = "Trace without values=."
+        raise Error(f"The trace does not hold {value.id!r}, which node {node.id!r} takes. {advice}") from None
 
 
 def _add_input(graph: GraphProto, value: Value, data: object) -> bytes:

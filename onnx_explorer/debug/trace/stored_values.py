@@ -1,6 +1,5 @@
 """Recorded values, as arrays for users and as tensors to scan."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from onnx_explorer.runtime.stepping.records import Place, Spilled
 from onnx_explorer.tensors.dtypes import code_of
-from onnx_explorer.tensors.storage import FileSnapshot, Span
 from onnx_explorer.tensors.tensor import ArrayTensor, Tensor, UnpackedTensor
 
 
@@ -36,9 +34,7 @@ def as_tensor(stored: object, name: str = "") -> Tensor | None:
     if isinstance(stored, np.ndarray):
         return ArrayTensor(stored, name)
     if isinstance(stored, Spilled):
-        length = math.prod(stored.shape) * stored.dtype.itemsize
-        span = Span(FileSnapshot.take(stored.path), stored.offset, length)
-        return UnpackedTensor(span, code_of(stored.dtype) or 0, stored.shape, name)
+        return UnpackedTensor(stored.span(), code_of(stored.dtype) or 0, stored.shape, name)
     return None
 
 

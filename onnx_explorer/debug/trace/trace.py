@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
@@ -54,10 +54,7 @@ class Trace(Shown, Mapping[str, Any]):
             return self.recorded.read(value)
         if value.is_constant:
             return value.numpy()
-        if self.error:
-            why = "The run failed before it was made."
-        else:
-            why = "It was left out by values=, or is in a branch or loop that did not run."
+        why = self.recorded.why_missing(value, has_failed=self.error is not None)
         raise NotFoundError(f"The trace has no {value.id!r}. {why}")
 
     def __contains__(self, key: object) -> bool:
@@ -75,6 +72,12 @@ class Trace(Shown, Mapping[str, Any]):
     # A mapping's own would read and compare every array.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(
+            "A trace cannot be pickled or copied, since its large values are in a temporary file. "
+            "Use trace.outputs, dict(trace) or trace.save(path)."
+        )
 
     @property
     def outputs(self) -> Outputs:
@@ -119,7 +122,8 @@ def _omissions(recorded: Recorded, recording: Recording) -> Iterator[Finding]:
         yield Finding("info", "values-left-out", message, "Leave out values= to keep all.")
     if recording.is_cut_short:
         message = f"Only the first {MOST_PASSES:,} passes of a value are kept."
-        yield Finding("warning", "passes-left-out", message, "The outputs are of the whole run.")
+        hint = "" if recording.failure else "The outputs are of the whole run."
+        yield Finding("warning", "passes-left-out", message, hint)
     owners = dict.fromkeys(graph.owner for graph in recorded.model.graphs)
     for node in filter(None, owners):
         if not flow.rule_for(node):

@@ -100,7 +100,7 @@ def tracing(
 ) -> Steps[Trace]:
     """`wanted` has the ids of the values to keep. The users of `substitutes`, by id, get those instead."""
     substitutes = substitutes or {}
-    lease = leased_package(request.model, request.options, as_graph=True)
+    lease = leased_package(request.model, request.options, for_trace=True)
     file = ValuesFile(memory)
     scope = Scope(wanted, frozenset(substitutes))
     job = Job(lease.package, request.options, request.feeds, scope, file.path, memory, substitutes)

@@ -21,8 +21,9 @@ class ValuesFile:
         self.path = folder.path / _NAME
         with contextlib.suppress(IndexError, OSError):
             spare = _spare.pop()
-            # Under a new path, nothing that still refers to the old values can read the new ones.
-            (spare.path / _NAME).replace(self.path)
+            if spare.is_own:
+                # Under a new path, nothing that still refers to the old values can read the new ones.
+                (spare.path / _NAME).replace(self.path)
         weakref.finalize(self, _retire, folder, memory)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -12,6 +12,7 @@ import numpy as np
 
 from onnx_explorer.errors import Error
 from onnx_explorer.tensors.dtypes import Array, DType
+from onnx_explorer.tensors.storage import FileSnapshot, Span
 
 # Where in a run a value was made: the pass of each loop around it, or the call of its function.
 Place: TypeAlias = tuple[int, ...]
@@ -52,10 +53,25 @@ class Spilled:
 
     def read(self) -> Array:
         array = np.empty(self.shape, self.dtype)
-        with self.path.open("rb") as file:
+        with self._expecting_file(), self.path.open("rb") as file:
             file.seek(self.offset)
-            file.readinto(array.reshape(-1).view(np.uint8).data)
+            if file.readinto(array.reshape(-1).view(np.uint8).data) < array.nbytes:
+                raise OSError("It was cut short")
         return array
+
+    def span(self) -> Span:
+        with self._expecting_file():
+            return Span(FileSnapshot.take(self.path), self.offset, spilled_bytes(self))
+
+    @contextlib.contextmanager
+    def _expecting_file(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Error(
+                f"Cannot read this trace's values from {self.path}: {error.strerror or error}. The file lasts "
+                "only as long as the trace does in the process that made it. Trace again."
+            ) from None
 
 
 def loaded(stored: Any) -> Any:
@@ -115,4 +131,5 @@ class Keeper:
         with contextlib.suppress(OSError):  # All that counts has been flushed.
             if self._file:
                 self._file.close()
+        with contextlib.suppress(OSError):
             os.truncate(self._path, self._end)

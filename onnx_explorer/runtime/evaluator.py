@@ -13,11 +13,10 @@ from onnx_explorer.edit.function_edits import with_defaults_given
 from onnx_explorer.edit.node_edits import sort
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.protos import all_bodies, domain_of, opsets_of
-from onnx_explorer.model.schemas import standard_schema
+from onnx_explorer.model.protos import all_bodies
 from onnx_explorer.model.weights import Weights
-from onnx_explorer.runtime.failures import RefusedError, RunError, UntrustedError
 from onnx_explorer.runtime.evaluator_gaps import gaps
+from onnx_explorer.runtime.failures import RefusedError, RunError, UntrustedError
 from onnx_explorer.runtime.invalid_models import structural_faults, type_conflict
 from onnx_explorer.runtime.mended_operators import mended_operators
 from onnx_explorer.runtime.package import Package
@@ -41,29 +40,12 @@ def _objection(model: Model, is_standing_in: bool) -> str | None:
     return next(gaps(model), None)
 
 
-def _write_old_defaults(proto: ModelProto) -> None:
-    """The evaluator takes a default from the operator's newest version."""
-    opsets = opsets_of(proto.opset_import)
-    for node in (node for body in all_bodies(proto) for node in body.node):
-        domain = domain_of(node.domain)
-        schema = standard_schema(node.op_type, domain, opsets.get(domain))
-        newest = standard_schema(node.op_type, domain, None)
-        if schema is None or newest is None or schema.since_version == newest.since_version:
-            continue
-        left_out = schema.attributes.keys() - {each.name for each in node.attribute}
-        for name in left_out & newest.attributes.keys():
-            default = schema.attributes[name].default_value
-            if default.type and default != newest.attributes[name].default_value:
-                node.attribute.append(default)
-
-
 def _self_contained(model: Model) -> ModelProto:
     proto = model.to_proto()
     for body in all_bodies(proto):
         while isinstance(body, GraphProto) and body.sparse_initializer:
             dense = Weights().tensor(body.sparse_initializer.pop())
             body.initializer.append(encode(dense.numpy(), dense.name))
-    _write_old_defaults(proto)
     return proto
 
 

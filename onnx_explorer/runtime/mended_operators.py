@@ -52,7 +52,7 @@ class _OnFlattened(OpRun):
         axis = next((each.i for each in self.onnx_node.attribute if each.name == "axis"), 1)
         rows = x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))
         self.axis = 1
-        (result,) = super()._run(rows, axis=1)  # type: ignore[safe-super]
+        (result,) = super()._run(rows)  # type: ignore[safe-super]
         return (result.reshape(x.shape),)
 
 

@@ -30,7 +30,9 @@ def drawing_everywhere(draw):
 
 
 @pytest.mark.parametrize("engine", ["onnxruntime", "reference"])
-@pytest.mark.parametrize("draw", ["RandomUniformLike(x)", "RandomNormalLike(x)", "Dropout(x, half, on)", "Bernoulli(x)"])
+@pytest.mark.parametrize(
+    "draw", ["RandomUniformLike(x)", "RandomNormalLike(x)", "Dropout(x, half, on)", "Bernoulli(x)"]
+)
 def test_every_draw_differs_and_a_trace_draws_what_a_run_does(draw, engine):
     model, rows = drawing_everywhere(draw), []
     for seed in (0, 1):

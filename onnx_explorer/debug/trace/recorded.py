@@ -72,7 +72,9 @@ class Recorded:
         if value.graph.is_main:
             return "The run failed before it was made." if has_failed else "Nothing made it in this run."
         if has_failed:
-            return "The run failed before it was made, or it is in a branch, loop or function that did not run."
+            return (
+                "The run failed before it was made, or it is in a branch, loop or function that did not run."
+            )
         if any(graph.owner and not flow.rule_for(graph.owner) for graph in value.graph.enclosing()):
             return "It is in a body that cannot be traced."
         return "It is in a branch, loop or function that did not run."

@@ -41,7 +41,14 @@ class Held(NamedTuple):
             return self
         return Held(self.data, helper.make_optional_type_proto(kind).SerializeToString())
 
-    def type_proto(self) -> TypeProto:
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """None unless it is a tensor."""
+        return self.data.shape if isinstance(self.data, np.ndarray) and not self.kind else None
+
+    def type_proto(self, with_sizes: bool = False) -> TypeProto:
+        if with_sizes and self.shape is not None:
+            return helper.make_tensor_type_proto(code_of(self.data.dtype) or 0, self.shape)
         return TypeProto.FromString(self.kind) if self.kind else _type_of(self.data)
 
 

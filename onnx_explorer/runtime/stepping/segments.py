@@ -1,6 +1,7 @@
 """A run of nodes without control flow, which one session can take."""
 
 from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, helper
 
@@ -23,15 +24,26 @@ def fed_name(value: Value) -> str:
     return f"{value.id}#fed"
 
 
+class Opened(NamedTuple):
+    """An engine for a segment, and the only input shapes that it takes. None if it takes any."""
+
+    engine: Engine
+    shapes: list[tuple[int, ...] | None] | None = None
+
+
 class Segment:
     """`takes` has what it needs from outside, each with its first user. `gives` is what must come out of it."""
 
     def __init__(
-        self, nodes: Sequence[Node], is_wanted: Callable[[Value], bool], substituted: Container[str], is_random: bool
+        self,
+        nodes: Sequence[Node],
+        is_wanted: Callable[[Value], bool],
+        substituted: Container[str],
+        is_random: bool,
     ) -> None:
         self.nodes = nodes
         self.is_random = is_random
-        self.engines: dict[Hashable, Engine] = {}  # by what it was called with
+        self.engines: dict[Hashable, Opened] = {}  # by what it was called with
         members = set(nodes)
         self.takes: dict[Value, Node] = {}
         for node in nodes:
@@ -48,7 +60,9 @@ class Segment:
 
         self.gives = [value for node in nodes for value in node.makes if must_come_out(value)]
 
-    def as_model(self, model: Model, call: CallAttributes, inputs: Mapping[Value, Held]) -> ModelProto:
+    def as_model(
+        self, model: Model, call: CallAttributes, inputs: Mapping[Value, Held], with_sizes: bool
+    ) -> ModelProto:
         """What it takes and is not among `inputs` is a weight, or else an input that its call left out.
 
         Values are named by id and nodes by position, so that no name is missing or repeated.
@@ -71,7 +85,7 @@ class Segment:
             proto.functions.extend(model.skeleton.functions)
         for value in self.takes:
             if value in inputs:
-                graph.input.append(typed_info(fed_name(value), inputs[value].type_proto()))
+                graph.input.append(typed_info(fed_name(value), inputs[value].type_proto(with_sizes)))
             elif value.is_constant:
                 _add_weight(graph, value)
         graph.output.extend(helper.make_empty_tensor_value_info(value.id) for value in self.gives)

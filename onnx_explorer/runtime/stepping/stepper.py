@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onnx import ModelProto, NodeProto, helper
+from onnx import NodeProto, helper
 
 from onnx_explorer.isolation import leave_trace
 from onnx_explorer.model.attributes import CallAttributes, resolved
@@ -27,7 +27,7 @@ from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.held import Held
 from onnx_explorer.runtime.stepping.plan import Plan, Scope
 from onnx_explorer.runtime.stepping.records import Failure, Keeper, Place, Recording, loaded
-from onnx_explorer.runtime.stepping.segments import Segment, fed_name, node_name
+from onnx_explorer.runtime.stepping.segments import Opened, Segment, fed_name, node_name
 from onnx_explorer.wording import text
 
 MOST_PASSES = 10_000  # that are kept of one value
@@ -106,7 +106,7 @@ class _Stepper:
         self._calls: Counter[Function] = Counter()
         self._steps = itertools.count()
         self._draws = draws_of(plan.model)
-        self._seeded: Counter[tuple[Segment, int]] = Counter()  # sessions, by `first_draw`
+        self._sessions: Counter[tuple[Segment, int]] = Counter()  # of random segments, by `first_draw`
 
     def run(self) -> Recording:
         main = self._plan.model.graph
@@ -261,19 +261,29 @@ class _Stepper:
         call = tuple(each.SerializeToString() if each else None for each in frame.call.values())
         first_draw = frame.first_draw if segment.is_random else None
         key = call, first_draw, tuple((value, held.signature) for value, held in inputs.items())
-        if key in segment.engines:
-            return segment.engines[key]
-        proto = segment.as_model(self._plan.model, frame.call, inputs)
-        if segment.is_random:
-            self._seed(proto, segment, frame.first_draw)
-        engine = open_engine(self._job.package.with_skeleton(proto), self._job.options)
+        shapes = [held.shape for held in inputs.values()]
+        opened = segment.engines.get(key)
+        if opened and opened.shapes in (None, shapes):
+            return opened.engine
+        try:
+            opened = Opened(self._open(frame, segment, inputs, with_sizes=False))
+        except RefusedError:
+            # Inference takes an open size for 0 in places, such as the length of a Resize's `sizes`.
+            opened = Opened(self._open(frame, segment, inputs, with_sizes=True), shapes)
         if frame.depth or not self._job.scope.one_by_one:  # A session for each node would fill the memory.
-            segment.engines[key] = engine
-        return engine
+            segment.engines[key] = opened
+        return opened.engine
 
-    def _seed(self, proto: ModelProto, segment: Segment, first_draw: int) -> None:
-        """A loop needs another session when a rank changes, and that must not draw the first one's numbers again."""
-        earlier = self._seeded[segment, first_draw]
-        self._seeded[segment, first_draw] += 1
-        seed = f"{self._job.options.seed}.{earlier}" if earlier else str(self._job.options.seed)
-        self._draws.seed(proto, segment.nodes, seed, first_draw)
+    def _open(
+        self, frame: _Frame, segment: Segment, inputs: Mapping[Value, Held], with_sizes: bool
+    ) -> Engine:
+        proto = segment.as_model(self._plan.model, frame.call, inputs, with_sizes)
+        options = self._job.options
+        # A loop may need a second session, which must not draw the first one's numbers again.
+        earlier = self._sessions[segment, frame.first_draw]
+        seed = f"{options.seed}.{earlier}" if earlier else str(options.seed)
+        self._draws.seed(proto, segment.nodes, seed, frame.first_draw)
+        engine = open_engine(self._job.package.with_skeleton(proto), options)
+        if segment.is_random:
+            self._sessions[segment, frame.first_draw] += 1
+        return engine

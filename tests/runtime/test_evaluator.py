@@ -90,3 +90,9 @@ def test_mended_operators_agree_with_the_runtime(node, opset, outputs):
     found = ox.run(model, IMAGE, engine="reference")
     for name, expected in oracles.run(model, {"x": IMAGE}).items():
         assert_allclose(found[name], expected, atol=1e-5)
+
+
+def test_a_limited_split_at_white_space_is_refused():
+    model = models.parse("g (string[1] x) => (string[] y, int64[] n) { y, n = StringSplit<maxsplit = 1>(x) }", 20)
+    with pytest.raises(ox.Error, match="maxsplit"):
+        ox.run(model, ["a b c "], engine="reference")

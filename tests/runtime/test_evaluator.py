@@ -93,6 +93,8 @@ def test_mended_operators_agree_with_the_runtime(node, opset, outputs):
 
 
 def test_a_limited_split_at_white_space_is_refused():
-    model = models.parse("g (string[1] x) => (string[] y, int64[] n) { y, n = StringSplit<maxsplit = 1>(x) }", 20)
+    model = models.parse(
+        "g (string[1] x) => (string[] y, int64[] n) { y, n = StringSplit<maxsplit = 1>(x) }", 20
+    )
     with pytest.raises(ox.Error, match="maxsplit"):
         ox.run(model, ["a b c "], engine="reference")

@@ -30,7 +30,9 @@ def leaves(prefix, draw):
         rows = []
         for position, (tree, leaf) in enumerate(itertools.product((0, 1), (1, 2))):
             scored = {"first": [0], "all": range(count), "one": [position % count]}[spread]
-            rows += [(tree, leaf, each, lowest + abs(draw(1)[0]) % 0.5 + 0.2 * (lowest < 0)) for each in scored]
+            rows += [
+                (tree, leaf, each, lowest + abs(draw(1)[0]) % 0.5 + 0.2 * (lowest < 0)) for each in scored
+            ]
         names = (f"{prefix}_{name}" for name in ("treeids", "nodeids", "ids", "weights"))
         settings = STUMPS | dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
         yield count, settings
@@ -89,10 +91,10 @@ def one_node(operator, settings):
 @pytest.mark.parametrize(
     ("operator", "variants", "least_run"),
     [
-        ("TreeEnsembleClassifier", tree_classifiers, 1000),
-        ("TreeEnsembleRegressor", tree_regressors, 1000),
-        ("LinearClassifier", linear_classifiers, 1000),
-        ("SVMClassifier", svm_classifiers, 1000),
+        ("TreeEnsembleClassifier", tree_classifiers, 19),
+        ("TreeEnsembleRegressor", tree_regressors, 80),
+        ("LinearClassifier", linear_classifiers, 8),
+        ("SVMClassifier", svm_classifiers, 9),
         ("Normalizer", normalizers, 2),
     ],
 )

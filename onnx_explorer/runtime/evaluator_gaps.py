@@ -50,8 +50,11 @@ def _gaps_at(node: Node) -> Iterator[str]:
         yield f"the coordinates in opset {node.opset}"
     if node.op_type == "Normalizer" and "norm" not in node.attributes:
         yield "the default norm"
-    if node.op_type == "StringSplit" and "maxsplit" in node.attributes:
-        if not node.attributes.get("delimiter"):  # It leaves white space at the end.
-            yield "maxsplit without a delimiter"
+    if (
+        node.op_type == "StringSplit"
+        and "maxsplit" in node.attributes
+        and not node.attributes.get("delimiter")
+    ):
+        yield "maxsplit without a delimiter"  # It leaves white space at the end.
     if gap := classifier_gap(node):
         yield gap

@@ -52,9 +52,9 @@ def _wrong_settings(node: Node, schema: Schema) -> Iterator[str]:
         setting = node.attributes[name]
         if not _is_allowed(name, setting, schema.attributes[name].description):
             yield f"{node.op_type} does not allow {name} = {setting!r} in opset {node.opset}."
-    if node.attributes.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER", "VALID"):
-        if any(node.ints_attribute("pads")):
-            yield f"{node.op_type} does not allow pads together with auto_pad."
+    pads_itself = node.attributes.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER", "VALID")
+    if pads_itself and any(node.ints_attribute("pads")):
+        yield f"{node.op_type} does not allow pads together with auto_pad."
 
 
 def _is_allowed(name: str, setting: object, description: str) -> bool:

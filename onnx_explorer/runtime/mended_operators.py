@@ -42,7 +42,7 @@ class _DrawingAnew(OpRun):
     def _run(self, *inputs: Any, seed: float | None = None, **settings: Any) -> Any:
         if seed is not None:
             seed = (int(seed) + _SEED_STEP * next(self._draws)) % 2**32
-        return super()._run(*inputs, seed=seed, **settings)  # type: ignore[safe-super]
+        return super()._run(*inputs, seed=seed, **settings)  # type: ignore[safe-super, no-untyped-call]
 
 
 class _OnFlattened(OpRun):
@@ -52,7 +52,7 @@ class _OnFlattened(OpRun):
         axis = next((each.i for each in self.onnx_node.attribute if each.name == "axis"), 1)
         rows = x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))
         self.axis = 1
-        (result,) = super()._run(rows)  # type: ignore[safe-super]
+        (result,) = super()._run(rows)  # type: ignore[safe-super, no-untyped-call]
         return (result.reshape(x.shape),)
 
 

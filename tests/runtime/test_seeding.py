@@ -15,7 +15,8 @@ def drawing_everywhere(draw):
         g (float[64] x, bool c) => (float[64] a, float[64] b, float[64] d, float[3, 64] e, float[2, 64] f, float[2, 64] h) {{
             {constants}
             a = {draw}
-            b = If(c) <then_branch = p () => (float[64] u) {{ u = {draw} }}, else_branch = q () => (float[64] v) {{ v = Abs(x) }}>
+            b = If(c) <then_branch = p () => (float[64] u) {{ u = {draw} }},
+                else_branch = q () => (float[64] v) {{ v = Abs(x) }}>
             d = {draw}
             n = Constant<value_int = 3>()
             e = Loop(n, c) <body = r (int64 i, bool go) => (bool more, float[64] w) {{ more = Identity(go) w = {draw} }}>

@@ -65,11 +65,16 @@ class _Placed(NamedTuple):
 
 
 def packaged(
-    model: Model, scratch: Folder, proto: ModelProto | None = None, in_place: bool = True
+    model: Model,
+    scratch: Folder,
+    proto: ModelProto | None = None,
+    in_place: bool = True,
+    respells: bool = True,
 ) -> Package:
     """`proto` is a variant of the model's skeleton, which this changes. Without one, an `.ort` file goes whole.
 
     Weights from memory are written to `scratch`, and unless `in_place` so are those from files.
+    If it `respells`, the domain "ai.onnx" becomes "", which ONNX Runtime needs in bodies and functions.
     """
     if proto is None and model.source.ort:
         store = model.source.ort
@@ -78,7 +83,8 @@ def packaged(
         )
     if proto is None:
         proto = copy_of(model.skeleton)
-    spell_default_domain(proto)
+    if respells:
+        spell_default_domain(proto)
     if not model.weights.are_outside:
         data = proto.SerializeToString()
         return Package(data, size=len(data))

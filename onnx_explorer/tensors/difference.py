@@ -39,7 +39,7 @@ def difference(
     a.check_scannable(a.size)
     if "string" in (category(a.dtype), category(b.dtype)):
         return _text_difference(a, b)
-    totals = _Totals(rtol, atol, floor, is_exact=category(a.dtype) in ("int", "bool"))
+    totals = _Totals(rtol, atol, floor, is_exact=_is_whole(a) or _is_whole(b))
     for left, right in _pieces(a, b):
         totals.add(left, right)
     return totals.difference()
@@ -53,6 +53,17 @@ def have_equal_bits(a: Tensor, b: Tensor) -> bool:
     if category(a.dtype) == "string":
         return not _text_difference(a, b).changed
     return all(a.read(window).tobytes() == b.read(window).tobytes() for window in blocks(whole(a.shape)))
+
+
+def is_all_nan(tensor: Tensor) -> bool:
+    """True also if it is empty."""
+    if category(tensor.dtype) not in ("float", "complex"):
+        return not tensor.size
+    return all(np.isnan(as_real(tensor.read(window))).all() for window in blocks(whole(tensor.shape)))
+
+
+def _is_whole(tensor: Tensor) -> bool:
+    return category(tensor.dtype) in ("int", "bool")
 
 
 def _text_difference(a: Tensor, b: Tensor) -> Difference:
@@ -76,10 +87,10 @@ class _Totals:
     outside: int = 0
     masked: int = 0
     largest: float = 0.0
-    squares_of_a: float = 0.0
-    squares_of_b: float = 0.0
-    squares_of_gaps: float = 0.0
-    products: float = 0.0
+    norm_of_a: float = 0.0
+    norm_of_b: float = 0.0
+    norm_of_gaps: float = 0.0
+    cosine: float = 0.0
 
     def add(self, left: Array, right: Array) -> None:
         a, b = self._above_floor(_wide(left), _wide(right))
@@ -93,12 +104,22 @@ class _Totals:
             largest = float(gaps.max())
         tolerance = 0 if self.is_exact else self.atol + self.rtol * np.abs(a)
         self.changed += _count(gaps > 0)
-        self.outside += _count(gaps > tolerance)
+        self.outside += _count((gaps > tolerance) | np.isinf(gaps))
         self.largest = max(self.largest, largest)
-        self.squares_of_a += _dot(a, a)
-        self.squares_of_b += _dot(b, b)
-        self.squares_of_gaps += _dot(gaps, gaps)
-        self.products += _dot(a, b)
+        self.norm_of_gaps = math.hypot(self.norm_of_gaps, _norm(gaps))
+        self._add_directions(a, b)
+
+    def _add_directions(self, a: Array, b: Array) -> None:
+        """The cosine is kept in place of a sum of products, which float64 values could overflow."""
+        of_a, of_b = _norm(a), _norm(b)
+        all_of_a, all_of_b = math.hypot(self.norm_of_a, of_a), math.hypot(self.norm_of_b, of_b)
+        if all_of_a and all_of_b:
+            self.cosine *= self.norm_of_a / all_of_a * (self.norm_of_b / all_of_b)
+            if _is_ordinary(of_a) and _is_ordinary(of_b):
+                self.cosine += _dot(a, b) / all_of_a / all_of_b
+            else:
+                self.cosine += _dot(a / all_of_a, b / all_of_b)
+        self.norm_of_a, self.norm_of_b = all_of_a, all_of_b
 
     def _above_floor(self, a: Array, b: Array) -> tuple[Array, Array]:
         """With 0 wherever both are below the floor. Those that are far apart there are counted."""
@@ -117,10 +138,10 @@ class _Totals:
             return Difference(self.changed, self.outside, math.inf, math.inf, math.nan)
         relative = math.inf
         cosine = math.nan
-        if self.squares_of_a:
-            relative = math.sqrt(self.squares_of_gaps / self.squares_of_a)
-        if self.squares_of_a and self.squares_of_b:
-            cosine = self.products / math.sqrt(self.squares_of_a) / math.sqrt(self.squares_of_b)
+        if self.norm_of_a:
+            relative = self.norm_of_gaps / self.norm_of_a
+        if self.norm_of_a and self.norm_of_b:
+            cosine = self.cosine
         return Difference(self.changed, self.outside, self.largest, relative, min(cosine, 1.0), self.masked)
 
 
@@ -155,6 +176,18 @@ def _without_nonfinite(a: Array, b: Array, gaps: Array) -> tuple[Array, Array, A
 
 def _count(flags: Array) -> int:
     return int(np.count_nonzero(flags))
+
+
+def _norm(block: Array) -> float:
+    norm = math.sqrt(_dot(block, block))
+    if _is_ordinary(norm) or not block.any():
+        return norm
+    return float(np.hypot.reduce(np.abs(block)))  # Slower, but it squares nothing.
+
+
+def _is_ordinary(norm: float) -> bool:
+    """Whether its square is well inside the range of float64."""
+    return 1e-100 < norm < 1e100
 
 
 def _dot(a: Array, b: Array) -> float:

@@ -110,3 +110,32 @@ def test_an_input_that_only_a_branch_returns_is_used():
     proto = models.parse("""g (float[2] x, bool c) => (float[2] y) { y = If(c) <
         then_branch = p () => (float[2] x) { }, else_branch = q () => (float[2] x) { }> }""")
     assert not said(proto, "unused-input")
+
+
+@pytest.mark.parametrize("place", ["graph", "function", "function's opset"])
+def test_loads_is_about_the_model_as_it_is_spelt(place):
+    proto = models.function_attribute()
+    function = proto.functions[0]
+    holders = {
+        "graph": proto.opset_import,
+        "function": function.node,
+        "function's opset": function.opset_import,
+    }
+    holders[place][0].domain = "ai.onnx"
+    report = ox.check(proto)
+    try:
+        onnxruntime.InferenceSession(proto.SerializeToString(), ort_info.quiet_options())
+    except Exception:  # noqa: BLE001
+        assert not report.loads
+        assert "spells" in said(proto, "runtime-refuses")
+    else:
+        assert report.loads
+
+
+def test_a_full_temporary_folder_is_no_verdict(monkeypatch):
+    def full(*_, **__):
+        raise ox.Error("No room.")
+
+    monkeypatch.setattr("onnx_explorer.analysis.check.runtime_loading.packaged", full)
+    with pytest.raises(ox.Error, match="No room"):
+        ox.check(plain("y = Neg(x)"))

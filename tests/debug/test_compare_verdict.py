@@ -1,5 +1,8 @@
 """`close` is true only if both sides ran as asked and every output agrees."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -107,3 +110,51 @@ def test_a_failed_run_is_not_put_down_to_names():
         comparison = ox.compare(reference, failing, X[0])
         assert not comparison.close
         assert not codes(comparison) & {"nothing-matched", "unmatched-outputs", "unmatched-arrays"}
+
+
+def test_no_recorded_array_is_passed_over_in_silence():
+    two = model("(float[1, 2] y, float[1, 2] z) { y = Neg(x) z = Abs(x) }")
+    assert not ox.compare({"y": -X, "misspelt": 9 * X}, two, X).close
+    partial = ox.compare({"y": -X}, two, X)
+    assert (partial.close, "as far as it goes" in partial.verdict) == (True, True)
+    named = ox.compare({"y": -X, "z": X, "k": 9 * X}, two, X, names={"k": "z"})
+    assert (named.close, codes(named)) == (False, {"unmatched-arrays"})
+    for recorded, expected in ((X, set()), (5 * X, {"different-feeds"})):
+        assert codes(ox.compare({"x": recorded, "y": -X, "z": X}, two, X)) == expected
+    with pytest.raises(ox.Error, match="key 0"):
+        ox.compare({0: X}, two, X)
+
+
+def test_outputs_with_no_number_in_them_are_pointed_out():
+    root, log = (model(f"(float[?, 2] y) {{ y = {each}(x) }}") for each in ("Sqrt", "Log"))
+    assert codes(ox.compare(root, log, -X)) == {"blank-outputs"}
+    assert not codes(ox.compare(root, root, X * np.float32([1, -1])))
+
+
+def test_no_tolerance_covers_nan_or_an_integer():
+    assert not ox.compare({"y": X * np.nan}, model("(float[1, 2] y) { y = Neg(x) }"), X, atol=np.inf).close
+    labels = model("(int64[1, 2] y) { y = Cast<to = 7>(x) }")
+    assert not ox.compare({"y": X + 1}, labels, X, atol=np.float32(5)).close
+
+
+@pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
+def test_the_figures_hold_at_any_scale(scale):
+    a, b = np.random.default_rng(0).normal(size=(2, 20_000)) + 1
+    same = models.parse("g (double[n] x) => (double[n] y) { y = Identity(x) }")
+    (row,) = ox.compare({"y": a * scale}, same, b * scale).rows
+    norm = np.linalg.norm
+    assert (row.relative, row.cosine) == pytest.approx((norm(b - a) / norm(a), a @ b / norm(a) / norm(b)))
+
+
+def test_a_trace_compared_with_itself_keeps_its_options():
+    trace = ox.trace(model("(float[1, 2] y) { y = RandomUniformLike(x) }"), X, seed=5)
+    assert ox.compare(trace, b_options={"threads": 1}).close
+
+
+def test_results_pickle_and_copy():
+    a, b = (model(f"(float[1, 2] y) {{ t = Relu(x) y = {each}(t) }}") for each in ("Neg", "Abs"))
+    for result in (ox.compare(a, b, X), ox.diff(a, b), ox.check(a)):
+        for again in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
+            assert repr(again) == repr(result)
+            assert "text/html" in again._repr_mimebundle_()
+    assert b"Trace" not in pickle.dumps(ox.compare(a, b, X).rows)

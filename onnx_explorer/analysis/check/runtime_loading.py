@@ -13,6 +13,7 @@ from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.protos import copy_of, spell_default_domain
 from onnx_explorer.runtime.messages import node_named_in
 from onnx_explorer.runtime.narrowing import first_failing, first_nodes
 from onnx_explorer.runtime.options import Level
@@ -22,6 +23,7 @@ from onnx_explorer.scratch import Folder
 from onnx_explorer.steps import Steps, finish
 
 _MOST_PREPACKED = 500_000_000  # weight elements. Past that, a check could run out of memory.
+_UNREADABLE = ("external-data", "tensor-data")
 _LOWER_LEVELS: tuple[Level, ...] = ("extended", "basic")
 
 
@@ -40,7 +42,7 @@ class _Loader:
         self._prepacks = sum(math.prod(each.dims) for each in stored if each) <= _MOST_PREPACKED
 
     def failure(self, level: Level, proto: ModelProto | None = None) -> _Failure | None:
-        package = packaged(self._model, self._scratch, proto)
+        package = packaged(self._model, self._scratch, proto, respells=False)
         try:
             reason = worker.call(refusal, package, level, self._prepacks)
         except CrashError as crash:
@@ -69,11 +71,16 @@ def try_runtime(model: Model, findings: list[Finding]) -> tuple[bool, list[Findi
             return True, []
         failure = loader.failure("none")
     except Error:
-        return False, []  # A weight cannot be read, and a finding says so.
+        if any(each.code in _UNREADABLE for each in findings):
+            return False, []
+        raise  # Such as a full temporary folder, which says nothing about the model.
     if failure is None:
         return False, [_only_unoptimised(model, loader, optimised)]
     if failure.is_crash:
         return False, [_crash(loader, failure)]
+    respelled = copy_of(model.skeleton)
+    if spell_default_domain(respelled) and loader.failure("none", respelled) is None:
+        return False, [_misspelt_domain()]
     if has_errors(findings) or any(_explains(each, model, failure.reason) for each in findings):
         return False, []
     return False, list(_versions_too_new(model)) or [_refused(model, failure.reason)]
@@ -103,6 +110,12 @@ def _only_unoptimised(model: Model, loader: _Loader, failure: _Failure) -> Findi
     return Finding("warning", "optimiser-refuses", message, hint).at(node)
 
 
+def _misspelt_domain() -> Finding:
+    message = f'{_runtime_name()} refuses the model, because it spells the default domain "ai.onnx".'
+    hint = 'Spell it "" in nodes and opset imports, as ox.run does before it loads the model.'
+    return Finding("warning", "runtime-refuses", message, hint)
+
+
 def _crash(loader: _Loader, failure: _Failure) -> Finding:
     node = loader.culprit("none", failure)
     culprit = node.op_type if node else "model"
@@ -130,7 +143,6 @@ def _refused(model: Model, reason: str) -> Finding:
     opening = f"{_runtime_name()} refuses the model"
     missing = missing_kernel(model, reason)
     if missing:
-        return Finding("warning", "runtime-refuses", f"{opening}: {missing.cause}.", missing.hint).at(
-            missing.node
-        )
+        message = f"{opening}: {missing.cause}."
+        return Finding("warning", "runtime-refuses", message, missing.hint).at(missing.node)
     return Finding("warning", "runtime-refuses", f"{opening}: {reason}.").at(node_named_in(model, reason))

@@ -1,5 +1,6 @@
 """`ox.compare`."""
 
+import numbers
 import os
 from collections.abc import Mapping
 from pathlib import PurePath
@@ -55,7 +56,7 @@ def compare(
         raise Error(
             'Give a second model, or options for one side, such as b_options={"optimization": "all"}.'
         )
-    if not all(isinstance(each, int | float) and each >= 0 for each in (rtol, atol)):
+    if not all(_is_tolerance(each) for each in (rtol, atol)):
         raise Error(f"rtol={rtol!r} and atol={atol!r} will not do. Give numbers from 0 up.")
     _check_is_dict("a_options", a_options, '{"optimization": "all"}')
     _check_is_dict("b_options", b_options, '{"optimization": "all"}')
@@ -71,7 +72,7 @@ def compare(
     first = _opened(a)
     second = first if b is None else _opened(b)
     first_options = _options_of(a).updated(**{**common, **(a_options or {})})
-    second_options = _options_of(b).updated(**{**common, **(b_options or {})})
+    second_options = _options_of(a if b is None else b).updated(**{**common, **(b_options or {})})
     traces = []
     if feeds is None and shapes is None:
         traces = [each for each in (a, b) if isinstance(each, Trace)]
@@ -96,6 +97,10 @@ def compare(
     return with_progress(work, "Comparing")
 
 
+def _is_tolerance(given: object) -> bool:
+    return isinstance(given, numbers.Real) and float(given) >= 0
+
+
 def _check_is_dict(name: str, given: object, example: str) -> None:
     if not isinstance(given, Mapping | None):
         raise Error(f"{name} is a dict, such as {example}.")
@@ -105,11 +110,16 @@ def _opened(side: Side) -> Model | Mapping[str, Any]:
     if isinstance(side, Trace):
         return side.model
     if isinstance(side, Mapping):
+        for key in side:
+            if not isinstance(key, str):
+                raise Error(
+                    f"The recorded arrays have the key {key!r}. Name each by a value's id or a module's path."
+                )
         return side
     if isinstance(side, str | os.PathLike) and PurePath(side).suffix.lower() == ".npz":
         return read_arrays(side)
     return load(side)
 
 
-def _options_of(side: Side | None) -> Options:
+def _options_of(side: Side) -> Options:
     return side.request.options if isinstance(side, Trace) else UNOPTIMISED

@@ -58,6 +58,7 @@ class Row(Public):
     region: tuple[str, ...] = ()
     note: str = ""
     is_masked: bool = field(default=False, repr=False, compare=False)
+    is_blank: bool = field(default=False, repr=False, compare=False)  # an output with no number in it
     sides: Sides | None = field(default=None, repr=False, compare=False)
 
 
@@ -73,7 +74,10 @@ def percent(share: float | None) -> str:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
-    """`close` is True only if both sides ran as asked, and every output is within the tolerance."""
+    """`close` is True only if both sides ran as asked, and every output is within the tolerance.
+
+    Against recorded arrays it is about each value that has an array, and a finding names the outputs that have none.
+    """
 
     INTERFACE = ("model", "close", "rows", "culprits", "findings")
 
@@ -101,7 +105,11 @@ class Comparison(Shown):
             return f"Not close: the comparison is incomplete. It covers {plural(len(self.rows), 'value')}."
         verb = "is" if apart == 1 else "are"
         counts = f"{apart:,} of {plural(len(self.rows), 'value')} compared {verb} outside the tolerance"
-        return f"Close: {counts}." if self.close else f"Not close: {counts}."
+        if not self.close:
+            return f"Not close: {counts}."
+        if any(each.code in ("unmatched-outputs", "blank-outputs") for each in self.findings):
+            return f"Close as far as it goes: {counts}."
+        return f"Close: {counts}."
 
     def __repr__(self) -> str:
         lines = [f"{self.title}. {self.verdict}", *map(str, self.findings)]
@@ -137,4 +145,12 @@ def comparison_of(
             f"They lead only into a Softmax, so elements below {MASKED:,} on both sides count as equal."
         )
         findings.append(Finding("info", "masks-differ", message, ""))
+    blank = [repr(row.value) for row in rows if row.is_blank]
+    if blank:
+        message = (
+            f"On both sides, output {listing(blank, 3)} is empty or all NaN, so its agreement shows little."
+        )
+        findings.append(
+            Finding("warning", "blank-outputs", message, "Compare on feeds that give it numbers.")
+        )
     return Comparison(model, close and bool(rows) and not has_errors(findings), rows, tuple(findings), title)

@@ -9,7 +9,7 @@ from onnx_explorer.debug.compare.layouts import Part, layout_note, layout_of, te
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import nested
 from onnx_explorer.model.graph import Value
-from onnx_explorer.tensors.difference import Difference, difference
+from onnx_explorer.tensors.difference import Difference, difference, is_all_nan
 from onnx_explorer.tensors.dtypes import category, dtype_name
 from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.tensors.tensor import Tensor
@@ -51,6 +51,11 @@ class Counterpart(NamedTuple):
     def categories(self) -> set[str]:
         """Of its element types, such as "float"."""
         return {category(each.dtype) for each in self.tensors}
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has no element other than NaN."""
+        return all(map(is_all_nan, self.tensors))
 
     @property
     def type_names(self) -> str:
@@ -98,6 +103,10 @@ class Ruler(NamedTuple):
             sqnr=found.sqnr,
             note=note,
             is_masked=bool(found.masked),
+            is_blank=not found.changed
+            and value in value.graph.outputs
+            and value.graph.is_main
+            and own.is_blank,
             sides=Sides(*pair, owner) if pair else None,
         )
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from onnx_explorer.debug.compare.as_asked import unmet_options
 from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import OPTIMISED_OUTPUTS, whole_run
+from onnx_explorer.debug.compare.shared_feeds import differ
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.recorded import Recorded
@@ -48,12 +49,13 @@ def against_arrays(
     request = RunRequest.of(model, feeds, None, options)
     trace = yield from tracing(request.unoptimised())
 
-    match = _Match(trace.recorded, arrays, meanings, ruler)
+    match = _Match(trace.recorded, arrays, meanings, names, ruler)
     rows = {
         value: ruler.row(value, other, match.own(value, other), trace)
         for value, other in match.others.items()
     }
     findings = [*trace.findings, *unmet_options("The model", options, trace)]
+    findings += _other_inputs(arrays, input_keys, request, ruler)
     findings += yield from add_own_errors(rows, trace, match.others, ruler, request.unoptimised())
     if options.is_optimised and not has_errors(findings):
         findings += yield from _measure_optimised(rows, match.others, request, ruler)
@@ -79,9 +81,31 @@ def against_arrays(
         if ruler.is_reversed
         else f"{model.title} against recorded arrays"
     )
-    lacks_an_output = isinstance(arrays, Outputs) and bool(unmatched or uncovered)
-    is_close = not lacks_an_output and all(row.close for row in rows.values())
+    if isinstance(arrays, Outputs):
+        is_whole = not (unmatched or uncovered)
+    else:  # Hooks may record some outputs only. But an array that is left over may be the one that is lacking.
+        is_whole = not (unmatched and uncovered)
+    is_close = is_whole and all(row.close for row in rows.values())
     return comparison_of(model, is_close, rows.values(), findings, title)
+
+
+def _other_inputs(
+    arrays: Mapping[str, Any], input_keys: Mapping[Value, str], request: RunRequest, ruler: Ruler
+) -> Iterator[Finding]:
+    """Recorded inputs that are not the feeds."""
+    unequal = []
+    for value, key in input_keys.items():
+        if value.name not in request.feeds:
+            continue
+        recorded = Counterpart.as_stored(key, to_numpy(arrays[key]))
+        fed = Counterpart.as_stored(value.id, request.feeds[value.name])
+        if ruler.measure(value, recorded, fed).difference.outside:
+            unequal.append(repr(key))
+    if unequal:
+        message = f"The arrays were recorded with other values for {listing(unequal)} than the feeds have."
+        yield Finding(
+            "warning", "different-feeds", message, "Leave out the feeds to use the recorded inputs."
+        )
 
 
 def _measure_optimised(
@@ -122,14 +146,19 @@ class _Match:
     """Gives each traced value its array, in `others`. Of a module's several calls, the nearest is taken."""
 
     def __init__(
-        self, recorded: Recorded, arrays: Mapping[str, Any], meanings: Mapping[str, list[Value]], ruler: Ruler
+        self,
+        recorded: Recorded,
+        arrays: Mapping[str, Any],
+        meanings: Mapping[str, list[Value]],
+        names: Mapping[str, str],
+        ruler: Ruler,
     ) -> None:
-        self.folded: dict[
-            str, str
-        ] = {}  # a module's key, and that of the normalisation that is folded into it
+        # A module's key, and that of the normalisation that is folded into it.
+        self.folded: dict[str, str] = {}
         self.used: set[str] = set()
         self._recorded = recorded
         self._arrays = arrays
+        self._names = names
         self._ruler = ruler
         self._spare: dict[str, list[str]] = {}  # keys with no meaning, by the module around them
         for key in arrays:
@@ -144,8 +173,11 @@ class _Match:
                 claims.setdefault(self._nearest(traced, key), []).append(key)
         self.others = {value: self._chosen(value, claims[value]) for value in comparable if value in claims}
 
+    def _array(self, key: str) -> object:
+        return to_numpy(self._arrays[key])
+
     def _counterpart(self, key: str) -> Counterpart:
-        return Counterpart.as_stored(key, to_numpy(self._arrays[key]))
+        return Counterpart.as_stored(key, self._array(key))
 
     def own(self, value: Value, other: Counterpart) -> Counterpart:
         """The model's side of a value. Against recorded integers, a quantised one keeps its codes."""
@@ -167,7 +199,7 @@ class _Match:
 
     def _chosen(self, value: Value, keys: list[str]) -> Counterpart:
         """A module and its last child give one value, and so do a Conv and the BatchNorm that is folded into it."""
-        chosen = value.id if value.id in keys else keys[-1]
+        chosen = max(reversed(keys), key=lambda key: (key in self._names, key == value.id))
         for key in keys:
             normalisation = self._folded_into(value, key)
             if normalisation:
@@ -175,7 +207,7 @@ class _Match:
                 self.used.add(key)
         self.used.add(chosen)
         self.used.update(
-            key for key in keys if key != chosen and self._error(value, key) == self._error(value, chosen)
+            key for key in keys if key != chosen and not differ(self._array(key), self._array(chosen))
         )
         return self._counterpart(chosen)
 

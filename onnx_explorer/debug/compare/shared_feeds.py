@@ -54,14 +54,15 @@ def _for(value: Value, data: object) -> object:
 
 
 def different_feeds(own: Mapping[str, Any], shared: Mapping[str, Any]) -> Iterator[Finding]:
-    unequal = [repr(name) for name in {**own, **shared} if _differ(own.get(name), shared.get(name))]
+    unequal = [repr(name) for name in {**own, **shared} if differ(own.get(name), shared.get(name))]
     if unequal:
         message = f"The two traces were fed different values for {listing(unequal)}."
         hint = "That counts in the error so far, and not in what a node adds."
         yield Finding("warning", "different-feeds", message, hint)
 
 
-def _differ(a: object, b: object) -> bool:
+def differ(a: object, b: object) -> bool:
+    """Whether two stored values differ at all."""
     if a is b:
         return False
     left, right = Counterpart.as_stored("", a), Counterpart.as_stored("", b)

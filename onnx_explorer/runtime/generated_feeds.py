@@ -76,7 +76,8 @@ class _Maker:
         if shape is None and stated.shape is not None:
             shape = tuple(size if isinstance(size, int) else _LENGTH for size in stated.shape)
         if dtype is None or shape is None:
-            advice = "Pass feeds." if dtype is None else "Give its shape with shapes=."
+            is_a_tensor = dtype is not None and value.declared_type.HasField("tensor_type")
+            advice = "Give its shape with shapes=." if is_a_tensor else "Pass feeds."
             raise Error(
                 f"A feed cannot be generated for input {value.name!r}, which is {value.type or 'untyped'}. {advice}"
             )

@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
@@ -142,3 +144,10 @@ def test_a_report_that_a_full_disk_cut_is_an_error(tmp_path):
     (tmp_path / "report").write_text('[{"cat" : "Sess')
     with pytest.raises(ox.Error, match="TMPDIR"):
         timing._read_events(tmp_path / "report", tmp_path)
+
+
+def test_a_profile_is_pickled_and_copied_whole():
+    profile = ox.profile(ox.sample("digits"), runs=1)
+    said = profile.nodes, profile.groups, profile.fused, card_text(profile)
+    for other in (pickle.loads(pickle.dumps(profile)), copy.deepcopy(profile)):
+        assert (other.nodes, other.groups, other.fused, card_text(other)) == said

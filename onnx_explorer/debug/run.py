@@ -56,7 +56,7 @@ def run(
 
 
 def running(request: RunRequest) -> Steps[Outputs]:
-    lease = leased_package(request.model, request.options)
+    lease = leased_package(request.model_to_run, request.options)
     try:
         values, why_not_runtime = yield from worker.steps(
             run_whole, lease.package, request.options, request.feeds
@@ -91,7 +91,7 @@ def diagnosed(request: RunRequest, error: Error) -> Steps[Finding]:
 
 def _runtime_runs(request: RunRequest) -> Steps[bool]:
     options = request.options.updated(engine="onnxruntime")
-    lease = leased_package(request.model, options)
+    lease = leased_package(request.model_to_run, options)
     try:
         yield from worker.steps(run_whole, lease.package, options, request.feeds)
     except (CrashError, RefusedError, RunError):

@@ -12,6 +12,7 @@ from onnx import MapProto, OptionalProto, SequenceProto, TensorProto, TypeProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import to_numpy, unwrapped
+from onnx_explorer.formats.paths import absolute
 from onnx_explorer.formats.tensor_files import read_arrays, read_tensor
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model, once_per_model
@@ -68,9 +69,8 @@ def _by_name(model: Model, feeds: object) -> Mapping[str, Any]:
     if isinstance(feeds, Mapping):
         return feeds
     if isinstance(feeds, str | os.PathLike):
-        # Path's own methods raise for an unknown user, and for a name that is too long.
-        path = Path(os.path.expanduser(feeds))  # noqa: PTH111
-        if os.path.isdir(path):  # noqa: PTH112
+        path = absolute(feeds)
+        if os.path.isdir(path):  # noqa: PTH112  Path's raises for a name that is too long.
             return _test_data_set(model, path)
         if path.suffix.lower() not in (".npy", ".pb"):
             return _archive(model, path)

@@ -80,6 +80,11 @@ def test_a_feed_that_replaces_a_default_is_not_called_a_constant():
     assert "The feed for 'x'" in finding.message
 
 
+def test_a_default_does_not_pass_for_its_feed_in_a_limited_trace():
+    trace = traced("y = Add(x, w)", weights="float[1] w = {1}", values=["x", "y"], x=[1], w=[INF])
+    assert [each.value for each in trace.nonfinite()] == ["w"]
+
+
 def test_a_limited_trace_says_only_what_it_saw():
     nodes = "r = Sqrt(x)  t = Exp(r)  y = Neg(t)"
     (finding,) = traced(nodes, values=["t"], x=[-1]).nonfinite()

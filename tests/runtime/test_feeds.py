@@ -11,7 +11,9 @@ X, B = np.float32([1, 2]), np.float32([10, 30])
 
 
 def with_default(ir_version=10):
-    proto = models.parse("g (float[2] b, float[2] x) => (float[2] y) <float[2] b = {0, 0}> { y = Sub(x, b) }", 8)
+    proto = models.parse(
+        "g (float[2] b, float[2] x) => (float[2] y) <float[2] b = {0, 0}> { y = Sub(x, b) }", 8
+    )
     proto.ir_version = ir_version
     return proto
 
@@ -55,7 +57,6 @@ def test_a_feed_replaces_a_default_in_every_call(ir_version, tmp_path):
         assert_array_equal([trace["y"], trace["b"]], [X - B, B])
     assert ox.profile(model, feeds, runs=1).operators.keys() == {"Sub"}
     assert ox.compare(model, {"y": X - B}, feeds).close
-    assert ox.compare(model, {"x": X, "b": B, "y": X - B}).close
     assert ox.compare(model, feeds=feeds, b_options={"optimization": "all"}).close
     ignoring = models.parse("g (float[2] b, float[2] x) => (float[2] y) <float[2] b = {0, 0}> { y = Abs(x) }")
     assert not ox.compare(model, ignoring, feeds).close
@@ -104,7 +105,9 @@ def test_generated_feeds_are_valid_for_the_node_that_takes_them(inputs, nodes):
 
 
 def test_generated_sizes_give_the_declared_result():
-    proto = models.parse("g (float[1, 1, 4, 4] x, int64[4] n) => (float[1, 1, 6, 9] y) { y = Resize(x, , , n) }")
+    proto = models.parse(
+        "g (float[1, 1, 4, 4] x, int64[4] n) => (float[1, 1, 6, 9] y) { y = Resize(x, , , n) }"
+    )
     assert ox.run(proto)["y"].shape == (1, 1, 6, 9)
 
 

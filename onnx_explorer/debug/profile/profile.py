@@ -25,7 +25,7 @@ class Fusion(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Profile(Shown):
-    """Times are medians in seconds. `seconds` is a whole run with the profiler off; the kernels add up to about that.
+    """Times are medians in seconds. `seconds` is a whole run with the profiler off. Small kernels add up to more.
 
     `nodes` is by id, and the time of an If, Loop or call includes what is inside it. `operators` is by the
     kernels that really ran. `unattributed` is by the name of a kernel that no node could be found for.

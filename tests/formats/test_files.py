@@ -61,6 +61,7 @@ def test_a_name_that_is_not_utf8(tmp_path):
     path = tmp_path / "caf\udce9" / "caf\udce9.onnx"
     model = ox.save(weighted(), path)
     assert model.source.name == r"caf\udce9.onnx"
+    np.testing.assert_array_equal(ox.run(model, WEIGHT)["y"], 2 * WEIGHT)
     np.save(path.with_suffix(".npy"), WEIGHT)
     assert read_tensor(path.with_suffix(".npy")).name == r"caf\udce9"
     with pytest.raises(ox.Error, match="not UTF-8"):

@@ -106,7 +106,7 @@ def open_engine(package: Package, options: Options) -> Engine:
     try:
         return _evaluator(package, why)
     except UntrustedError as error:
-        raise UntrustedError(f"{error} ONNX Runtime does not load it either: {why}") from None
+        raise UntrustedError(f"{why} {error}") from None
     except RefusedError:
         raise RefusedError(f"{why} onnx's reference evaluator cannot load it either.") from None
 

@@ -58,7 +58,9 @@ class Evaluator:
         try:
             model = _without_functions(sort(package.model()))
             if objection := _objection(model, is_standing_in=bool(why_not_runtime)):
-                raise UntrustedError(f"onnx's reference evaluator was not run. {objection}")
+                raise UntrustedError(
+                    f"onnx's reference evaluator cannot be trusted with this model. {objection}"
+                )
             opset = model.opsets.get("", defs.onnx_opset_version())
             self._evaluator = ReferenceEvaluator(_self_contained(model), new_ops=mended_operators(opset))
         except UntrustedError:

@@ -106,9 +106,9 @@ def open_engine(package: Package, options: Options) -> Engine:
     try:
         return _evaluator(package, why)
     except UntrustedError as error:
-        raise UntrustedError(f"{why} {error}") from None
+        raise UntrustedError(f"{why.rstrip('.')}. {error}") from None
     except RefusedError:
-        raise RefusedError(f"{why} onnx's reference evaluator cannot load it either.") from None
+        raise RefusedError(f"{why.rstrip('.')}. onnx's reference evaluator cannot load it either.") from None
 
 
 def _evaluator(package: Package, why_not_runtime: str) -> Engine:

@@ -15,6 +15,7 @@ from onnx_explorer.tensors.dtypes import Array, dtype_of
 Step: TypeAlias = tuple[int, int]  # from one opset to the next, up or down
 
 _SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
+_BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "And", "Or", "Xor", "Equal", "Greater", "Less")
 _REDUCTIONS = [
     f"Reduce{each}" for each in ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare")
 ]
@@ -79,6 +80,34 @@ class Rewrite:
             return self.constant(np.array(number).astype(dtype))
 
 
+def _second_input_from_axis(rewrite: Rewrite, axis: int) -> str:
+    """From opset 7 on shapes are lined up at their ends, so one that begins at `axis` gets ones after it."""
+    second, rank = rewrite.needed_input(1), rewrite.rank
+    shape = rewrite.types.known(second).shape
+    if rank is None or shape is None:
+        raise refusal(rewrite.node, "opset 7 lines its inputs up otherwise, and their ranks are unknown")
+    start = axis + rank if axis < 0 else axis
+    added = list(range(len(shape), rank - start))
+    if not added or all(size == 1 for size in shape):
+        return second.name
+    return rewrite.add("Unsqueeze", second.name, axes=added)
+
+
+def _broadcasting_from_the_end(rewrite: Rewrite) -> None:
+    node = rewrite.node
+    second = rewrite.needed_input(1).name
+    if node.attribute("broadcast") and node.attribute("axis") is not None:
+        second = _second_input_from_axis(rewrite, node.int_attribute("axis", 0))
+    rewrite.add_itself(rewrite.data.name, second, broadcast=None, axis=None)
+
+
+def _slope_by_channel(rewrite: Rewrite) -> None:
+    """Before opset 7 a list of slopes has one for each channel."""
+    shape = rewrite.types.known(rewrite.needed_input(1)).shape
+    if shape is None or len(shape) == 1:
+        rewrite.add_itself(rewrite.data.name, _second_input_from_axis(rewrite, 1))
+
+
 def _softmax_along_one_axis(rewrite: Rewrite) -> None:
     """Before opset 13 it works on all axes from `axis` on, as one."""
     axis, rank, data = rewrite.node.int_attribute("axis", 1), rewrite.rank, rewrite.data.name
@@ -137,13 +166,9 @@ def _as_its_successor(rewrite: Rewrite) -> None:
     rewrite.nodes[-1].op_type = {"Upsample": "Resize", "Scatter": "ScatterElements"}[rewrite.node.op_type]
 
 
-def _resize_without_empty_sizes(rewrite: Rewrite) -> None:
-    """The converter drops the scales if there are sizes, even empty ones."""
-    sizes = rewrite.node.input_at(3)
+def _resize_without_dropped_mapping(rewrite: Rewrite) -> None:
     if rewrite.node.attribute("coordinate_transformation_mode") == "tf_half_pixel_for_nn":
         raise refusal(rewrite.node, 'opset 13 has no "tf_half_pixel_for_nn"')
-    if sizes and rewrite.types.known(sizes).shape == (0,):
-        rewrite.add_itself(*rewrite.inputs[:3])
 
 
 def _scan_with_or_without_batch(rewrite: Rewrite) -> None:
@@ -218,6 +243,7 @@ def _dropout_without_mask(rewrite: Rewrite) -> None:
 
 # A repair that adds no node leaves the step to the converter.
 REPAIRS: dict[Step, dict[str, Callable[[Rewrite], None]]] = {
+    (6, 7): dict.fromkeys(_BROADCASTING, _broadcasting_from_the_end) | {"PRelu": _slope_by_channel},
     (8, 9): {"Scan": _scan_with_or_without_batch},
     (9, 8): {"Scan": _scan_with_or_without_batch},
     (9, 10): {"Upsample": _as_its_successor, "Dropout": _dropout_without_mask},
@@ -228,7 +254,8 @@ REPAIRS: dict[Step, dict[str, Callable[[Rewrite], None]]] = {
         "Pad": _pad_with_inputs,
         "Scatter": _as_its_successor,
     },
-    (12, 13): dict.fromkeys(_SOFTMAXES, _softmax_along_one_axis) | {"Resize": _resize_without_empty_sizes},
+    (12, 13): dict.fromkeys(_SOFTMAXES, _softmax_along_one_axis)
+    | {"Resize": _resize_without_dropped_mapping},
     (13, 12): dict.fromkeys(_SOFTMAXES, _softmax_along_last_axes)
     | dict.fromkeys(("ReduceSum", "Split", "Squeeze", "Unsqueeze"), _argument_as_attribute),
     (18, 17): dict.fromkeys(_REDUCTIONS, _argument_as_attribute),

@@ -77,6 +77,23 @@ def test_resize_keeps_its_rounding(mode, scales):
     assert_same_results(parse(text % (", float[4] s", mode), 10), 13, s=factors)
 
 
+@pytest.mark.parametrize(
+    ("node", "formula"),
+    [
+        ("Sub<broadcast = 1>(x, z)", lambda x, z: x - z),
+        ("Sub<broadcast = 1, axis = 0>(x, z)", lambda x, z: x - z[:, None, None]),
+        ("Sub<broadcast = 1, axis = 1>(x, z)", lambda x, z: x - z[:, None]),
+        ("Mul<broadcast = 1, axis = 2>(x, z)", lambda x, z: x * z),
+        ("PRelu(x, z)", lambda x, z: np.where(x < 0, x * z[:, None], x)),
+    ],
+)
+def test_broadcasting_before_opset_7_keeps_its_axis(node, formula):
+    model = parse(f"g (float[3,3,3] x, float[3] z) => (float[3,3,3] y) {{ y = {node} }}", 6)
+    feeds = random_feeds(model)
+    converted = ox.edit.convert_opset(model, 13).to_proto()
+    assert_allclose(oracles.run(converted, feeds)["y"], formula(**feeds), 1e-6)
+
+
 KEPT = {
     "clip": (10, 13, "(float[9] x) => (float[9] y) { y = Clip<max = 0.5>(x) }"),
     "pad": (10, 13, "(double[2] x) => (double[5] y) { y = Pad<pads = [1, 2], value = 3.0>(x) }"),
@@ -188,6 +205,12 @@ REFUSED = {
         17,
         """(float[2] x, int64[1] a) => (float[?] y) <int64[2] p = {1, 1}>
         { t = Pad(x, p)  [it] y = Pad(t, p, , a) }""",
+    ),
+    "dropped mapping": (
+        11,
+        13,
+        """(float[1,2] x, float[0] r, float[2] s) => (float[?,?] y)
+        { [it] y = Resize<coordinate_transformation_mode = "tf_half_pixel_for_nn">(x, r, s) }""",
     ),
     "new operator": (20, 19, "(float[2] x) => (float[2] y) { t = Neg(x)  [it] y = Gelu(t) }"),
     "fed axes": (

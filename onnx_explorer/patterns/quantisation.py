@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.tensors.dtypes import DType, dtype_of
 from onnx_explorer.tensors.quantised import Dequantised
 
 # Operators that take (data, scale, zero point) in a row: where each triple starts, and its axis.
@@ -25,10 +26,16 @@ class Quantisation(NamedTuple):
     zero: Value | None
     axis: int = 1
     block: int = 0
+    dtype: DType | None = None  # of the real values, where a node asks for another than the scale's
 
 
 def quantisation_of(value: Value) -> Quantisation | None:
     """How a value is quantised. None if nothing in the graph says what real values it stands for."""
+    found = _scaling_of(value)
+    return found and found._replace(dtype=_dtype_asked_of(value))
+
+
+def _scaling_of(value: Value) -> Quantisation | None:
     maker = value.producer
     if maker and maker.first_output is value:
         if maker.op_type == "DynamicQuantizeLinear" and len(maker.outputs) == 3 and maker.outputs[1]:
@@ -42,13 +49,21 @@ def quantisation_of(value: Value) -> Quantisation | None:
     return None
 
 
+def _dtype_asked_of(value: Value) -> DType | None:
+    """The `output_dtype` of the first DequantizeLinear that reads it."""
+    for node in value.consumers:
+        if node.op_type == "DequantizeLinear" and node.inputs[0] is value:
+            return dtype_of(node.int_attribute("output_dtype", 0))
+    return None
+
+
 def real_values(weight: Value) -> Dequantised | None:
     """What a stored, quantised weight stands for, if its scale and zero point are stored too."""
     found = quantisation_of(weight)
     if found is None or not found.scale.is_constant or (found.zero and not found.zero.is_constant):
         return None
     zero = found.zero.tensor() if found.zero else None
-    return Dequantised(weight.tensor(), found.scale.tensor(), zero, found.axis, found.block)
+    return Dequantised(weight.tensor(), found.scale.tensor(), zero, found.axis, found.block, found.dtype)
 
 
 def _from_inputs(node: Node, scale_at: int, axis: int) -> Quantisation | None:

@@ -37,13 +37,13 @@ def rule_for(use: Use) -> Rule | None:
 
 def _expect(what: str, noun: str, found: int, needed: int) -> None:
     if found != needed:
-        raise ConflictError(f"Its {what} has {plural(found, noun)}, and needs {needed}")
+        raise ConflictError(f"Its {what} has {plural(found, noun)}, and needs {needed}", Fault.BODY)
 
 
 def _expect_same_element(a: Known, b: Known, what: str) -> None:
     if a.element and b.element and a.element != b.element:
         reason = f"{what} is both {element_name(a.element)} and {element_name(b.element)}"
-        raise ConflictError(reason, Fault.TYPE)
+        raise ConflictError(reason, Fault.ELEMENT)
 
 
 def _if(node: Node, _: Use, inputs: Inputs, enter: Enter) -> Flow:

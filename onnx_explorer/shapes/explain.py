@@ -25,14 +25,27 @@ _STOPS = {
         "No rule is known for the shapes of {op}, so its stored shapes were used unchecked.",
         "Run the model to confirm them.",
     ),
+    Stop.DISTRUSTED: (
+        "No rule is known for the shapes of {op}, and its stored shapes may be for other sizes.",
+        "Run the model to see them.",
+    ),
     Stop.CRASH: (
         "onnx's inference crashed on this {op}, so it was skipped.",
-        "The node is probably malformed: run ox.check.",
+        "Run ox.check, which may find a fault in it.",
     ),
     Stop.LIMIT: (
         "Bodies and calls nest or repeat too much to follow them past this {op}.",
-        "Look for a function that calls itself.",
+        "Run the model to see the shapes.",
     ),
+    Stop.RECURSION: (
+        "A function calls itself, so inference stops at this {op}.",
+        "Write the repetition as a Loop.",
+    ),
+}
+_HINTS = {
+    Fault.ELEMENT: "Insert a Cast, or correct the type where it arises.",
+    Fault.INDEX: "Correct the index, or the shape of the data.",
+    Fault.BODY: "Make the body's inputs and outputs match the node's.",
 }
 # onnx's wording, and ours.
 _PLAINER = (
@@ -109,11 +122,35 @@ def _conflict_finding(frame: Frame, node: Node, conflict: Conflict, names: Names
     message = (
         f"{node.op_type} cannot take ({_inputs_text(frame, node, names)}). {plain_reason(conflict.reason)}."
     )
-    if conflict.fault is Fault.TYPE:
-        hint = "Insert a Cast, or correct the type where it arises."
-        return Finding("error", "type-conflict", message, hint, node.id)
-    hint = "Correct the shape where it arises, or this node's attributes."
-    return Finding("error", "shape-conflict", message, hint, node.id)
+    code = "type-conflict" if conflict.fault in (Fault.ELEMENT, Fault.TYPE) else "shape-conflict"
+    return Finding("error", code, message, _conflict_hint(node, conflict), node.id)
+
+
+def _conflict_hint(node: Node, conflict: Conflict) -> str:
+    if conflict.fault in _HINTS:
+        return _HINTS[conflict.fault]
+    written = node.written_attributes()
+    words = set(re.findall(r"\w+", conflict.reason))
+    # Cast's "to" is a word of most sentences.
+    named = [repr(name) for name in written if name in words and name != "to"]
+    if named:
+        return f"Check its attribute {' and '.join(named)} against these inputs."
+    subject = "type" if conflict.fault is Fault.TYPE else "shape"
+    if written:
+        return f"Correct the {subject} where it arises, or this node's attributes."
+    return f"Correct the {subject} where it arises."
+
+
+def disputes(frame: Frame) -> Iterator[Finding]:
+    """A finding for each node whose output's shape depends on who is asked."""
+    for node, dispute in frame.disputes.items():
+        data, by_onnx, by_runtime = map(list, dispute)
+        message = (
+            f"For an input of {data}, this {node.op_type} gives {by_runtime} in ONNX Runtime "
+            f"and {by_onnx} by onnx's inference, so what differs is left unknown."
+        )
+        hint = "Run the model on the engine that you will use, to see its shape there."
+        yield Finding("warning", "disputed-shape", message, hint, node.id)
 
 
 def stops(frame: Frame, names: Names) -> Iterator[Finding]:
@@ -134,14 +171,14 @@ def stops(frame: Frame, names: Names) -> Iterator[Finding]:
 def _data_dependent(frame: Frame, names: Names) -> Iterator[Finding]:
     """Nodes that take only whole shapes and give one that is not."""
     for node in frame.graph.nodes:
-        if node in frame.stops or node in frame.conflicts:
+        if node in frame.stops or node in frame.conflicts or node in frame.disputes:
             continue
+        if node.callee:
+            continue  # The cause is reported inside the function.
         lost = [value for value in node.makes if not _is_whole(frame.get(value), names)]
         if lost and not any(_brings_unknown_sizes(frame.get(value), names) for value in node.needs):
             found = _type_text(frame.get(lost[0]), names)
-            message = (
-                f"The output of {node.op_type} is {found}: the rest cannot be known before the model runs."
-            )
+            message = f"The output of {node.op_type} is {found}: inference cannot work out the rest."
             hint = "Run the model to see it."
             yield Finding("info", "data-dependent-shape", message, hint, node.id, lost[0].id)
 

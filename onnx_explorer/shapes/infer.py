@@ -64,7 +64,7 @@ def inferring(
         except CrashError as crash:
             if crash.trace is None or len(skipped) >= _MOST_CRASHES:
                 raise Error(
-                    f"Shape inference crashed ({crash.cause}). The model is probably malformed: run ox.check."
+                    f"Shape inference crashed ({crash.cause}). Run ox.check, which may find a fault in the model."
                 ) from None
             skipped.add(crash.trace)
 

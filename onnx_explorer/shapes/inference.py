@@ -107,6 +107,7 @@ def _findings(top: Frame, names: Names) -> list[Finding]:
     findings: dict[tuple[str, str | None, str | None], Finding] = {}
     for frame in top.all():
         if frame.runs:
-            for finding in (*explain.conflicts(frame, names), *explain.stops(frame, names)):
+            found = *explain.conflicts(frame, names), *explain.disputes(frame), *explain.stops(frame, names)
+            for finding in found:
                 findings.setdefault((finding.code, finding.node, finding.value), finding)
     return list(findings.values())

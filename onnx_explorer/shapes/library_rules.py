@@ -11,9 +11,10 @@ import onnx
 from onnx import TypeProto, shape_inference
 
 from onnx_explorer.model.protos import opset_imports
+from onnx_explorer.model.schemas import formal_at
 from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import sizes
-from onnx_explorer.shapes.known import Inputs, Known
+from onnx_explorer.shapes.known import Inputs, Known, without_shapes
 from onnx_explorer.shapes.use import ConflictError, Fault, Use
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ _ONNX_ERRORS = (
     IndexError,
     MemoryError,
 )
-# onnx has one error for both types and shapes, so only its words tell them apart.
+# onnx has one error for types, shapes and attributes, so only its words tell them apart.
+_ABOUT_ELEMENTS = re.compile(r"(?:inconsistent type|unsupported type:) tensor\(")
 _ABOUT_TYPES = re.compile(r"TypeInferenceError|inconsistent type|unsupported type")
 
 
@@ -48,12 +50,36 @@ def ask_onnx(use: Use, inputs: Inputs, captured: Mapping[str, Known] | None = No
     try:
         found = shape_inference.infer_node_outputs(use.schema, use.node, types, data, opset_imports=imports)
     except _ONNX_ERRORS as error:
-        fault = Fault.TYPE if _ABOUT_TYPES.search(str(error)) else Fault.SHAPE
-        raise ConflictError(str(error), fault) from None
+        raise ConflictError(str(error), _fault_in(str(error), use, inputs)) from None
     outputs = [found.get(name) for name in use.node.output]
     if any(_has_negative_size(each) for each in outputs if each):
         raise ConflictError("An output would have a negative size")
     return [Known.of_type(each) for each in outputs]
+
+
+def _fault_in(complaint: str, use: Use, inputs: Inputs) -> Fault:
+    """What one of onnx's complaints is about."""
+    if _ABOUT_ELEMENTS.search(complaint) and _takes_only_tensors(use, inputs):
+        return Fault.ELEMENT
+    if not _ABOUT_TYPES.search(complaint):
+        return Fault.SHAPE
+    # onnx tags some faults of shapes as faults of types. Those go away with the shapes.
+    bare = [known and without_shapes(known) for known in inputs]
+    if bare != list(inputs):
+        try:
+            ask_onnx(use, bare)
+        except ConflictError:
+            return Fault.TYPE
+        return Fault.SHAPE
+    return Fault.TYPE
+
+
+def _takes_only_tensors(use: Use, inputs: Inputs) -> bool:
+    """Whether each input is a tensor, in a place where the operator takes one."""
+    assert use.schema
+    formals = [formal_at(use.schema.inputs, position) for position, known in enumerate(inputs) if known]
+    wants_tensors = all(each and any(name.startswith("tensor") for name in each.types) for each in formals)
+    return bool(formals) and wants_tensors and not any(known.container for known in inputs if known)
 
 
 def _has_negative_size(proto: TypeProto) -> bool:
@@ -137,20 +163,20 @@ def _size_from_ir(dim: "int | onnx_ir.SymbolicDim") -> Dim:
 
 def confirmed(use: Use, inputs: Inputs, claims: list[Known]) -> list[Known]:
     """What is left of the claims after trying them at a few sizes. Where onnx has no answer, they stand."""
-    symbols = _symbols_in(inputs)
+    symbols = symbols_in(inputs)
     if not symbols:
         return claims
     for first, step in _PROBES:
         values = {name: first + step * index for index, name in enumerate(symbols)}
         try:
-            answers = ask_onnx(use, [known and _with_numbers(known, values) for known in inputs])
+            answers = ask_onnx(use, [known and with_numbers(known, values) for known in inputs])
             claims = [_agreed(claim, answer, values) for claim, answer in zip(claims, answers, strict=True)]
         except (ConflictError, ArithmeticError):
             continue  # The node cannot run at these sizes.
     return claims
 
 
-def _symbols_in(inputs: Inputs) -> list[str]:
+def symbols_in(inputs: Inputs) -> list[str]:
     symbols: set[str] = set()
     for known in filter(None, inputs):
         for number in (*(known.shape or ()), *(known.contents or ())):
@@ -159,14 +185,15 @@ def _symbols_in(inputs: Inputs) -> list[str]:
     return sorted(symbols)
 
 
-def _with_numbers(known: Known, values: Mapping[str, int]) -> Known:
-    """With each symbol at its value. Raises ArithmeticError if that makes no tensor with elements."""
+def with_numbers(known: Known, values: Mapping[str, int]) -> Known:
+    """With each symbol at its value. Raises ArithmeticError if that leaves an axis empty."""
 
     def evaluated(number: T) -> T | int:
         return sizes.evaluate(number, values) if isinstance(number, str) else number
 
     plain = known.with_sizes(evaluated)
-    if any(size <= 0 for size in plain.static_shape):
+    pairs = zip(known.shape or (), plain.static_shape, strict=False)
+    if any(isinstance(before, str) and after <= 0 for before, after in pairs):
         raise ArithmeticError
     if known.contents is None:
         return plain

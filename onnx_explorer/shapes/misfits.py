@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from onnx_explorer.model.value_types import Dim, Shape
 from onnx_explorer.shapes.known import Inputs, Known, input_at
-from onnx_explorer.shapes.use import Conflict, Settings
+from onnx_explorer.shapes.use import Conflict, Fault, Settings
 
 # From a node's attributes, inputs and first output to the reasons why it cannot run.
 Rule: TypeAlias = Callable[[Settings, Inputs, Known], Iterator[str]]
@@ -92,5 +92,7 @@ def misfit(op_type: str, settings: Settings, inputs: Inputs, output: Known) -> C
     # ONNX Runtime's optimiser moves the channels of a QLinearConv to the end.
     if op_type not in _RULES or "channels_last" in settings:
         return None
-    reasons = _RULES[op_type](settings, inputs, output)
-    return next(map(Conflict, reasons), None)
+    reason = next(_RULES[op_type](settings, inputs, output), None)
+    if reason is None:
+        return None
+    return Conflict(reason, Fault.INDEX if op_type == "Gather" else Fault.SHAPE)

@@ -1,6 +1,6 @@
-"""Our own rules for broadcasting, Slice, Pad, Expand and ConstantOfShape.
+"""Our own rules for broadcasting, Concat, Slice, Pad, Expand and ConstantOfShape.
 
-On symbolic sizes, onnx is silent about these, and onnx-shape-inference guesses or gives up.
+On symbolic sizes, onnx is silent about these, and onnx-shape-inference guesses, gives up or crawls.
 """
 
 import functools
@@ -21,9 +21,6 @@ _MATRIX_INPUTS = {
     "MatMul": (0, 1),
     "MatMulInteger": (0, 1),
     "QLinearMatMul": (0, 3),
-    "FusedMatMul": (0, 1),
-    "DynamicQuantizeMatMul": (0, 1),
-    "MatMulIntegerToFloat": (0, 1),
 }
 
 
@@ -87,6 +84,17 @@ def _constant_of_shape(_: Settings, inputs: Inputs) -> Shape:
     return _as_shape(inputs[0])
 
 
+def _concat(settings: Settings, inputs: Inputs) -> Shape:
+    shapes = [each.shape for each in inputs if each and each.shape is not None]
+    axis = settings["axis"]
+    shape = list(shapes[0])
+    if len(shapes) == len(inputs):
+        shape[axis] = functools.reduce(sizes.add, [each[axis] for each in shapes])
+    else:
+        shape[axis] = None
+    return tuple(shape)
+
+
 def _expand(_: Settings, inputs: Inputs) -> Shape | None:
     data = inputs[0]
     if data is None or data.shape is None:
@@ -110,12 +118,14 @@ def _slice(settings: Settings, inputs: Inputs) -> Shape | None:
 
 def _slice_length(size: Size, start: Size, end: Size, step: int) -> Size | None:
     if step > 0:
-        limits: tuple[int, Size | None] = 0, size
-    else:
-        limits = -1, sizes.subtract(size, 1)
-        start, end = end, start
-    first = _clamped(start, size, *limits)
-    last = _clamped(end, size, *limits)
+        first = _clamped(start, size, 0, size)
+        last = _clamped(end, size, 0, size)
+    else:  # Unlike Python's, a start before the beginning stands for the first element.
+        highest = sizes.subtract(size, 1)
+        first = _clamped(end, size, -1, highest)
+        last = _clamped(start, size, -1, highest)
+        if not sizes.at_least(start, 0):
+            last = sizes.maximum(last, sizes.minimum(0, highest))
     extent = sizes.maximum(sizes.subtract(last, first), 0)
     if abs(step) == 1:
         return extent
@@ -149,6 +159,7 @@ def _pad(settings: Settings, inputs: Inputs) -> Shape | None:
 
 
 OPERATORS: dict[str, Callable[[Settings, Inputs], Shape | None]] = {
+    "Concat": _concat,
     "Pad": _pad,
     "Slice": _slice,
     "Expand": _expand,

@@ -2,6 +2,7 @@
 
 onnx answers first, and onnx-shape-inference fills in what it leaves open. A symbolic answer from either
 stands only if it agrees with onnx at a few plain sizes. A few operators have rules in `own_rules.py`.
+A size that ONNX Runtime's kernel would contradict is left open, by `disputes.py`.
 """
 
 import math
@@ -10,12 +11,14 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from onnx_explorer.model.schemas import Option, Schema
+from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes import own_rules
+from onnx_explorer.shapes.disputes import Dispute, undisputed
 from onnx_explorer.shapes.known import Inputs, Known
 from onnx_explorer.shapes.library_rules import ask_onnx, ask_symbolic, confirmed
 from onnx_explorer.shapes.misfits import misfit
 from onnx_explorer.shapes.small_tensors import contents_of
-from onnx_explorer.shapes.stand_ins import substitute_for
+from onnx_explorer.shapes.stand_ins import Substitute, substitute_for
 from onnx_explorer.shapes.use import Conflict, ConflictError, Settings, Use
 
 
@@ -25,13 +28,13 @@ class Outcome(NamedTuple):
     outputs: tuple[Known, ...]
     conflict: Conflict | None = None
     has_rule: bool = True
+    dispute: Dispute | None = None
 
 
 def outcome_of(use: Use, inputs: Inputs) -> Outcome:
     substitute = substitute_for(use, inputs)
     if substitute:
-        found = outcome_of(substitute.use, substitute.inputs)
-        return found._replace(outputs=tuple(Known(substitute.element, each.shape) for each in found.outputs))
+        return _outcome_by(substitute)
 
     node = use.node
     inputs = _as_the_standard_wants(node.op_type, inputs)
@@ -47,7 +50,10 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
 
     settings = use.settings()
     is_standard = not node.domain and use.schema is not None
-    if is_standard and node.op_type in own_rules.OPERATORS and _is_open(outputs[0]):
+    if is_standard and node.op_type == "Slice" and not outputs[0].is_static:
+        # In opset 10, onnx gives a sliced axis the name that it had before.
+        outputs[0] = Known(outputs[0].element, _sliced_shape(settings, inputs, outputs[0]))
+    elif is_standard and node.op_type in own_rules.OPERATORS and _is_open(outputs[0]):
         shape = own_rules.output_shape(node.op_type, settings, inputs)
         outputs[0] = _filled(outputs[0], Known(shape=shape))
     elif any(_is_open(each) for each, name in zip(outputs, node.output, strict=True) if name):
@@ -58,8 +64,25 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
             return Outcome(tuple(outputs), has_rule=False)
 
     if is_standard and outputs:
-        return _examined(node.op_type, settings, inputs, outputs)
+        outputs, dispute = undisputed(use, inputs, outputs)
+        return _examined(node.op_type, settings, inputs, outputs)._replace(dispute=dispute)
     return Outcome(tuple(outputs))
+
+
+def _outcome_by(substitute: Substitute) -> Outcome:
+    found = outcome_of(substitute.use, substitute.inputs)
+    outputs = [
+        Known(substitute.element, each.shape and substitute.laid_out(each.shape)) for each in found.outputs
+    ]
+    dispute = found.dispute and Dispute(*map(substitute.laid_out, found.dispute))
+    return found._replace(outputs=tuple(outputs), dispute=dispute)
+
+
+def _sliced_shape(settings: Settings, inputs: Inputs, by_onnx: Known) -> Shape | None:
+    shape = own_rules.output_shape("Slice", settings, inputs)
+    if shape is None and by_onnx.shape is not None:
+        return (None,) * len(by_onnx.shape)
+    return shape
 
 
 def _as_the_standard_wants(op_type: str, inputs: Inputs) -> Inputs:

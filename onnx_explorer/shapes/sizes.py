@@ -23,6 +23,7 @@ SYMBOL = re.compile(r"\b[su]\d+\b")
 _OURS = re.compile(r"(?:[su]\d+|\d+|floor|ceiling|Max|Min|Mod|[-+*/(), ])+")
 _UNKNOWN = re.compile(r"\bu\d")
 _LONGEST = 160  # Past this an expression helps nobody, and SymPy crawls.
+_MOST_BROADCAST_SYMBOLS = 8  # SymPy's Max compares each term with every other.
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
@@ -163,6 +164,8 @@ def broadcast(a: Size | None, b: Size | None) -> Size | None:
         return a
     if a is None or b is None or depends_on_data(a) or depends_on_data(b):
         return None  # One may be 0, and then the result is not the larger.
+    if len(set(SYMBOL.findall(f"{a} {b}"))) > _MOST_BROADCAST_SYMBOLS:
+        return None
     return maximum(a, b)
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 from onnx import NodeProto, TensorProto
 
 from onnx_explorer.model.schemas import standard_schema
+from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes.known import Inputs, Known, input_at
-from onnx_explorer.shapes.use import Use
+from onnx_explorer.shapes.use import Settings, Use
 
 _OPSET = 18
 
@@ -29,12 +30,19 @@ _STAND_INS = {
         "DynamicQuantizeMatMul": _StandIn("MatMul", (0, 1)),
         "FusedConv": _StandIn("Conv", (0, 1)),
         "FusedGemm": _StandIn("Gemm", (0, 1)),
+        "FusedMatMul": _StandIn("MatMul", (0, 1)),
         "GridSample": _StandIn("GridSample", (0, 1)),
         "Inverse": _SAME,
         "MatMulInteger16": _StandIn("MatMul", (0, 1), typed_like=None, element=TensorProto.INT32),
         "MatMulIntegerToFloat": _StandIn("MatMul", (0, 1), typed_like=2),
         "QGemm": _StandIn("Gemm", (0, 3), typed_like=8),
+        "QLinearAdd": _StandIn("Add", (0, 3)),
+        "QLinearAveragePool": _StandIn("AveragePool"),
+        "QLinearConv": _StandIn("Conv", (0, 3)),
+        "QLinearGlobalAveragePool": _StandIn("GlobalAveragePool"),
+        "QLinearMul": _StandIn("Mul", (0, 3)),
         "QuantizeLinear": _StandIn("Identity", typed_like=2, element=TensorProto.UINT8),
+        "TransposeMatMul": _StandIn("MatMul", (0, 1)),
         "Trilu": _SAME,
     },
 }
@@ -46,6 +54,13 @@ class Substitute(NamedTuple):
     use: Use
     inputs: Inputs
     element: int
+    has_channels_last: bool
+
+    def laid_out(self, shape: Shape) -> Shape:
+        """The shape of the standard node's data, as the real node has it."""
+        if self.has_channels_last:
+            return (*shape[:1], *shape[2:], *shape[1:2])
+        return shape
 
 
 def substitute_for(use: Use, inputs: Inputs) -> Substitute | None:
@@ -61,7 +76,34 @@ def substitute_for(use: Use, inputs: Inputs) -> Substitute | None:
         attribute=[each for each in use.node.attribute if each.name in schema.attributes],
     )
     floats = [_as_float(stand_in, inputs, at) for at in stand_in.inputs]
-    return Substitute(Use(node, schema, {"": _OPSET}), floats, _output_element(stand_in, inputs))
+    settings = use.settings()
+    has_channels_last = bool(settings.get("channels_last"))
+    if has_channels_last:
+        floats[0] = _with_channels_first(floats[0])
+    if stand_in.op_type == "MatMul":
+        floats = [_as_multiplied(known, side, settings) for known, side in zip(floats, "AB", strict=True)]
+    standard = Use(node, schema, {"": _OPSET})
+    return Substitute(standard, floats, _output_element(stand_in, inputs), has_channels_last)
+
+
+def _with_channels_first(data: Known) -> Known:
+    if data.shape is None or len(data.shape) < 2:
+        return data
+    batch, *sizes, channels = data.shape
+    return data._replace(shape=(batch, channels, *sizes))
+
+
+def _as_multiplied(matrix: Known, side: str, settings: Settings) -> Known:
+    """One side of a FusedMatMul after its transposes. With transBatch, the rows are stored before the batch."""
+    if matrix.shape is None or len(matrix.shape) < 2:
+        return matrix
+    if settings.get(f"transBatch{side}"):
+        rows, *batch, columns = matrix.shape
+    else:
+        *batch, rows, columns = matrix.shape
+    if settings.get(f"trans{side}"):
+        rows, columns = columns, rows
+    return matrix._replace(shape=(*batch, rows, columns))
 
 
 def _as_float(stand_in: _StandIn, inputs: Inputs, position: int) -> Known:

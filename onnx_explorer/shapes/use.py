@@ -27,7 +27,10 @@ class Fault(Enum):
     """What a conflict is about."""
 
     SHAPE = auto()
-    TYPE = auto()
+    ELEMENT = auto()  # A tensor has the wrong element type.
+    TYPE = auto()  # Any other fault of types, such as a sequence for a tensor.
+    INDEX = auto()
+    BODY = auto()  # A body has the wrong number of inputs or outputs.
     MISUSE = auto()  # The node does not fit its schema, whatever its inputs are.
 
 

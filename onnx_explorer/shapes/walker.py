@@ -16,6 +16,7 @@ from onnx_explorer.model.traversal import running_order
 from onnx_explorer.model.usage import misuses
 from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import control, sizes
+from onnx_explorer.shapes.disputes import Dispute
 from onnx_explorer.shapes.known import Inputs, Known, input_at, without_shapes
 from onnx_explorer.shapes.library_rules import ask_onnx
 from onnx_explorer.shapes.rules import Outcome, outcome_of
@@ -31,8 +32,10 @@ class Stop(Enum):
 
     NO_RULE = auto()
     STORED = auto()  # There is no rule, and the shapes that the file stores were taken on trust.
+    DISTRUSTED = auto()  # There is no rule, and the shapes that the file stores may be stale.
     CRASH = auto()
     LIMIT = auto()
+    RECURSION = auto()
 
 
 @dataclass
@@ -48,6 +51,7 @@ class Frame:
     inner: "dict[Node, list[Frame]]" = field(default_factory=dict)
     repeats: dict[Node, Dim] = field(default_factory=dict)  # how often a node runs its body
     conflicts: dict[Node, Conflict] = field(default_factory=dict)
+    disputes: dict[Node, Dispute] = field(default_factory=dict)
     stops: dict[Node, Stop] = field(default_factory=dict)
 
     def get(self, value: Value) -> Known:
@@ -114,6 +118,7 @@ class Walker:
         self._skipped = skipped
         self._trust_stored = trust_stored
         self._outcomes: dict[object, Outcome] = {}
+        self._open_calls: list[Function] = []
 
     def walk(self, frame: Frame, inputs: Sequence[Known]) -> Frame:
         """Fill in a frame from what is known of its graph's inputs, and return it."""
@@ -156,7 +161,8 @@ class Walker:
         if not (node.bodies or node.callee):
             return self._by_rule(frame, node, inputs)
         if self._visits_left < 0 or frame.depth > _MOST_CALL_DEPTH:
-            frame.stops[node] = Stop.LIMIT
+            is_recursive = len(set(self._open_calls)) < len(self._open_calls)
+            frame.stops[node] = Stop.RECURSION if is_recursive else Stop.LIMIT
             return ()
         if node.callee:
             return self._through_call(frame, node, node.callee, inputs)
@@ -172,6 +178,8 @@ class Walker:
             outcome = self._outcomes[key] = _work_out(node, frame.attributes, inputs)
         if outcome.conflict:
             frame.conflicts[node] = outcome.conflict
+        if outcome.dispute:
+            frame.disputes[node] = outcome.dispute
         if outcome.has_rule:
             return outcome.outputs
         return self._as_stored(frame, node)
@@ -179,15 +187,17 @@ class Walker:
     def _as_stored(self, frame: Frame, node: Node) -> Sequence[Known]:
         """For a node with no rule: what the file says of its outputs."""
         stored = [self.declared(value) if value else Known() for value in node.outputs]
-        if not self._trust_stored:
-            stored = list(map(without_shapes, stored))
-        has_shapes = any(each.shape is not None for each in stored)
-        frame.stops[node] = Stop.STORED if has_shapes else Stop.NO_RULE
-        return stored
+        if all(each.shape is None for each in stored):
+            frame.stops[node] = Stop.NO_RULE
+        else:
+            frame.stops[node] = Stop.STORED if self._trust_stored else Stop.DISTRUSTED
+        return stored if self._trust_stored else list(map(without_shapes, stored))
 
     def _through_call(self, frame: Frame, node: Node, callee: Function, inputs: Inputs) -> Sequence[Known]:
         call = Frame(callee, None, node.attributes_in_force(frame.attributes), frame.depth + 1)
+        self._open_calls.append(callee)
         self.walk(call, [each or Known() for each in inputs])
+        self._open_calls.pop()
         frame.inner[node] = [call]
         frame.repeats[node] = 1
         return call.results
@@ -200,12 +210,13 @@ class Walker:
             return last_passes[body].results
 
         try:
-            return _control_flow(frame, node, inputs, enter)
+            outputs = _control_flow(frame, node, inputs, enter)
         except ConflictError as error:
             frame.conflicts[node] = error.conflict
             return ()
         finally:
             frame.inner[node] = list(last_passes.values())
+        return self._as_stored(frame, node) if outputs is None else outputs
 
     def _walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
         """`arguments` is None for a body that never runs."""
@@ -228,8 +239,8 @@ def _work_out(node: Node, call: CallAttributes, inputs: Inputs) -> Outcome:
     return outcome_of(use, inputs)
 
 
-def _control_flow(frame: Frame, node: Node, inputs: Inputs, enter: control.Enter) -> Sequence[Known]:
-    """The outputs of a node with bodies. With no rule of ours, onnx's gives their element types."""
+def _control_flow(frame: Frame, node: Node, inputs: Inputs, enter: control.Enter) -> Sequence[Known] | None:
+    """The outputs of a node with bodies. With no rule of ours, onnx's gives their element types, or None."""
     use = _use_of(node, frame.attributes)
     rule = control.rule_for(use)
     if rule and use.schema and not _is_misused(use):
@@ -243,5 +254,4 @@ def _control_flow(frame: Frame, node: Node, inputs: Inputs, enter: control.Enter
         captured = {value.name: frame.get(value) for body in node.bodies for value in body.captured}
         with contextlib.suppress(ConflictError):
             return list(map(without_shapes, ask_onnx(use, inputs, captured)))
-    frame.stops[node] = Stop.NO_RULE
-    return ()
+    return None

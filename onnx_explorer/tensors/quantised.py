@@ -3,16 +3,30 @@
 import numpy as np
 
 from onnx_explorer.errors import Error
-from onnx_explorer.tensors.dtypes import Array, as_real
+from onnx_explorer.tensors.dtypes import Array, DType, as_real
 from onnx_explorer.tensors.exact import exact
 from onnx_explorer.tensors.tensor import Tensor, Window, divide_up
 
+_HALF_TYPES = ("float16", "bfloat16")
+
 
 class Dequantised(Tensor):
-    """(stored − zero point) × scale, with one scale for the tensor, for each index on `axis`, or per block."""
+    """(stored − zero point) × scale, with one scale for the tensor, for each index on `axis`, or per block.
 
-    def __init__(self, stored: Tensor, scale: Tensor, zero: Tensor | None, axis: int, block: int = 0) -> None:
-        dtype = np.dtype(np.float16 if scale.dtype == np.float16 else np.float32)
+    A stack of matrices may have its own scales for each matrix. The result has the scale's type, or `dtype`.
+    """
+
+    def __init__(
+        self,
+        stored: Tensor,
+        scale: Tensor,
+        zero: Tensor | None,
+        axis: int,
+        block: int = 0,
+        dtype: DType | None = None,
+    ) -> None:
+        if dtype is None:
+            dtype = scale.dtype if scale.dtype.name in _HALF_TYPES else np.dtype(np.float32)
         super().__init__(stored.name, dtype, stored.shape)
         self._stored = stored
         self._scale = scale
@@ -30,9 +44,17 @@ class Dequantised(Tensor):
         if not 0 <= self._axis < len(self.shape):
             return False
         if self._block <= 0:
-            return shape == (self.shape[self._axis],)
+            return shape == (self.shape[self._axis],) or self._is_per_matrix(shape)
         expected = list(self.shape)
         expected[self._axis] = divide_up(self.shape[self._axis], self._block)
+        return list(shape) == expected
+
+    def _is_per_matrix(self, shape: tuple[int, ...]) -> bool:
+        """Such as [D, 1, N] for the columns of [D, K, N], which QLinearMatMul takes."""
+        if len(shape) != len(self.shape) or len(shape) < 2 or self._axis < len(shape) - 2:
+            return False
+        expected = [*self.shape[:-2], 1, 1]
+        expected[self._axis] = self.shape[self._axis]
         return list(shape) == expected
 
     @property
@@ -44,12 +66,18 @@ class Dequantised(Tensor):
         each = "index"
         if self._block > 0:
             each = f"block of {self._block}"
-        return f"real = (stored − zero point) × scale, with a scale for each {each} on axis {self._axis}"
+        rule = f"real = (stored − zero point) × scale, with a scale for each {each} on axis {self._axis}"
+        if self._block <= 0 and len(self._scale.shape) > 2:
+            return f"{rule} of each matrix"
+        return rule
 
     def _spread(self, part: Tensor, window: Window) -> Array:
         """The values of the scale or zero point, ready to broadcast over the window."""
         if part.size == 1:
             return as_real(part.numpy()).reshape(())
+        if self._block <= 0 and len(part.shape) > 1:
+            own = [range(1) if size == 1 else span for size, span in zip(part.shape, window, strict=True)]
+            return as_real(part.read(tuple(own)))
         along = window[self._axis]
         if self._block <= 0:
             later_axes = [1] * (len(window) - self._axis - 1)

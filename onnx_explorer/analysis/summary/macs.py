@@ -118,7 +118,7 @@ def _matmul(sizes: _Sizes) -> int:
     left = sizes.input(0)
     summed_axis = -1
     if len(left) > 1 and sizes.setting("transA"):
-        summed_axis = -2
+        summed_axis = 0 if sizes.setting("transBatchA") else -2
     return math.prod(sizes.output) * left[summed_axis]
 
 
@@ -188,6 +188,7 @@ _FORMULAS: dict[str, Formula] = {
     "MatMulBnb4": _matmul,
     "QLinearMatMul": _matmul,
     "FusedMatMul": _matmul,
+    "TransposeMatMul": _matmul,
     "DynamicQuantizeMatMul": _matmul,
     "Gemm": _matmul,
     "QGemm": _matmul,

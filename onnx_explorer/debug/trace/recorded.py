@@ -125,7 +125,7 @@ class Recorded:
         if how is None or scale is None:
             return [tensor]
         try:
-            return [Dequantised(tensor, scale, self.tensor(how.zero, place), how.axis, how.block)]
+            return [Dequantised(tensor, scale, self.tensor(how.zero, place), how.axis, how.block, how.dtype)]
         except Error:
             return []
 

@@ -145,8 +145,9 @@ def disputes(frame: Frame) -> Iterator[Finding]:
     """A finding for each node whose output's shape depends on who is asked."""
     for node, dispute in frame.disputes.items():
         data, by_onnx, by_runtime = map(list, dispute)
+        subject = f"For an input of {data}, this" if data else "This"
         message = (
-            f"For an input of {data}, this {node.op_type} gives {by_runtime} in ONNX Runtime "
+            f"{subject} {node.op_type} gives {by_runtime} in ONNX Runtime "
             f"and {by_onnx} by onnx's inference, so what differs is left unknown."
         )
         hint = "Run the model on the engine that you will use, to see its shape there."

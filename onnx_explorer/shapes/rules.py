@@ -13,6 +13,7 @@ from onnx import TensorProto
 from onnx_explorer.model.schemas import Option, Schema
 from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes import own_rules
+from onnx_explorer.shapes.attention_caches import with_real_caches
 from onnx_explorer.shapes.disputes import Dispute, undisputed
 from onnx_explorer.shapes.known import Inputs, Known
 from onnx_explorer.shapes.library_rules import ask_onnx, ask_symbolic, confirmed
@@ -110,7 +111,7 @@ def _symbolic_claims(use: Use, inputs: Inputs) -> list[Known] | None:
     claims = ask_symbolic(use, inputs)
     if claims and has_onnx_rule:
         return confirmed(use, inputs, claims)
-    return claims
+    return claims and with_real_caches(use, inputs, claims)
 
 
 def _hides_an_option(schema: Schema, inputs: Inputs) -> bool:

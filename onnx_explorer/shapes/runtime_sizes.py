@@ -1,9 +1,11 @@
 """The shapes that ONNX Runtime's kernels give, for the nodes where onnx's inference can give another."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
+from onnx import TensorProto
 
 from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes import own_rules
@@ -127,6 +129,14 @@ def _slice(settings: Settings, inputs: Inputs) -> Shape | None:
     return own_rules.output_shape("Slice", settings, [data, starts, ends._replace(contents=bounds), *rest])
 
 
+def _range(_: Settings, inputs: Inputs) -> Shape | None:
+    """It counts the steps in float64. onnx rounds on the way."""
+    if inputs[0] is None or inputs[0].element != TensorProto.FLOAT:
+        return None
+    (start,), (limit,), (delta,) = map(_elements, inputs)
+    return (max(0, math.ceil((limit - start) / delta)),)
+
+
 def _squeeze(settings: Settings, inputs: Inputs) -> Shape | None:
     """It takes an empty list of axes as all of size 1. onnx takes it as none."""
     axes = input_at(inputs, 1)
@@ -140,6 +150,7 @@ RULES: dict[str, Rule] = {
     "LpPool": _pool,
     "MaxPool": _pool,
     "ConvTranspose": _conv_transpose,
+    "Range": _range,
     "Resize": _resize,
     "Upsample": _resize,
     "Slice": _slice,

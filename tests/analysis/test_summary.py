@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -61,3 +64,10 @@ def test_sizes_that_the_model_cannot_take_are_named():
     words = repr(ox.summary(ox.sample("digits"), {"image": [1, 1, 16, 16]}))
     assert "cannot run at these sizes. At node 'classify'" in words
     assert "image: float32[1, 1, 16, 16]" in words
+
+
+def test_a_summary_can_be_pickled_and_copied():
+    summary = ox.summary(ox.sample("transformer"), {"seq": 5})
+    expected = repr(summary), summary.groups, summary.cost(summary.model.nodes)
+    for other in (pickle.loads(pickle.dumps(summary)), copy.deepcopy(summary)):
+        assert (repr(other), other.groups, other.cost(other.model.nodes)) == expected

@@ -109,6 +109,62 @@ def test_usual_nodes_keep_their_formula(node):
     assert not inferred.findings
 
 
+def test_a_range_of_floats_has_the_runs_length_or_none():
+    rng, disputed = random.Random(0), 0
+    for _ in range(60):
+        start, delta = rng.choice((0, 0.1, 0.3, 1, -1)), rng.choice((0.1, 0.2, 0.3, 0.7, 0.01))
+        limit = round(start + delta * rng.randint(1, 30), 3)
+        constants = f"float a = {{{start}}}, float b = {{{limit}}}, float d = {{{delta}}}"
+        model = models.parse(f"g () => (y) <{constants}> {{ y = Range(a, b, d) }}", 18)
+        (real,) = ort.InferenceSession(model.SerializeToString()).run(None, {})
+        shape = ox.infer_shapes(model).outputs[0].shape
+        assert shape in (real.shape, (None,)), constants
+        disputed += shape == (None,)
+    assert 0 < disputed < 10
+
+
+def ones(*shape, dtype=np.float32):
+    return np.ones(shape, dtype)
+
+
+def contributed(op_type, shape, constants, outputs=1, element=onnx.TensorProto.FLOAT, **attributes):
+    return random_nodes.Case(
+        op_type, 21, shape, range(0), constants, attributes, outputs, "com.microsoft", element
+    )
+
+
+def grouped_attention(past):
+    cache, lengths = ones(1, 1, past, 8), [np.int32([2]), np.array(3, np.int32)]
+    constants = [ones(1, 1, 8), ones(1, 1, 8), cache, cache, *lengths]
+    return contributed("GroupQueryAttention", [1, 1, 16], constants, 3, num_heads=2, kv_num_heads=1)
+
+
+def quantised(op_type, shape, weights=(), **attributes):
+    scaling = [ones(), ones(dtype=np.uint8)]
+    others = [part for each in weights for part in (ones(*each, dtype=np.uint8), *scaling)]
+    return contributed(op_type, shape, [*scaling, *others, *scaling], 1, onnx.TensorProto.UINT8, **attributes)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        grouped_attention(past=2),
+        grouped_attention(past=8),
+        contributed("MultiHeadAttention", [2, 3, 4], [ones(2, 5, 4), ones(2, 5, 6)], 3, num_heads=2),
+        contributed("TransposeMatMul", [3, 2], [ones(3, 4)], transA=1),
+        quantised("QLinearAdd", [3, 1], [(2, 1, 4)]),
+        quantised("QLinearMul", [3, 1], [(2, 1, 4)]),
+        quantised("QLinearConv", [1, 5, 6, 2], [(4, 2, 3, 3)], channels_last=1),
+        quantised("QLinearGlobalAveragePool", [1, 3, 4, 5], channels_last=0),
+        quantised("QLinearGlobalAveragePool", [1, 3, 4, 5], channels_last=1),
+    ],
+    ids=lambda case: case.op_type,
+)
+def test_the_runtimes_own_operators_have_the_runs_shapes(case):
+    (real,) = real_shapes(case, [case.shape]).values()
+    assert [value.shape for value in ox.infer_shapes(case.model(case.shape)).outputs] == real
+
+
 def test_a_fused_products_cost_follows_its_transposes():
     rng = random.Random(2)
     for case in (random_nodes.fused_product(rng) for _ in range(20)):

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from onnx import NodeProto, TensorProto
+from onnx import NodeProto, TensorProto, helper
 
 from onnx_explorer.model.schemas import standard_schema
 from onnx_explorer.model.value_types import Shape
+from onnx_explorer.shapes import sizes
 from onnx_explorer.shapes.known import Inputs, Known, input_at
 from onnx_explorer.shapes.use import Settings, Use
 
@@ -31,6 +32,7 @@ _STAND_INS = {
         "FusedConv": _StandIn("Conv", (0, 1)),
         "FusedGemm": _StandIn("Gemm", (0, 1)),
         "FusedMatMul": _StandIn("MatMul", (0, 1)),
+        "GatherBlockQuantized": _StandIn("Gather", (0, 1), typed_like=2),
         "GridSample": _StandIn("GridSample", (0, 1)),
         "Inverse": _SAME,
         "MatMulInteger16": _StandIn("MatMul", (0, 1), typed_like=None, element=TensorProto.INT32),
@@ -82,15 +84,26 @@ def substitute_for(use: Use, inputs: Inputs) -> Substitute | None:
         floats[0] = _with_channels_first(floats[0])
     if stand_in.op_type == "MatMul":
         floats = [_as_multiplied(known, side, settings) for known, side in zip(floats, "AB", strict=True)]
+    if stand_in.op_type == "Gather":
+        node.attribute.append(helper.make_attribute("axis", settings.get("gather_axis", 0)))
+        floats = [_unpacked(inputs[0], settings.get("bits", 4)), Known(TensorProto.INT64, floats[1].shape)]
     standard = Use(node, schema, {"": _OPSET})
     return Substitute(standard, floats, _output_element(stand_in, inputs), has_channels_last)
+
+
+def _unpacked(table: Known | None, bits: int) -> Known:
+    """A GatherBlockQuantized's table as floats. One of uint8 packs several values in each byte of its last axis."""
+    if table is None or not table.shape or bits <= 0:
+        return Known(TensorProto.FLOAT)
+    per_element = 8 // bits if table.element == TensorProto.UINT8 else 1
+    return Known(TensorProto.FLOAT, (*table.shape[:-1], sizes.multiply(table.shape[-1], per_element)))
 
 
 def _with_channels_first(data: Known) -> Known:
     if data.shape is None or len(data.shape) < 2:
         return data
-    batch, *sizes, channels = data.shape
-    return data._replace(shape=(batch, channels, *sizes))
+    batch, *spatial, channels = data.shape
+    return data._replace(shape=(batch, channels, *spatial))
 
 
 def _as_multiplied(matrix: Known, side: str, settings: Settings) -> Known:

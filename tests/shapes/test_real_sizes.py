@@ -139,6 +139,12 @@ def grouped_attention(past):
     return contributed("GroupQueryAttention", [1, 1, 16], constants, 3, num_heads=2, kv_num_heads=1)
 
 
+def packed_table(bits):
+    constants = [ones(2, 3, dtype=np.int64), ones(5, 8 // bits)]
+    uint8 = onnx.TensorProto.UINT8
+    return contributed("GatherBlockQuantized", [5, 16], constants, 1, uint8, bits=bits, block_size=16)
+
+
 def quantised(op_type, shape, weights=(), **attributes):
     scaling = [ones(), ones(dtype=np.uint8)]
     others = [part for each in weights for part in (ones(*each, dtype=np.uint8), *scaling)]
@@ -150,6 +156,8 @@ def quantised(op_type, shape, weights=(), **attributes):
     [
         grouped_attention(past=2),
         grouped_attention(past=8),
+        packed_table(bits=4),
+        packed_table(bits=8),
         contributed("MultiHeadAttention", [2, 3, 4], [ones(2, 5, 4), ones(2, 5, 6)], 3, num_heads=2),
         contributed("TransposeMatMul", [3, 2], [ones(3, 4)], transA=1),
         quantised("QLinearAdd", [3, 1], [(2, 1, 4)]),

@@ -91,7 +91,7 @@ def test_a_side_that_did_not_run_as_asked_is_not_close():
         ox.compare({"y": np.float64([1, 1])}, fused, x, optimization="all"),
     ):
         assert not comparison.close
-        assert "optimised-outputs" not in codes(comparison)
+        assert codes(comparison) & {"optimised-outputs", "unoptimised-figures"} == {"unoptimised-figures"}
     no_kernel = models.parse("g (double[1, 1, 3] x) => (double[1, 1, 1] y) { y = Conv(x, x) }")
     assert not ox.compare(no_kernel, b_options={"engine": "reference"}).close
 

@@ -38,6 +38,9 @@ OPTIMISED_OUTPUTS = Finding(
     "optimised-outputs",
     "Only the outputs are from optimised runs: exposing other values would stop fusion.",
 )
+UNOPTIMISED_FIGURES = Finding(
+    "info", "unoptimised-figures", "All figures are from runs with no optimisation."
+)
 
 
 class TracedSide(NamedTuple):
@@ -54,7 +57,7 @@ def measure_optimised_outputs(
     left, faults_of_a = yield from whole_run("a", a.request)
     right, faults_of_b = yield from whole_run("b", b.request)
     if left is None or right is None:
-        return faults_of_a + faults_of_b
+        return [*faults_of_a, *faults_of_b, UNOPTIMISED_FIGURES]
     shown = b.request.model
     is_worse = False
     for value in shown.outputs:

@@ -12,7 +12,7 @@ from onnx_explorer.debug.compare.array_names import meanings_of
 from onnx_explorer.debug.compare.as_asked import unmet_options
 from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
-from onnx_explorer.debug.compare.optimiser_faults import OPTIMISED_OUTPUTS, whole_run
+from onnx_explorer.debug.compare.optimiser_faults import OPTIMISED_OUTPUTS, UNOPTIMISED_FIGURES, whole_run
 from onnx_explorer.debug.compare.shared_feeds import differ
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
@@ -114,7 +114,7 @@ def _measure_optimised(
     """Replace the outputs' rows with those of a whole, optimised run."""
     outputs, faults = yield from whole_run("The model", request)
     if outputs is None:
-        return faults
+        return [*faults, UNOPTIMISED_FIGURES]
     for value in request.model.outputs:
         if value in rows and not _is_quantised_form(outputs[value.name], others[value]):
             plain = rows[value]

@@ -1,0 +1,1 @@
+"""Well-known functions, such as LayerNorm or attention, however an exporter spelt them out."""

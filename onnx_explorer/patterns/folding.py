@@ -1,11 +1,14 @@
-"""Fold constants and shape arithmetic into the nodes that they serve."""
+"""Fold constants, shape arithmetic and changes of precision into the nodes that they serve."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.parameters import parameter_count
 from onnx_explorer.model.traversal import graphs_within, running_order
+from onnx_explorer.patterns.element_types import ElementTypes
 from onnx_explorer.patterns.scopes import Scope, scopes
+from onnx_explorer.patterns.wrappers import Wrappers, wrappers_in
 
 # Operators that only prepare an argument when all that they take is constant or a shape.
 _PLUMBING = frozenset(
@@ -45,13 +48,19 @@ class Folding:
 
     def __init__(self, enabled: bool) -> None:
         self.sizes = _Sizes()
-        self._enabled = enabled
+        self.enabled = enabled
+        self.elements = ElementTypes()
+        self.wrappers: set[Node] = (
+            set()
+        )  # the folded nodes that quantise, dequantise or cast the input's data
         self._units: dict[Graph, list[Unit]] = {}
         self._unit_of: dict[Node, Unit] = {}
         self._folded: set[Node] = set()
         # For each value that needs none of the input's data: the weights that it is made from.
         self._weights_behind: dict[Value, tuple[Value, ...]] = {}
         self._from_shapes: set[Value] = set()  # those of them that need its shape
+        # For what a wrapper before a node makes: the values whose edges stand for it.
+        self._converted_from: dict[Value, list[Value]] = {}
 
     def units(self, graph: Graph) -> list[Unit]:
         """In an order in which they can run, as far as cycles allow."""
@@ -76,7 +85,9 @@ class Folding:
 
     def has_edge(self, value: Value) -> bool:
         """Whether a value passes from unit to unit, rather than being a weight or folded into its user."""
-        return value.origin != "initializer" and value.producer not in self._folded
+        if value.origin == "initializer":
+            return False
+        return value.producer not in self._folded and value not in self._converted_from
 
     def _fold(self, graph: Graph) -> list[Unit]:
         for value in graph.initializers:
@@ -84,14 +95,24 @@ class Folding:
         order = running_order(graph)
         plumbing = {node for node in order if self._note_if_plumbing(node)}
         served = {}
-        if self._enabled and plumbing:
-            served = _nodes_served(graph, plumbing)
+        wrappers = Wrappers()
+        if self.enabled:
+            wrappers = wrappers_in(order, plumbing, self.is_fixed, self.elements)
+            if plumbing:
+                served = _nodes_served(graph, plumbing)
         self._folded.update(served)
+        wrapped = wrappers.before | wrappers.after
+        self.wrappers.update(wrapped)
+        for node in reversed(wrappers.before):
+            self._converted_from.update(dict.fromkeys(node.makes, self._edges_for(node.needs)))
 
-        standing = [node for node in order if node not in served]
+        standing = [node for node in order if node not in served and node not in wrapped]
         scope_of = scopes(standing)
         units = [self._unit(node, scope_of[node]) for node in standing]
         self._unit_of.update(zip(standing, units, strict=True))
+        if wrapped:
+            for node in filter(wrapped.__contains__, order):
+                self._wrap(self._unit_of[wrapped[node]], node)
         for node in reversed(served):
             self._fold_into(self._unit_of[served[node]], node)
         return units
@@ -124,9 +145,25 @@ class Folding:
             if from_shapes:
                 self._from_shapes.add(value)
 
+    def _edges_for(self, needs: Iterable[Value]) -> list[Value]:
+        edges = []
+        for value in needs:
+            if value in self._converted_from:
+                edges += self._converted_from[value]
+            elif self.has_edge(value):
+                edges.append(value)
+        return list(dict.fromkeys(edges))
+
+    def _wrap(self, unit: Unit, wrapper: Node) -> None:
+        self._unit_of[wrapper] = unit
+        unit.folded.append(wrapper)
+        unit.count += 1
+        unit.weights += [weight for value in wrapper.needs for weight in self.weights_behind(value)]
+        unit.gives += filter(self.has_edge, wrapper.makes)
+
     def _unit(self, node: Node, scope: Scope) -> Unit:
         needs = dict.fromkeys(node.needs)
-        takes = [value for value in needs if self.has_edge(value)]
+        takes = self._edges_for(needs)
         weights = [weight for value in needs for weight in self._weights_behind.get(value, ())]
         unit = Unit(node, takes, node.makes, weights=weights, scope=scope)
         if node.bodies or node.callee:

@@ -11,7 +11,7 @@ from onnx_explorer.patterns.folding import Folding
 from onnx_explorer.patterns.members import Group
 from onnx_explorer.patterns.small_constants import made_up_weight
 from onnx_explorer.scene.metrics import fit, width
-from onnx_explorer.scene.node_notes import has_telling_name, note
+from onnx_explorer.scene.node_notes import has_telling_name, node_title, note
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.shape_text import ShapeText
@@ -79,7 +79,7 @@ def _even(size: float) -> int:
 
 
 def _node_face(node: Node, scope: str, folding: Folding, shapes: ShapeText) -> Face:
-    title = fit(node.op_type or "(no operator)", "title", _LONGEST)
+    title = fit(node_title(node, folding), "title", _LONGEST)
     face = Face(width=0, height=26, texts=[Text(_PAD, _NODE_TITLE_Y, "title", title)], family=family_of(node))
     x = _PAD + width(title, "title") + 7
     for words, value in _weights(node, folding, shapes):

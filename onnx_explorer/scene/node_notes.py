@@ -1,11 +1,14 @@
-"""The few words beside an operator's name that say what this node does with it."""
+"""A node's title, and the few words beside it that say what this node does with its operator."""
 
 import re
 from collections.abc import Callable, Iterable
 
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.folding import Folding
+from onnx_explorer.patterns.precision import operator_words, plain_operator, precision_of
 from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.tensors.dtypes import Array, category, element_name
+from onnx_explorer.wording import plural
 
 _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "÷", "Pow": "^", "Mod": "%", "Equal": "=", "Less": "<"}
 _SIGNS |= {"Greater": ">", "LessOrEqual": "≤", "GreaterOrEqual": "≥"}
@@ -13,7 +16,43 @@ _MOST_INTS = 12
 _LONGEST_NUMBER = 8  # characters
 _TO_THE_END = 2**31 - 1  # Exporters write this, or more, for a slice with no end.
 # What converters put in a name that says nothing: ONNX Runtime's optimiser adds "token", Paddle "p2o".
-_EMPTY_WORDS = ("", "n", "node", "op", "po", "token", "quant")
+_EMPTY_WORDS = ("", "n", "node", "op", "po", "token", "quant", "q")
+
+
+def node_title(node: Node, folding: Folding) -> str:
+    """Such as `Conv 3×3 · int8`. With nothing folded, the operator as the file has it."""
+    if not node.op_type:
+        return "(no operator)"
+    if not folding.enabled or node.inner_graphs:
+        return node.op_type
+    name = " ".join(filter(None, [operator_words(node), _kernel(node, folding)]))
+    return " · ".join(filter(None, [name, _heads(node), precision_of(node, folding)]))
+
+
+def _kernel(node: Node, folding: Folding) -> str:
+    if plain_operator(node) not in ("Conv", "ConvTranspose", "FusedConv"):
+        return ""
+    sizes = _ints(node, "kernel_shape")
+    weight = node.input_at(3 if node.op_type == "QLinearConv" else 1)
+    if not sizes and weight and folding.is_fixed(weight):
+        if weight.producer and weight.producer.op_type in ("DequantizeLinear", "Cast"):
+            weight = weight.producer.input_at(0)
+        if weight and weight.constant:
+            sizes = list(weight.constant.dims[2:])
+    if len(sizes) < 2:  # A lone number would read as a serial number.
+        return ""
+    return _joined(sizes, "×")
+
+
+def _heads(node: Node) -> str:
+    if "Attention" not in node.op_type:
+        return ""
+    heads = node.int_attribute("num_heads", 0) or node.int_attribute("q_num_heads", 0)
+    query = node.input_at(0)
+    shape = query.shape if query else None
+    if not heads and shape and len(shape) == 4 and isinstance(shape[1], int):
+        heads = shape[1]
+    return plural(heads, "head") if heads > 0 else ""
 
 
 def note(node: Node) -> str:
@@ -33,11 +72,14 @@ def note(node: Node) -> str:
 def has_telling_name(node: Node) -> bool:
     """Whether the node's name says more than its operator and a serial number do."""
     last = node.name.rpartition("/")[2].lower()
-    operator = node.op_type.lower()
+    operator = plain_operator(node).lower()
     is_generated = node.name.startswith(("/", "node_")) and last.startswith(("node_", operator))
     if is_generated or "_output_" in last:
         return False
-    return re.sub(r"[\W_\d]+", "", last.replace(operator, "")) not in _EMPTY_WORDS
+    return (
+        re.sub(r"[\W_\d]+", "", last.replace(node.op_type.lower(), "").replace(operator, ""))
+        not in _EMPTY_WORDS
+    )
 
 
 def _number(array: Array, index: int = 0) -> str:

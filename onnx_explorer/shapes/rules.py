@@ -1,7 +1,8 @@
 """The outputs of one node without bodies.
 
 onnx answers first, and onnx-shape-inference fills in what it leaves open. A symbolic answer from either
-stands only if it agrees with onnx at a few plain sizes. A few operators have rules in `own_rules.py`.
+stands only if it agrees with onnx at a few plain sizes. A few operators have rules in `own_rules.py`,
+and ONNX Runtime's own are in `stand_ins.py` and `runtime_operators.py`.
 A size that ONNX Runtime's kernel would contradict is left open, by `disputes.py`.
 """
 
@@ -13,11 +14,11 @@ from onnx import TensorProto
 from onnx_explorer.model.schemas import Option, Schema
 from onnx_explorer.model.value_types import Shape
 from onnx_explorer.shapes import own_rules
-from onnx_explorer.shapes.attention_caches import with_real_caches
 from onnx_explorer.shapes.disputes import Dispute, undisputed
 from onnx_explorer.shapes.known import Inputs, Known
 from onnx_explorer.shapes.library_rules import ask_onnx, ask_symbolic, confirmed
 from onnx_explorer.shapes.misfits import misfit
+from onnx_explorer.shapes.runtime_operators import runtime_outputs
 from onnx_explorer.shapes.small_tensors import contents_of
 from onnx_explorer.shapes.stand_ins import Substitute, substitute_for
 from onnx_explorer.shapes.use import Conflict, ConflictError, Settings, Use
@@ -36,6 +37,12 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
     substitute = substitute_for(use, inputs)
     if substitute:
         return _outcome_by(substitute)
+    try:
+        by_runtime = runtime_outputs(use, inputs)
+    except ConflictError as error:
+        return Outcome((), error.conflict)
+    if by_runtime:
+        return Outcome(tuple(by_runtime))
 
     node = use.node
     inputs = _as_the_standard_wants(node.op_type, inputs)
@@ -111,7 +118,7 @@ def _symbolic_claims(use: Use, inputs: Inputs) -> list[Known] | None:
     claims = ask_symbolic(use, inputs)
     if claims and has_onnx_rule:
         return confirmed(use, inputs, claims)
-    return claims and with_real_caches(use, inputs, claims)
+    return claims
 
 
 def _hides_an_option(schema: Schema, inputs: Inputs) -> bool:

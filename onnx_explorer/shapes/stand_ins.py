@@ -26,6 +26,8 @@ _STAND_INS = {
     "": dict.fromkeys(("Affine", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"), _SAME),
     "ai.onnx.ml": {"Imputer": _SAME, "Normalizer": _SAME_AS_FLOAT, "Scaler": _SAME_AS_FLOAT},
     "com.microsoft": {
+        **dict.fromkeys(("BiasGelu", "FastGelu", "Gelu", "QuickGelu", "RotaryEmbedding"), _SAME),
+        **dict.fromkeys(("QLinearLeakyRelu", "QLinearSigmoid", "QLinearSoftmax"), _SAME),
         "DequantizeLinear": _StandIn("Identity", typed_like=1),
         "DynamicQuantizeLSTM": _StandIn("LSTM", (0, 1, 2)),
         "DynamicQuantizeMatMul": _StandIn("MatMul", (0, 1)),
@@ -37,6 +39,7 @@ _STAND_INS = {
         "Inverse": _SAME,
         "MatMulInteger16": _StandIn("MatMul", (0, 1), typed_like=None, element=TensorProto.INT32),
         "MatMulIntegerToFloat": _StandIn("MatMul", (0, 1), typed_like=2),
+        "NhwcMaxPool": _StandIn("MaxPool"),
         "QGemm": _StandIn("Gemm", (0, 3), typed_like=8),
         "QLinearAdd": _StandIn("Add", (0, 3)),
         "QLinearAveragePool": _StandIn("AveragePool"),
@@ -79,7 +82,7 @@ def substitute_for(use: Use, inputs: Inputs) -> Substitute | None:
     )
     floats = [_as_float(stand_in, inputs, at) for at in stand_in.inputs]
     settings = use.settings()
-    has_channels_last = bool(settings.get("channels_last"))
+    has_channels_last = bool(settings.get("channels_last")) or use.node.op_type == "NhwcMaxPool"
     if has_channels_last:
         floats[0] = _with_channels_first(floats[0])
     if stand_in.op_type == "MatMul":

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 from onnx import helper
 
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.shapes.known import Inputs
+from onnx_explorer.shapes.runtime_operators import multi_head_sizes
 from onnx_explorer.shapes.walker import Frame
 
 # An operator with one of these in its name costs too much to count as 0 for want of a formula.
@@ -97,6 +99,17 @@ class _Sizes:
     def input(self, position: int) -> tuple[int, ...]:
         return self._of(self._node.input_at(position))
 
+    @property
+    def inputs(self) -> Inputs:
+        return [self._frame.get(value) if value else None for value in self._node.inputs]
+
+    def number(self, position: int) -> int:
+        """The one element of an input."""
+        known = self.inputs[position]
+        if known is None or not known.contents or not isinstance(known.contents[0], int):
+            raise LookupError
+        return known.contents[0]
+
     def has_input(self, position: int) -> bool:
         return self._node.input_at(position) is not None
 
@@ -169,13 +182,32 @@ def _attention(sizes: _Sizes) -> int:
     return (math.prod(sizes.input(0)) + math.prod(sizes.output)) * key_count
 
 
-def _fused_attention(sizes: _Sizes) -> int:
+def _fused_attention(sizes: _Sizes, past_at: int) -> int:
     """ONNX Runtime's, which also projects its input to queries, keys and values."""
-    if sizes.has_input(4):  # past keys
-        raise LookupError
     batch, length, _ = sizes.input(0)
     width, projected = sizes.input(1)
-    return batch * length * (width * projected + length * (projected + sizes.output[-1]) // 2)
+    key_count = length
+    if sizes.has_input(past_at) and sizes.setting("past_present_share_buffer"):
+        key_count += sizes.number(6)
+    elif sizes.has_input(past_at):
+        key_count += sizes.input(past_at)[3]
+    # The queries are as wide as the keys, so this is their width and the values' together.
+    attended = (projected + sizes.output[-1]) // 2
+    return batch * length * (width * projected + key_count * attended)
+
+
+def _group_query_attention(sizes: _Sizes) -> int:
+    """Its cache may have room to spare, so an input says how many keys there are."""
+    key_count = max(sizes.number(6), sizes.output[1])
+    return 2 * math.prod(sizes.output) * key_count
+
+
+def _multi_head_attention(sizes: _Sizes) -> int:
+    heads: int = sizes.setting("num_heads")
+    keys, key_width, value_width = multi_head_sizes(heads, sizes.inputs)
+    if not (isinstance(keys, int) and isinstance(key_width, int) and isinstance(value_width, int)):
+        raise LookupError
+    return math.prod(sizes.output[:2]) * heads * keys * (key_width + value_width)
 
 
 # By operator. One with its domain goes before one without.
@@ -205,7 +237,10 @@ _FORMULAS: dict[str, Formula] = {
     "DynamicQuantizeLSTM": functools.partial(_recurrent, gates=4),
     "Einsum": _einsum,
     "Attention": _attention,
-    "com.microsoft.Attention": _fused_attention,
+    "com.microsoft.Attention": functools.partial(_fused_attention, past_at=4),
+    "QAttention": functools.partial(_fused_attention, past_at=8),
+    "GroupQueryAttention": _group_query_attention,
+    "MultiHeadAttention": _multi_head_attention,
     "LinearRegressor": _linear_model,
     "LinearClassifier": _linear_model,
 }

@@ -1,0 +1,126 @@
+"""Find the idioms that have one input by what they compute, in whatever way it is spelt."""
+
+import math
+from collections.abc import Container
+
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.idioms import probes
+from onnx_explorer.patterns.idioms.idiom import Idiom
+from onnx_explorer.patterns.idioms.operands import (
+    float_attribute,
+    integers_in,
+    is_fixed,
+    number_in,
+    only_converts,
+    operands,
+    operator_of,
+    readers,
+)
+from onnx_explorer.patterns.idioms.probes import Probe
+
+_MOST_NODES = 64  # with a QuantizeLinear and a DequantizeLinear after each operator
+_WEIGHT_ROLES = {"Mul": probes.SCALE, "Add": probes.BIAS, "Sub": probes.BIAS}
+
+
+def idiom_from(source: Value, free: Container[Node], kept: Container[Value]) -> Idiom | None:
+    """The largest idiom of `free` nodes that takes only `source`. No `kept` value is hidden inside it."""
+    region = _Region(source, free)
+    for end, probe in reversed(region.probes.items()):
+        if not probe.name or end.producer is None or only_converts(end.producer):
+            continue
+        nodes = region.nodes_for(end)
+        inner = [value for node in nodes[:-1] for value in node.makes]
+        if all(value not in kept and set(readers(value)).issubset(nodes) for value in inner):
+            return Idiom(probe.name, tuple(nodes), (source,), (end,))
+    return None
+
+
+class _Region:
+    """The values that follow from one source and constants, each with what it would hold."""
+
+    def __init__(self, source: Value, free: Container[Node]) -> None:
+        self.probes = {source: probes.SOURCE}
+        self._axes: list[int] | None = None  # that all of its reductions share
+        self._weights: dict[Probe, Value] = {}
+        values = [source]
+        for value in values:  # It grows as it goes.
+            for node in value.consumers[:_MOST_NODES]:
+                output = node.first_output
+                if node not in free or output is None or output in self.probes:
+                    continue
+                if probe := self._evaluate(node):
+                    self.probes[output] = probe
+                    values.append(output)
+            if len(values) > _MOST_NODES:
+                break
+
+    def nodes_for(self, end: Value) -> list[Node]:
+        """Those that compute it, in running order."""
+        needed, nodes = {end}, []
+        for value in list(self.probes)[:0:-1]:
+            if value in needed and value.producer:
+                nodes.append(value.producer)
+                needed.update(operands(value.producer))
+        return nodes[::-1]
+
+    def _evaluate(self, node: Node) -> Probe | None:
+        operation = operator_of(node)
+        if operation not in probes.OPERATIONS:
+            first = node.inputs[0]
+            return self.probes.get(first) if first and only_converts(node) else None
+        taken = operands(node)
+        settings: list[float | None] = []
+        if operation in ("ReduceMean", "GlobalAveragePool"):
+            taken = taken[:1]
+            if not self._reduces_features(node):
+                return None
+        elif operation == "HardSigmoid":
+            settings = [float_attribute(node, "alpha", 0.2), float_attribute(node, "beta", 0.5)]
+        elif operation == "Clip":
+            taken = taken[:1]
+            settings = [_bound(node, 1, "min", -math.inf), _bound(node, 2, "max", math.inf)]
+        arguments = [self.probes.get(value) or self._stand_in(value, node) for value in taken]
+        arguments += [None if number is None else probes.constant(number) for number in settings]
+        if None in arguments:
+            return None
+        return probes.applied(operation, *arguments)
+
+    def _stand_in(self, value: Value, user: Node) -> Probe | None:
+        """For a number, or for the one scale and the one bias that a normalisation may have."""
+        if not is_fixed(value):
+            return None
+        if user.op_type.startswith("QLinear"):
+            return None  # Its stored codes are not its values.
+        number = number_in(value)
+        if number is not None:
+            return probes.constant(number)
+        role = _WEIGHT_ROLES.get(user.op_type)
+        if role is None or self._axes is None:
+            return None
+        is_table = value.constant and sum(size > 1 for size in value.constant.dims) > len(self._axes)
+        if is_table or self._weights.setdefault(role, value) is not value:
+            return None
+        return role
+
+    def _reduces_features(self, node: Node) -> bool:
+        """Whether a mean is a layer's, along the same axes as the others: not a batch's, nor an image's."""
+        if node.op_type != "ReduceMean":
+            # tf2onnx writes a mean over the last of three axes like this.
+            shape = node.inputs[0].shape if node.inputs[0] else None
+            axes = [2] if shape is None or len(shape) == 3 else []
+        elif node.int_attribute("keepdims", 1):
+            axes = sorted(node.ints_attribute("axes") or integers_in(node.input_at(1)) or [])
+        else:
+            return False
+        count = len(axes)
+        is_one = count == 1 and axes != [0]
+        if not is_one and (not axes or axes not in (list(range(-count, 0)), list(range(1, count + 1)))):
+            return False
+        if self._axes is None:
+            self._axes = axes
+        return self._axes == axes
+
+
+def _bound(clip: Node, position: int, attribute: str, default: float) -> float | None:
+    given = clip.input_at(position)
+    return number_in(given) if given else float_attribute(clip, attribute, default)

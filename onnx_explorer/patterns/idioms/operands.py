@@ -1,0 +1,149 @@
+"""What a node computes on, seen through casts and quantisation."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+
+from onnx import TensorProto
+
+from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.small_constants import made_up_weight, small_constant
+
+MEASURING = ("Shape", "Size")
+_CONVERSIONS = frozenset(
+    ("Identity", "CastLike", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "Dropout")
+)
+_FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
+_RESHAPING = ("Reshape", "Unsqueeze", "Squeeze", "Transpose")
+_ON_NUMBERS: dict[str, Callable[..., float]] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mul": operator.mul,
+    "Div": operator.truediv,
+    "Pow": math.pow,
+    "Sqrt": math.sqrt,
+    "Neg": operator.neg,
+    "Reciprocal": lambda number: 1 / number,
+}
+_PREPARING = frozenset(("Cast", "Expand", *_CONVERSIONS, *_RESHAPING, *_ON_NUMBERS))
+_DEEPEST = 5  # nodes between a constant and its use
+
+
+def operator_of(node: Node) -> str:
+    """`Mul` for QLinearMul too. Empty for a call or a stranger's operator, whose name proves nothing."""
+    if node.callee or node.domain not in ("", "com.microsoft"):
+        return ""
+    return node.op_type.removeprefix("QLinear")
+
+
+def only_converts(node: Node) -> bool:
+    """Whether its output stands for the same numbers as its input."""
+    if node.op_type == "Cast":
+        return node.int_attribute("to", 0) in _FLOATS
+    if node.op_type == "Dropout":
+        return node.input_at(2) is None
+    return node.op_type in _CONVERSIONS and not node.callee
+
+
+def operands(node: Node) -> list[Value]:
+    """Its inputs, without scales and zero points."""
+    inputs = node.inputs
+    if node.op_type in _CONVERSIONS:
+        inputs = inputs[:1]
+    elif node.op_type.startswith("QLinear"):
+        inputs = inputs[:1] if len(inputs) < 6 else (inputs[0], inputs[3])
+    elif "MatMulInteger" in node.op_type:
+        inputs = inputs[:2]
+    return [value for value in inputs if value]
+
+
+def unconverted(value: Value) -> Value:
+    """The value as it was before any casting or quantising."""
+    for _ in range(_DEEPEST):
+        node = value.producer
+        if node is None or not only_converts(node) or not node.inputs or node.inputs[0] is None:
+            break
+        value = node.inputs[0]
+    return value
+
+
+def is_fixed(value: Value, depth: int = _DEEPEST) -> bool:
+    """Whether it is a weight or constant, or is plainly made from them."""
+    node = value.producer
+    if node is None:
+        return value.origin == "initializer"
+    if node.op_type in ("Constant", "ConstantOfShape"):
+        return node.op_type == "Constant" or made_up_weight(value) is not None
+    if not depth or node.op_type not in _PREPARING:
+        return False
+    return all(is_fixed(each, depth - 1) for each in operands(node))
+
+
+def is_size(value: Value, depth: int = 2 * _DEEPEST) -> bool:
+    """Whether it is plainly worked out from shapes, and from no data."""
+    node = value.producer
+    if node is None or not depth:
+        return False
+    if node.op_type in MEASURING:
+        return True
+    if node.op_type not in _PREPARING and node.op_type not in ("Gather", "Slice", "Concat"):
+        return False
+    first = next((each for each in operands(node) if not is_fixed(each, 2)), None)
+    if first is None or not is_size(first, depth - 1):
+        return False
+    return all(each is first or is_fixed(each, 2) or is_size(each, depth // 2) for each in operands(node))
+
+
+def number_in(value: Value, depth: int = _DEEPEST) -> float | None:
+    """The one number that a value always holds."""
+    node = value.producer
+    if node is None or node.op_type == "Constant":
+        array = small_constant(value, 1)
+        return float(array.reshape(-1)[0]) if array is not None and array.size else None
+    if not depth or node.op_type not in _PREPARING or not node.needs:
+        return None
+    if node.op_type not in _ON_NUMBERS and node.op_type != "DequantizeLinear":
+        is_same = only_converts(node) or node.op_type in _RESHAPING
+        if node.op_type == "QuantizeLinear" or not is_same:
+            return None
+        return number_in(node.needs[0], depth - 1)
+    if node.op_type == "DequantizeLinear" and (source := unconverted(value)) is not node.needs[0]:
+        return number_in(source, depth - 1)
+    numbers = [number_in(each, depth - 1) for each in node.needs]
+    try:
+        return _ON_NUMBERS.get(node.op_type, _dequantised)(*numbers)
+    except (TypeError, ArithmeticError, ValueError):  # An unknown operand, or no real result.
+        return None
+
+
+def _dequantised(code: float, scale: float, zero: float = 0) -> float:
+    return (code - zero) * scale
+
+
+def integers_in(value: Value | None) -> list[int] | None:
+    array = small_constant(value)
+    if array is None or array.dtype.kind not in "iu":
+        return None
+    return list(array.reshape(-1).tolist())
+
+
+def float_attribute(node: Node, name: str, default: float) -> float:
+    return next((each.f for each in node.proto.attribute if each.name == name), default)
+
+
+def readers(value: Value) -> list[Node]:
+    """The nodes that use its data, and not only its shape or type."""
+    return [
+        node
+        for node in value.consumers
+        if node.op_type not in MEASURING and (node.op_type != "CastLike" or node.inputs[0] is value)
+    ]
+
+
+def data_entering(nodes: Iterable[Node]) -> list[Value]:
+    """What these nodes take from others, without weights, constants and sizes."""
+    inside = dict.fromkeys(nodes)
+    taken = dict.fromkeys(value for node in inside for value in operands(node))
+    return [
+        value for value in taken if value.producer not in inside and not is_fixed(value) and not is_size(value)
+    ]

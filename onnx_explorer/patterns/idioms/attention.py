@@ -130,7 +130,9 @@ def _is_plain_factor(value: Value) -> bool:
     return is_size(value)
 
 
-def _take_in_arranging(value: Value, nodes: set[Node], free: Container[Node], kept: Container[Value]) -> Value:
+def _take_in_arranging(
+    value: Value, nodes: set[Node], free: Container[Node], kept: Container[Value]
+) -> Value:
     """Add the nodes that arrange an operand for the attention alone. Gives the value that they start from."""
     converting: list[Node] = []  # They belong to what comes before, unless more arranging does.
     source = value

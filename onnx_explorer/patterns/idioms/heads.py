@@ -28,7 +28,13 @@ def heads_of_query(value: Value) -> int | None:
     axis = -3
     for _ in range(_LONGEST_WAY):
         shape = value.shape
-        if shape and len(shape) >= 4 and -axis <= len(shape) and isinstance(size := shape[axis], int) and size > 0:
+        if (
+            shape
+            and len(shape) >= 4
+            and -axis <= len(shape)
+            and isinstance(size := shape[axis], int)
+            and size > 0
+        ):
             return size
         node = value.producer
         data = [each for each in operands(node) if not is_fixed(each)] if node else []

@@ -145,5 +145,7 @@ def data_entering(nodes: Iterable[Node]) -> list[Value]:
     inside = dict.fromkeys(nodes)
     taken = dict.fromkeys(value for node in inside for value in operands(node))
     return [
-        value for value in taken if value.producer not in inside and not is_fixed(value) and not is_size(value)
+        value
+        for value in taken
+        if value.producer not in inside and not is_fixed(value) and not is_size(value)
     ]

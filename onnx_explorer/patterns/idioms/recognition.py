@@ -43,7 +43,9 @@ _OPERATORS = {
 }
 _DEFAULT_ALPHAS = {"Swish": 1.0, "QuickGelu": 1.702}
 # An idiom of one input cannot be spelt without one of these.
-_TELLING = frozenset(("ReduceMean", "GlobalAveragePool", "Erf", "Tanh", "Exp", "Sigmoid", "HardSigmoid", "Clip", "Min"))
+_TELLING = frozenset(
+    ("ReduceMean", "GlobalAveragePool", "Erf", "Tanh", "Exp", "Sigmoid", "HardSigmoid", "Clip", "Min")
+)
 _FURTHEST_SOURCE = 16  # nodes before the telling one, with conversions
 _BEFORE_TELLING = frozenset(("Add", "Sum", "Sub", "Mul", "Div", "Pow", "Neg", "Max", "Relu"))
 

@@ -80,6 +80,14 @@ class Answers {
     if (key in this.contents.scenes) this.focus = key;
   }
 
+  /**
+   * Only a family of inputs or outputs is on screen while it is the focus: its scene is its parent's, with it open.
+   * @param {{key: number}} group
+   */
+  toggle({ key }) {
+    this.step({ key: key === this.focus ? (this.contents.items[key][0] ?? 0) : key });
+  }
+
   /** @param {{nodes: string[]}} what */
   spotlight({ nodes }) {
     this.spotlit = nodes.map((id) => this.contents.selections[this.nodes.get(id) ?? OVERVIEW].key);
@@ -118,7 +126,7 @@ export function mount(page, element) {
   const methods = {
     select: (values) => answers.select(values),
     step: (values) => answers.step(values),
-    toggle: (values) => answers.step(values),
+    toggle: (values) => answers.toggle(values),
     spotlight: (values) => answers.spotlight(values),
     search: ({ query, start }) => search(answers.contents.search, query, start),
   };

@@ -129,8 +129,9 @@ export class Painter {
     }
     let isEdgeSelected = false;
     for (const [edge, element] of this.edges) {
-      const isNear = value === null ? edge.from === key || edge.to === key : edge.value === value;
-      isEdgeSelected ||= edge.value === value;
+      const carries = value !== null && (edge.bus ?? [edge.value]).includes(value);
+      const isNear = value === null ? edge.from === key || edge.to === key : carries;
+      isEdgeSelected ||= carries;
       element.classList.toggle("near", isNear);
       element.classList.toggle("dim", lit !== null && !(lit.has(edge.from) && lit.has(edge.to)));
       // Edges share stretches of a bus, so a highlighted one must lie on top.

@@ -4,9 +4,11 @@
  */
 import { svg } from "./dom.js";
 
+const MOST_NAMED = 6; // of the values on a bus
+
 /** @param {Box} box */
 export function isGroup(box) {
-  return box.kind === "group" || box.kind === "frame";
+  return box.kind === "group" || box.kind === "frame" || box.opens === true;
 }
 
 /** @param {Box} box */
@@ -17,7 +19,7 @@ function classesOf(box) {
 /** @param {Box} box */
 export function radiusOf(box) {
   if (box.kind === "node") return 5;
-  return isGroup(box) ? 7 : Math.min(box.area[3] / 2, 14);
+  return box.kind === "group" || box.kind === "frame" ? 7 : Math.min(box.area[3] / 2, 14);
 }
 
 /** @param {Box} box */
@@ -68,12 +70,18 @@ export function boxElement(box) {
 }
 
 /** @param {Edge} edge */
+function tipOf({ value, bus = [value] }) {
+  const more = bus.length > MOST_NAMED ? [`and ${bus.length - MOST_NAMED} more`] : [];
+  return [...bus.slice(0, MOST_NAMED), ...more].join("\n");
+}
+
+/** @param {Edge} edge */
 export function edgeElement(edge) {
   const [startX, startY, endX, endY] = edge.ends;
   return svg(
     "g",
-    { class: "edge", "data-value": edge.value },
-    svg("title", {}, edge.value),
+    { class: edge.bus ? "edge bus" : "edge", "data-value": edge.value },
+    svg("title", {}, tipOf(edge)),
     svg("path", { class: "reach", d: edge.path }),
     svg("path", { class: edge.dashed ? "line dashed" : "line", d: edge.path }),
     svg("path", { class: "arrow", d: `M${endX} ${endY}l-3.2-6h6.4z` }),

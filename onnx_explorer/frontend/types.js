@@ -17,6 +17,7 @@
  * @property {string} tip
  * @property {string} [family]
  * @property {boolean} [shaded]
+ * @property {boolean} [opens] It is a family of inputs or outputs.
  * @property {[x: number, width: number, words: string, colour: string]} [badge] An overlay's mark.
  * @property {[x: number, y: number, width: number, words: string, value: string][]} [chips]
  * @property {[family: string, share: number][]} [mix]
@@ -30,6 +31,7 @@
  * @property {[left: number, right: number]} across
  * @property {string} [label]
  * @property {boolean} [dashed]
+ * @property {string[]} [bus] All the values that it carries.
  *
  * @typedef {object} Picture
  * @property {number} width

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
-from onnx_explorer.scene.faces import Face, group_title, with_result, with_type
+from onnx_explorer.scene.buses import Port
+from onnx_explorer.scene.faces import Face, Text, group_title, with_result, with_type
+from onnx_explorer.scene.family_boxes import family_title
 from onnx_explorer.scene.layout.problem import Point
 from onnx_explorer.scene.level_problem import Level
 from onnx_explorer.scene.levels import Levels
@@ -83,14 +85,13 @@ class _Composer:
         """Returns what crosses the frame of each open one."""
         crossings = {}
         for member, (x, y) in zip(level.members, level.layout.corners, strict=True):
-            if isinstance(member, Value):
+            if not isinstance(member, Item):
                 continue
             inner = level.inner.get(member)
             if inner is None:
                 self._scene.boxes.append(Box(member, left + x, top + y, self._face(member)))
                 continue
-            assert member.group
-            face = Face(inner.width, inner.height, [group_title(member.group)])
+            face = Face(inner.width, inner.height, [_frame_title(member)])
             self._scene.boxes.append(Box(member, left + x, top + y, face, is_open=True, is_shaded=is_shaded))
             crossings[member] = self.add_level(inner, left + x, top + y, not is_shaded)
         return crossings
@@ -99,31 +100,36 @@ class _Composer:
         """Returns the pieces of those that go on outside the level."""
         own = _Crossings()
         layout = level.layout
-        for (net, values), routes, room in zip(
+        for (net, carried), routes, room in zip(
             level.nets.items(), layout.routes, layout.label_room, strict=True
         ):
-            value = values[0]
-            head = _head_at(level.members[net.source.block], value, room, inner)
-            for end, route in zip(net.targets, routes, strict=True):
+            source = level.members[net.source.block]
+            for end, values, route in zip(net.targets, carried, routes, strict=True):
                 points = [(left + x, top + y) for x, y in route]
                 target = level.members[end.block]
-                if isinstance(target, Value):
-                    assert head
-                    own.leaving[value] = head._replace(points=head.points + points)
-                    continue
-                for item, rest in _tails_at(target, value, inner):
-                    if head:
-                        self._add_edge(values, head, _Tail(item, points + rest))
-                    else:
-                        own.entering.setdefault(value, []).append(_Tail(item, points + rest))
+                edges: dict[tuple[Item, Item, tuple[Point, ...]], Edge] = {}  # Values on one way share one.
+                for value in values:
+                    head = _head_at(source, value, room, inner)
+                    if not isinstance(target, Item):
+                        assert head
+                        own.leaving[value] = head._replace(points=head.points + points)
+                        continue
+                    for item, rest in _tails_at(target, value, inner):
+                        if head is None:
+                            own.entering.setdefault(value, []).append(_Tail(item, points + rest))
+                            continue
+                        way = head.points + points + rest
+                        edge = Edge([], head.item, item, way, "")
+                        edges.setdefault((head.item, item, tuple(way)), edge).values.append(value)
+                for edge in edges.values():
+                    self._add_edge(edge, _head_at(source, edge.values[0], room, inner))
         return own
 
-    def _add_edge(self, values: list[Value], head: _Head, tail: _Tail) -> None:
-        label = ""
-        if self._wants_label(head, values[0], tail.item):
-            self._labelled.add((head.item, values[0]))
-            label = fit(self._label(values), "label", head.room - 8)
-        self._scene.edges.append(Edge(values, head.item, tail.item, head.points + tail.points, label))
+    def _add_edge(self, edge: Edge, head: _Head | None) -> None:
+        if head and self._wants_label(head, edge.values[0], edge.target):
+            self._labelled.add((head.item, edge.values[0]))
+            edge = edge._replace(label=fit(self._label(edge.values), "label", head.room - 8))
+        self._scene.edges.append(edge)
 
     def _face(self, item: Item) -> Face:
         """With what inference has found, which came too late to change its size."""
@@ -138,6 +144,8 @@ class _Composer:
         """A shape is said once for each value, and not where a pill or the node itself already says it."""
         source = head.item
         if (source, value) in self._labelled or head.room < _LEAST_LABEL_ROOM or source.kind == "stub":
+            return False
+        if source.family or target.family:
             return False
         pill = source.value
         if pill is None and target.kind == "output":
@@ -157,16 +165,23 @@ class _Composer:
         return self._levels.shapes.as_product(known.shape)
 
 
-def _head_at(source: Item | Value, value: Value, room: float, inner: dict[Item, _Crossings]) -> _Head | None:
+def _frame_title(item: Item) -> Text:
+    if item.family:
+        return family_title(item.family)
+    assert item.group
+    return group_title(item.group)
+
+
+def _head_at(source: Item | Port, value: Value, room: float, inner: dict[Item, _Crossings]) -> _Head | None:
     """None if the source is a port, so that the edge starts outside the level."""
-    if isinstance(source, Value):
+    if not isinstance(source, Item):
         return None
-    if source in inner:
+    if source in inner and not source.family:
         return inner[source].leaving[value]
     return _Head(source, [], room)
 
 
 def _tails_at(target: Item, value: Value, inner: dict[Item, _Crossings]) -> list[_Tail]:
-    if target in inner:
+    if target in inner and not target.family:
         return inner[target].entering.get(value, [])
     return [_Tail(target, [])]

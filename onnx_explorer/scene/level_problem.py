@@ -1,10 +1,11 @@
 """Turn the children of one open group into the blocks and nets that the layout takes."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Hashable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
+from onnx_explorer.scene.buses import Port
 from onnx_explorer.scene.faces import HEADER_HEIGHT, Face
 from onnx_explorer.scene.layout.problem import Block, End, Layout, Net, Point
 from onnx_explorer.scene.layout.ranks import rank, span
@@ -17,10 +18,10 @@ _LONGEST_KEPT = 2  # rows; a branch of a long net that is no longer stays an edg
 
 @dataclass(eq=False)
 class Level:
-    """One group's children in place. `members[i]` is block i: an item, or the value of a port."""
+    """One group's children in place. `members[i]` is block i: an item, or a port."""
 
-    members: list[Item | Value]
-    nets: dict[Net, list[Value]]  # each with the values that it carries
+    members: list[Item | Port]
+    nets: dict[Net, list[list[Value]]]  # each with the values that it carries to each target
     inner: "dict[Item, Level]"  # of the children that are open
     layout: Layout
     width: float
@@ -46,7 +47,7 @@ class LevelProblem:
     """`members` and `blocks` go together, and a source always comes before its targets."""
 
     def __init__(self, outline: Outline, face_of: Callable[[Item], Face], inner: dict[Item, Level]) -> None:
-        self.members: list[Item | Value] = []
+        self.members: list[Item | Port] = []
         self.blocks: list[Block] = []
         self._outline = outline
         self._face_of = face_of
@@ -54,30 +55,45 @@ class LevelProblem:
         self._sources: dict[Value, End] = {}
         self._links: list[_Link] = []
 
-    def add_all(self, children: list[Item], entering: list[Value], leaving: list[Value]) -> None:
-        """The children are in running order. Each value that enters or leaves gets a port."""
-        for value in entering:
-            self._sources[value] = End(self._add(value, Block(0, HEADER_HEIGHT - 4, pin="top")))
+    def add_all(self, children: list[Item], entering: list[Port], leaving: list[Port]) -> None:
+        """The children are in running order."""
+        for port in entering:
+            end = End(self._add(port, Block(0, HEADER_HEIGHT - 4, pin="top")))
+            self._sources.update(dict.fromkeys(port, end))
         made_here = {value for child in children for value in child.gives}
         for child in children:
             self._add_child(child, made_here)
-        for value in leaving:
-            port = End(self._add(value, Block(0, 0, pin="bottom")))
-            if value in self._sources:
-                self._links.append(_Link(value, self._sources[value], port))
+        for port in leaving:
+            end = End(self._add(port, Block(0, 0, pin="bottom")))
+            self._links += [
+                _Link(value, self._sources[value], end) for value in port if value in self._sources
+            ]
         self._shorten()
 
-    def nets(self) -> dict[Net, list[Value]]:
-        """Each with the values that it carries. Values that run between the very same ends share one."""
-        targets: dict[tuple[Value, End], list[End]] = {}
+    def nets(self) -> dict[Net, list[list[Value]]]:
+        """Each with the values for each target. A bus is one net, and so are values between the very same ends."""
+        targets: dict[tuple[Value, End, bool], list[End]] = {}
         for value, source, target in self._links:
-            targets.setdefault((value, source), []).append(target)
-        carried: dict[Net, list[Value]] = {}
-        for (value, source), ends in targets.items():
-            carried.setdefault(Net(source, tuple(ends)), []).append(value)
-        return carried
+            targets.setdefault((value, source, self._is_shared(target)), []).append(target)
+        carried: dict[tuple[End, bool, Hashable], dict[End, list[Value]]] = {}
+        for (value, source, merges), ends in targets.items():
+            forks = not merges and self._is_shared(source)
+            by_target = carried.setdefault((source, merges, None if forks else tuple(ends)), {})
+            for end in ends:
+                by_target.setdefault(end, []).append(value)
+        return {
+            Net(source, tuple(by_target), merges and len(by_target) == 1): list(by_target.values())
+            for (source, merges, _), by_target in carried.items()
+        }
 
-    def _add(self, member: Item | Value, block: Block) -> int:
+    def _is_shared(self, end: End) -> bool:
+        """Whether a bus starts or stops there: at a family's box, or at a port for several values."""
+        member = self.members[end.block]
+        if isinstance(member, Item):
+            return member.family is not None
+        return len(member) > 1
+
+    def _add(self, member: Item | Port, block: Block) -> int:
         self.members.append(member)
         self.blocks.append(block)
         return len(self.blocks) - 1
@@ -87,7 +103,7 @@ class LevelProblem:
         if level:
             return Block(level.width, level.height, importance=len(item.units))
         face = self._face_of(item)
-        says_its_type = item.kind == "stub" or (item.value and item.value.stated_type)
+        says_its_type = item.kind == "stub" or item.family or (item.value and item.value.stated_type)
         label_room = _LABEL_ROOM if item.gives and not says_its_type else 0
         return Block(face.width, face.height, len(item.units), label_room)
 
@@ -134,14 +150,14 @@ class LevelProblem:
             self._links[number] = self._links[number]._replace(source=End(block))
 
 
-def _longest(nets: dict[Net, list[Value]], rows: list[int], allowed: int) -> set[Value]:
+def _longest(nets: dict[Net, list[list[Value]]], rows: list[int], allowed: int) -> set[Value]:
     """The values of the longest nets: of as many as must go for the rest to cross `allowed` rows in all."""
-    spans = {net: span(net, rows) for net in nets}
+    spans = {net: span(net, rows) for net in nets if not net.merges}
     excess = sum(spans.values()) - allowed
     shortest_first = sorted(spans, key=spans.__getitem__)
     found: set[Value] = set()
     while excess > 0:
         net = shortest_first.pop()
         excess -= spans[net]
-        found.update(nets[net])
+        found.update(*nets[net])
     return found

@@ -3,7 +3,9 @@
 from collections.abc import Set
 
 from onnx_explorer.model.graph import Value
+from onnx_explorer.scene.buses import Buses
 from onnx_explorer.scene.faces import HEADER_HEIGHT, Face, face_of, header_width
+from onnx_explorer.scene.family_boxes import family_face, family_level
 from onnx_explorer.scene.layout.problem import Block, Layout, Net
 from onnx_explorer.scene.layout.routing import lay_out
 from onnx_explorer.scene.level_problem import Level, LevelProblem
@@ -20,11 +22,14 @@ class Levels:
         ends = (*outline.model.inputs, *outline.model.outputs)
         self.shapes = ShapeText(size for value in ends for size in value.shape or ())
         self._outline = outline
+        self._buses = Buses(outline)
         self._faces: dict[Item, Face] = {}
         self._layouts: dict[tuple[tuple[Block, ...], tuple[Net, ...]], Layout] = {}
         self._latest: dict[tuple[Item, bool], Level] = {}
 
     def face(self, item: Item) -> Face:
+        if item.family and item not in self._faces:
+            self._faces[item] = family_face(item.family, self.shapes)
         if item not in self._faces:
             self._faces[item] = face_of(item, self._outline.tree.folding, self.shapes)
         return self._faces[item]
@@ -32,7 +37,8 @@ class Levels:
     def level(self, group: Item, opened: Set[Item], framed: bool = False) -> Level:
         """Unframed, the group fills the picture, and what crosses its border is shown as named pills."""
         children = self._outline.children(group)
-        inner = {child: self.level(child, opened, framed=True) for child in children if child in opened}
+        shown = children if framed else [*children, *self._outline.border_families(group)]
+        inner = {child: self.level(child, opened, framed=True) for child in shown if child in opened}
         latest = self._latest.get((group, framed))
         if latest is None or latest.inner != inner:
             latest = self._arrange(group, children, inner, framed)
@@ -40,14 +46,28 @@ class Levels:
         return latest
 
     def _arrange(self, group: Item, children: list[Item], inner: dict[Item, Level], framed: bool) -> Level:
+        if group.family:
+            return family_level(group, children, list(map(self.face, children)))
         takes, gives = _crossing(group, children, inner)
-        problem = LevelProblem(self._outline, self.face, inner)
+        outline, buses = self._outline, self._buses
+        problem = LevelProblem(outline, self.face, inner)
         if framed:
-            problem.add_all(children, entering=takes, leaving=gives)
+            inputs = [
+                outline.passing_pill("input", group, each)
+                for each in buses.own_members(group, "input", takes)
+            ]
+            outputs = [
+                outline.passing_pill("output", group, each)
+                for each in buses.own_members(group, "output", gives)
+            ]
+            entering, leaving = buses.entries(group, takes, children), buses.exits(group, gives)
         else:
-            inputs = [self._outline.border_pill("input", group, value) for value in takes]
-            outputs = [self._outline.border_pill("output", group, value) for value in gives]
-            problem.add_all([*inputs, *children, *outputs], entering=[], leaving=[])
+            inputs = [outline.border_pill("input", group, end) for end in buses.ends(group, "input", takes)]
+            outputs = [
+                outline.border_pill("output", group, end) for end in buses.ends(group, "output", gives)
+            ]
+            entering, leaving = [], []
+        problem.add_all([*inputs, *children, *outputs], entering, leaving)
 
         carried = problem.nets()
         blocks, nets = tuple(problem.blocks), tuple(carried)
@@ -77,9 +97,9 @@ def _add_frame(level: Level, blocks: tuple[Block, ...], title_width: float) -> N
     entries: dict[Value, float] = {}
     exits: dict[Value, float] = {}
     for member, block, (x, _) in zip(level.members, blocks, level.layout.corners, strict=True):
-        if isinstance(member, Value):
+        if not isinstance(member, Item):
             ports = entries if block.pin == "top" else exits
-            ports[member] = x
+            ports.update(dict.fromkeys(member, x))
     # A row of ports is as high as the header, so with one the layout starts at the very top.
     if entries:
         left, top = max(_FRAME_PAD, title_width - min(entries.values())), 0

@@ -10,16 +10,18 @@ from onnx_explorer.patterns.folding import Unit
 from onnx_explorer.patterns.group_tree import GroupTree
 from onnx_explorer.patterns.members import Group, Member
 from onnx_explorer.patterns.partition.part import Part
+from onnx_explorer.patterns.port_families import PortFamily, with_families
 from onnx_explorer.patterns.tally import Tally, tally_of
 
 Kind = Literal["node", "group", "input", "output", "weight", "missing", "stub"]
+Side = Literal["input", "output"]
 
 _NOTHING = tally_of([], {})
 
 
 @dataclass(eq=False, slots=True)
 class Item:
-    """One box. A node's or group's has a `member`; any other kind is a pill, which has a `value`."""
+    """One box. A node's or group's has a `member`; any other kind is a pill, which has a `value` or a `family`."""
 
     key: int
     kind: Kind
@@ -29,6 +31,18 @@ class Item:
     gives: list[Value] = field(default_factory=list)
     member: Member | None = None
     value: Value | None = None
+    family: PortFamily | None = None
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        """What a pill stands for."""
+        if self.family:
+            return self.family.members
+        return (self.value,) if self.value else ()
+
+    @property
+    def opens(self) -> bool:
+        return self.kind == "group" or self.family is not None
 
     @property
     def group(self) -> Group | None:
@@ -81,13 +95,25 @@ class Outline:
         self.items: list[Item] = []
         self._children: dict[Item, list[Item]] = {}
         self._item_of: dict[Member, Item] = {}
-        self._border_pills: dict[tuple[Kind, Item, Value], Item] = {}
+        self._border_pills: dict[tuple[Kind, Item, tuple[Value, ...]], Item] = {}
+        self._border_families: dict[Item, list[Item]] = {}
+        self._passing_pills: dict[tuple[Side, Item, Value], Item] = {}
+        self._ends: dict[Side, list[Value | PortFamily]] = {
+            "input": with_families(model.graph.inputs),
+            "output": with_families(model.graph.outputs),
+        }
+        self.family_of = {
+            side: {value: end for end in ends if isinstance(end, PortFamily) for value in end.members}
+            for side, ends in self._ends.items()
+        }
         self.root = self._add_member(self.tree.root, None)
 
     def children(self, item: Item) -> list[Item]:
         """Producers come before consumers, except along a cycle in the model."""
         if item.group and item not in self._children:
             self._children[item] = self._make_children(item, item.group)
+        if item.family and item not in self._children:
+            self._children[item] = [self._add_pill(item.kind, item, value) for value in item.values]
         return self._children.get(item, [])
 
     def groups_under(self, item: Item) -> Iterator[Item]:
@@ -106,15 +132,31 @@ class Outline:
         for child in self.children(self._showing(self.tree.holder_of(value.graph))):
             if child.value is value:
                 return child
+            if child.family and value in child.values:
+                return self.children(child)[child.values.index(value)]
         if value.consumers:
             return self.item_of(value.consumers[0])
         return None
 
-    def border_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
-        """A pill that is none of the parent's children: for a value that crosses the border of the picture."""
-        if (kind, parent, value) not in self._border_pills:
-            self._border_pills[kind, parent, value] = self._add_pill(kind, parent, value)
-        return self._border_pills[kind, parent, value]
+    def border_pill(self, kind: Kind, parent: Item, end: Value | PortFamily) -> Item:
+        """A pill that is none of the parent's children: for what crosses the border of the picture."""
+        key = kind, parent, end.members if isinstance(end, PortFamily) else (end,)
+        if key not in self._border_pills:
+            pill = self._border_pills[key] = self._add_pill(kind, parent, end)
+            if pill.family:
+                self._border_families.setdefault(parent, []).append(pill)
+        return self._border_pills[key]
+
+    def border_families(self, parent: Item) -> list[Item]:
+        """Those of its border pills so far that can be opened."""
+        return self._border_families.get(parent, [])
+
+    def passing_pill(self, side: Side, parent: Item, value: Value) -> Item:
+        """A pill on the way between a layer's frame and its nodes, which names its own member of a family."""
+        if (side, parent, value) not in self._passing_pills:
+            pill = self._passing_pills[side, parent, value] = self._add_pill(side, parent, value)
+            pill.takes = pill.gives = [value]
+        return self._passing_pills[side, parent, value]
 
     def stub(self, target: Item, value: Value, is_backward: bool) -> Item:
         """A pill that stands in for an edge: one back along a cycle, or one of too many long ones."""
@@ -122,12 +164,15 @@ class Outline:
         stub.name = f"↺ {value.name}" if is_backward else value.name
         return stub
 
-    def _add_pill(self, kind: Kind, parent: Item, value: Value) -> Item:
-        pill = Item(len(self.items), kind, parent, value.name, value=value)
-        if kind == "output":
-            pill.takes = [value]
+    def _add_pill(self, kind: Kind, parent: Item, end: Value | PortFamily) -> Item:
+        if isinstance(end, PortFamily):
+            pill = Item(len(self.items), kind, parent, end.title, family=end)
         else:
-            pill.gives = [value]
+            pill = Item(len(self.items), kind, parent, end.name, value=end)
+        if kind == "output":
+            pill.takes = list(pill.values)
+        else:
+            pill.gives = list(pill.values)
         self.items.append(pill)
         return pill
 
@@ -159,14 +204,16 @@ class Outline:
         """A body has no pills for its outputs, which lead to the node that owns it."""
         undefined = [value for value in graph.values if value.origin == "undefined"]
         own_outputs = [value for value in dict.fromkeys(graph.outputs) if value.graph is graph]
-        children = [self._add_pill("input", item, value) for value in graph.inputs]
+        inputs = self._ends["input"] if graph.is_main else graph.inputs
+        children = [self._add_pill("input", item, end) for end in inputs]
         children += [self._add_pill("missing", item, value) for value in undefined]
         children += [
             self._add_pill("weight", item, value) for value in own_outputs if value.origin == "initializer"
         ]
         children += [self._add_member(member, item) for member in members]
         if graph.owner is None:
-            children += [self._add_pill("output", item, value) for value in graph.outputs]
+            outputs = self._ends["output"] if graph.is_main else graph.outputs
+            children += [self._add_pill("output", item, end) for end in outputs]
         return children
 
     def _inside_node(self, item: Item, node: Node, members: list[Member]) -> list[Item]:

@@ -15,7 +15,7 @@ class Reach:
         nodes = _selected_nodes(item, part)
         # From inside a body or function, carry on from the node that holds or calls it.
         hosts = [outer.node for outer in item.ancestors() if outer.node]
-        starts = [part] if isinstance(part, Value) else []
+        starts = [part] if isinstance(part, Value) else list(item.values)
         if upstream:
             starts += [value for node in nodes for value in node.needs]
             starts += [value for host in hosts for value in host.inputs if value]
@@ -32,8 +32,8 @@ class Reach:
     def includes(self, item: Item) -> bool:
         if host := self._host_of(item):
             return host in self._nodes
-        if item.value:
-            return item.value in self._values
+        if item.values:
+            return not self._values.isdisjoint(item.values)
         return any(unit.node in self._nodes or not self._nodes.isdisjoint(unit.folded) for unit in item.units)
 
     def _host_of(self, item: Item) -> Node | None:

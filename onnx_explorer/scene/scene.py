@@ -46,6 +46,10 @@ class Edge(NamedTuple):
         return self.target.tally.only_measured.issuperset(self.values)
 
     @property
+    def is_bus(self) -> bool:
+        return len(self.values) > 1 or bool(self.source.family or self.target.family)
+
+    @property
     def path(self) -> str:
         """SVG path data."""
         x, y = self.points[0]

@@ -243,7 +243,7 @@ class ExplorerState:
         self._picture = None
 
     def _toggle(self, item: Item) -> None:
-        if item.kind == "group":
+        if item.opens:
             with self._rearranging():
                 self.diagram.toggle(item)
 

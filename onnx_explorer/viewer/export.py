@@ -126,6 +126,12 @@ def _scene_inside_each_group(diagram: Diagram, subject: Subject, types: Types) -
         diagram.opened.clear()
         diagram.step_into(group)
         scenes[group] = scene_json(diagram, diagram.scene(types, overlay))
+        for family in [
+            item for item in (*outline.children(group), *outline.border_families(group)) if item.family
+        ]:
+            diagram.toggle(family)
+            scenes[family] = scene_json(diagram, diagram.scene(types, overlay))
+            diagram.toggle(family)
         groups += [child for child in outline.children(group) if child.kind == "group"]
         if len(outline.items) > _MOST_BOXES_PER_NODE * MOST_NODES:
             raise _too_many_nodes()

@@ -14,6 +14,7 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.model.parameters import parameter_count, stored_bytes
 from onnx_explorer.model.traversal import fixed_values, nodes_within
 from onnx_explorer.patterns.groups import groups_of
+from onnx_explorer.patterns.port_families import PortFamily, with_families
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import finish
 from onnx_explorer.wording import byte_size, plural, short_count, text_table
@@ -132,6 +133,11 @@ class Summary(Shown):
             notes.append(f"The MACs of {plural(len(self.uncounted), 'node')} could not be counted.")
         return notes
 
+    def _end_in_words(self, end: Value | PortFamily) -> str:
+        if isinstance(end, PortFamily):
+            return f"{end.title}: {end.in_words(self.types.of)}"
+        return f"{end.name}: {self.types.of(end) or end.type}"
+
     def __repr__(self) -> str:
         model = self.model
         totals = (
@@ -141,8 +147,10 @@ class Summary(Shown):
         opsets = ", ".join(f"{domain or 'ai.onnx'} {version}" for domain, version in model.opsets.items())
         lines = [f"{model.title}: {totals}", *self.caveats, f"opsets: {opsets}"]
         for side, values in (("input", model.inputs), ("output", model.outputs)):
-            listed = values[:_MOST_LISTED_ENDS]
-            lines += [f"{side} {value.name}: {self.types.of(value) or value.type}" for value in listed]
+            ends = with_families(values)
+            lines += [f"{side} {self._end_in_words(end)}" for end in ends[:_MOST_LISTED_ENDS]]
+            if len(ends) > _MOST_LISTED_ENDS:
+                lines.append(f"and {plural(len(ends) - _MOST_LISTED_ENDS, f'more {side}')}")
         rows = [(name, *(f"{number:,}" for number in cost)) for name, cost in self.operators.items()]
         table = text_table(("operator", "nodes", "parameters", "bytes", "MACs"), rows)
         return "\n".join([*lines, "", table])

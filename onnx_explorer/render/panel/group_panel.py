@@ -2,9 +2,10 @@
 
 from markupsafe import Markup
 
-from onnx_explorer.render.markup import facts, heading, join, muted, section, source
+from onnx_explorer.patterns.port_families import PortFamily
+from onnx_explorer.render.markup import facts, heading, join, muted, section, source, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.listings import operator_table, value_list
+from onnx_explorer.render.panel.listings import operator_table, port_list, value_list
 from onnx_explorer.scene.outline import Item
 
 
@@ -19,11 +20,21 @@ def describe_group(group: Item, page: Page, remarks: Markup | None = None) -> Ma
             heading(group.title, "group"),
             facts([("In", _path_to(group)), ("Nodes", nodes), ("Parameters", f"{tally.parameters:,}")]),
             remarks,
-            section("Inputs", value_list(group.takes, page)),
-            section("Outputs", value_list(group.gives, page)),
+            section("Inputs", port_list(group.takes, page)),
+            section("Outputs", port_list(group.gives, page)),
             section("Operators", operator_table(tally.operators, tally.examples, page)),
             section("Weights", value_list(tally.weights, page)),
             page.later("As a model of its own", lambda: _extraction(group)),
+        ]
+    )
+
+
+def describe_family(family: PortFamily, side: str, page: Page) -> Markup:
+    return join(
+        [
+            heading(family.title, f"{side}s"),
+            tag("p.type", family.in_words(page.types.of)),
+            section("Members", value_list(family.members, page)),
         ]
     )
 

@@ -9,11 +9,16 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.port_families import PortFamily, with_families
 from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.render.markup import badge, dot, facts, join, muted, prose, table, tag
 from onnx_explorer.render.page import Page
+from onnx_explorer.scene.metrics import printable
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.tensors.exact import exact_list
+from onnx_explorer.wording import shorten
+
+_LONGEST_TITLE = 200
 
 
 def finding_list(findings: Sequence[Finding], page: Page, model: Model | None = None) -> Markup:
@@ -62,9 +67,24 @@ def _small_contents(value: Value) -> str | None:
 
 
 def value_list(values: Sequence[Value], page: Page) -> Markup:
-    return page.listed(
-        values, 12, lambda value: tag("div.entry", page.link(value), " ", type_of(value, page))
-    )
+    return page.listed(values, 12, lambda value: _value_entry(value, page))
+
+
+def port_list(values: Sequence[Value], page: Page) -> Markup:
+    """Inputs or outputs. A family is one entry, which opens to its members."""
+
+    def describe(end: Value | PortFamily) -> Markup:
+        if isinstance(end, Value):
+            return _value_entry(end, page)
+        name = tag("span.name", printable(shorten(end.title, _LONGEST_TITLE)))
+        label = tag("summary", name, " ", tag("span.type", end.in_words(page.types.of)))
+        return tag("details.entry.family", label, value_list(end.members, page))
+
+    return page.listed(with_families(values), 12, describe)
+
+
+def _value_entry(value: Value, page: Page) -> Markup:
+    return tag("div.entry", page.link(value), " ", type_of(value, page))
 
 
 def node_list(nodes: Sequence[Node], page: Page) -> Markup:

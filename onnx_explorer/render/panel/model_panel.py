@@ -12,7 +12,13 @@ from onnx_explorer.model.optimizations import RuntimeOptimization
 from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.render.markup import badge, facts, heading, join, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.listings import finding_list, metadata_list, operator_table, value_list
+from onnx_explorer.render.panel.listings import (
+    finding_list,
+    metadata_list,
+    operator_table,
+    port_list,
+    value_list,
+)
 from onnx_explorer.tensors.storage import FileSnapshot
 from onnx_explorer.wording import byte_size, listing, plural, short_count, text
 
@@ -29,8 +35,8 @@ def describe_model(model: Model, findings: Sequence[Finding], page: Page, contro
         controls,
         section("Findings", finding_list(faults, page, model)),
         section("Runtime optimisations", _optimization_list(model, page)),
-        section("Inputs", value_list(model.inputs, page)),
-        section("Outputs", value_list(model.outputs, page)),
+        section("Inputs", port_list(model.inputs, page)),
+        section("Outputs", port_list(model.outputs, page)),
         section("Operators", operator_table(census.operators, census.examples, page), is_open=page.is_live),
     ]
     if census.initializers:

@@ -37,6 +37,8 @@ def _box(box: Box) -> JsonObject:
     }
     if item.kind == "node":
         fields["family"] = face.family
+    if item.family:
+        fields["opens"] = True
     if face.chips:
         fields["chips"] = [_rounded(chip) for chip in face.chips]
     if face.mix:
@@ -58,6 +60,8 @@ def _edge(edge: Edge) -> JsonObject:
         "ends": _rounded((*edge.points[0], *edge.points[-1])),
         "across": _rounded((min(across), max(across))),
     }
+    if edge.is_bus:
+        fields["bus"] = [value.id for value in edge.values]
     if edge.label:
         fields["label"] = edge.label
     if edge.shape_only:

@@ -71,6 +71,7 @@ def _style(theme: Theme) -> str:
     rules = [
         f"text{{font-family:{FONT};white-space:pre}}",
         ".edge,.toggle{fill:none;stroke-width:1.2}",
+        ".bus{stroke-width:2.4}",
         ".stub,.missing,.measure{stroke-dasharray:4 3}",
     ]
     for name, (size, is_bold) in STYLES.items():
@@ -118,7 +119,7 @@ def _box(box: Box) -> Markup:
     parts = [_OUTLINE.format(face.width, face.height, radius, _classes(box))]
     if box.badge:
         parts.append(_TINT.format(face.width, face.height, radius, colour=box.badge.colour))
-    if box.item.kind == "group":
+    if box.item.opens:
         parts.append(_OPEN_SIGN if box.is_open else _CLOSED_SIGN)
     parts += _family_strips(face)
     parts += map(_chip, face.chips)
@@ -138,10 +139,10 @@ def _classes(box: Box) -> str:
 
 
 def _corner_radius(box: Box) -> float:
-    if box.item.value:
-        return min(box.face.height / 2, 14)
-    if box.item.kind == "group":
+    if box.is_open or box.item.kind == "group":
         return 7
+    if box.item.values:
+        return min(box.face.height / 2, 14)
     return 5
 
 
@@ -170,6 +171,8 @@ def _text(text: Text) -> Markup:
 
 def _edge(edge: Edge) -> Markup:
     classes = "edge measure" if edge.shape_only else "edge"
+    if edge.is_bus:
+        classes += " bus"
     arrow = _ARROW.format(classes, edge.path, *edge.points[-1])
     if not edge.label:
         return arrow

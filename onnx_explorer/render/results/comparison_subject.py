@@ -52,7 +52,7 @@ class ComparisonSubject(Subject):
             rows = [self._worst_row_of_node.get(node.id) for node in all_nodes(item)]
             errors = [row.added or 0 for row in rows if row]
         else:
-            rows = [self._row_of_value.get(value.id) for value in (*item.gives, item.value) if value]
+            rows = [self._row_of_value.get(value.id) for value in (*item.gives, *item.values)]
             errors = [row.relative for row in rows if row]
         error = max(errors, default=0)
         if not error:

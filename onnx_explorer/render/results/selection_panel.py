@@ -5,7 +5,7 @@ from markupsafe import Markup
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.group_panel import describe_group
+from onnx_explorer.render.panel.group_panel import describe_family, describe_group
 from onnx_explorer.render.panel.listings import node_list
 from onnx_explorer.render.panel.node_panel import describe_node
 from onnx_explorer.render.panel.value_panel import describe_value
@@ -19,6 +19,8 @@ def describe_selection(subject: Subject, item: Item | None, part: Node | Value |
         return describe_value(part, page, subject.about(part, page))
     if item is None:
         return subject.overview(page)
+    if item.family:
+        return describe_family(item.family, item.kind, page)
     actions = page.group_actions(item.key) if item.kind == "group" else None
     if part is None:
         return join([actions, describe_group(item, page, subject.about_group(item, page))])

@@ -138,7 +138,7 @@ def node_beside(value: Value) -> Node | None:
 
 
 def parts_in(item: Item) -> Sequence[Node | Value]:
-    """The value or the nodes that a box stands for."""
-    if item.value:
-        return [item.value]
+    """The values or the nodes that a box stands for."""
+    if item.values:
+        return item.values
     return list(all_nodes(item))

@@ -11,7 +11,7 @@ from onnx_explorer.render.controls import ChooseMeasure, Control, measure_button
 from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table, main_blocks
-from onnx_explorer.render.panel.listings import value_list
+from onnx_explorer.render.panel.listings import port_list
 from onnx_explorer.render.panel.model_panel import opset_list
 from onnx_explorer.render.results.subject import Destination, Subject
 from onnx_explorer.scene.outline import Item
@@ -90,8 +90,8 @@ class SummarySubject(Subject):
                 section("By block", self._chart("Block", costly_blocks, page)),
                 section("By operator", self._chart("Operator", operators, page)),
                 section("Not counted", self._uncounted_list(page)),
-                section("Inputs", value_list(model.inputs, page)),
-                section("Outputs", value_list(model.outputs, page)),
+                section("Inputs", port_list(model.inputs, page)),
+                section("Outputs", port_list(model.outputs, page)),
             ]
         )
 

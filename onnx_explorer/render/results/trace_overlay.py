@@ -46,8 +46,8 @@ class Magnitudes:
         return Overlay("Largest magnitude", self._mark, legend)
 
     def _mark(self, item: Item) -> Mark | None:
-        if item.value:
-            return self._mark_nonfinite(item, [item.value]) or self._mark_magnitude([item.value])
+        if item.values:
+            return self._mark_nonfinite(item, list(item.values)) or self._mark_magnitude(list(item.values))
         nodes = list(all_nodes(item))
         if self._failed in nodes:
             return _FAILED

@@ -1,6 +1,7 @@
 """Blocks in rows, with each long net passing through one waypoint in every row that it crosses.
 
 All targets of a net branch off the same waypoints, so a value that feeds many layers is one bus.
+Nets that merge do the reverse: each steps onto the waypoints of the longest.
 """
 
 import itertools
@@ -70,6 +71,7 @@ class Tree(NamedTuple):
 
     trunk: list[Segment]
     branches: list[Segment]
+    joins: int | None = None  # the net on whose trunk its one branch ends
 
     @property
     def first(self) -> Segment:
@@ -96,7 +98,22 @@ class Grid:
         self.rows: list[list[Vertex]] = [[] for _ in range(max(self._ranks, default=-1) + 1)]
         for vertex in self.boxes:
             self.rows[vertex.row].append(vertex)
-        self.trees = [self._add_net(index, net) for index, net in enumerate(nets)]
+        longest: dict[End, int] = {}  # of the nets that merge at each target
+        merging = [index for index, net in enumerate(nets) if net.merges]
+        for index in sorted(merging, key=lambda index: self._ranks[nets[index].source.block]):
+            longest.setdefault(nets[index].targets[0], index)
+        joining = {index: longest[nets[index].targets[0]] for index in merging}
+        joining = {
+            index: host
+            for index, host in joining.items()
+            if host != index and span(nets[index], self._ranks) > 1
+        }
+        trees = {index: self._add_net(index, net) for index, net in enumerate(nets) if index not in joining}
+        for index, host in joining.items():
+            source = self._stop_at(nets[index].source)
+            waypoint = trees[host].trunk[source.vertex.row - trees[host].first.upper.row].lower
+            trees[index] = Tree([], [_join(index, source, _Stop(waypoint))], joins=host)
+        self.trees = [trees[index] for index in range(len(nets))]
 
     def _add_net(self, index: int, net: Net) -> Tree:
         top = self._ranks[net.source.block]

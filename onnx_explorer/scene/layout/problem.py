@@ -29,6 +29,7 @@ class Net(NamedTuple):
 
     source: End
     targets: tuple[End, ...]
+    merges: bool = False  # It has one target, and shares its way there with others that merge.
 
 
 class Layout(NamedTuple):

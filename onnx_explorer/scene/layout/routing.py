@@ -48,7 +48,7 @@ def lay_out(blocks: Sequence[Block], nets: Sequence[Net]) -> Layout:
         width=width,
         height=bands[-1].bottom if bands else 0.0,
         corners=[(vertex.x - vertex.half, bands[vertex.row].top) for vertex in grid.boxes],
-        routes=[_routes(tree, bands) for tree in grid.trees],
+        routes=_all_routes(grid.trees, bands),
         label_room=_label_room(grid, width),
     )
 
@@ -83,6 +83,16 @@ def _gap(segments: list[Segment]) -> tuple[int, int, int]:
         bend = round(min(_TALLEST_BEND, 10 + sway * 0.07))
         whole = max(whole, above + below + bend)
     return above, below, whole
+
+
+def _all_routes(trees: list[Tree], bands: list[_Band]) -> list[list[list[Point]]]:
+    routes = [_routes(tree, bands) for tree in trees]
+    for tree, own in zip(trees, routes, strict=True):
+        if tree.joins is not None:
+            (route,), (shared,) = own, routes[tree.joins]
+            _, joined_at = route[-1]
+            route += shared[bisect.bisect_right(shared, joined_at, key=lambda point: point[1]) :]
+    return routes
 
 
 def _routes(tree: Tree, bands: list[_Band]) -> list[list[Point]]:

@@ -8,9 +8,9 @@ from onnx import TensorProto
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.element_types import ElementTypes
 
-INTEGER_PRODUCTS = ("MatMulInteger", "ConvInteger")
-_QUANTISING = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
-_CONVERTING = frozenset((*_QUANTISING, "Cast"))
+_INTEGER_PRODUCTS = ("MatMulInteger", "ConvInteger")
+_QUANTISING = ("QuantizeLinear", "DequantizeLinear")
+_CONVERTING = frozenset((*_QUANTISING, "DynamicQuantizeLinear", "Cast"))
 _FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 # What a quantiser does with a scale that is measured during the run: it joins two, and rounds a bias to it.
 _SCALE_ARITHMETIC = ("Mul", "Div", "Floor", "Round", "Cast", "Reshape", "Unsqueeze")
@@ -44,9 +44,11 @@ def wrappers_in(
     if not any(node.op_type in _CONVERTING and node not in plumbing for node in order):
         return Wrappers()
     finder = _Finder(order, plumbing, is_fixed, elements)
-    for node in order:
-        if node not in plumbing and not node.inner_graphs:
-            finder.classify(node)
+    candidates = [node for node in order if node not in plumbing and not node.inner_graphs]
+    for node in candidates:
+        finder.note_if_measuring(node)
+    for node in candidates:
+        finder.note_if_converting(node)
     finder.find_users()
     return finder.found
 
@@ -67,31 +69,34 @@ class _Finder:
         # A value that leaves the graph, or enters an inner one, needs an edge of its own.
         self._exposed = set(order[0].graph.outputs)
         self._exposed.update(value for node in order if node.inner_graphs for value in node.needs)
-        self._leading: dict[Node, None] = {}  # the wrappers that wait for a user, in running order
+        self._leading: set[Node] = set()  # the wrappers that wait for a user
         self._measured_by: dict[Value, Node] = {}  # each dynamic scale, and what is made from it
 
-    def classify(self, node: Node) -> None:
-        if node in self.found.after:
-            return
-        if node.op_type in INTEGER_PRODUCTS:
-            self._note_rescaling(node)
-        elif node.op_type == "DynamicQuantizeLinear":
-            self._leading[node] = None
+    def note_if_measuring(self, node: Node) -> None:
+        """Dynamic quantisation, and the arithmetic on its scale."""
+        if node.op_type == "DynamicQuantizeLinear":
+            self._leading.add(node)
             self._measured_by.update({value: node for value in node.outputs[1:] if value})
         elif measurer := self._measurer_behind(node):
-            self._leading[node] = None
+            self._leading.add(node)
             self._measured_by.update(dict.fromkeys(node.makes, measurer))
+
+    def note_if_converting(self, node: Node) -> None:
+        if node in self.found.after or node in self._leading:
+            return
+        if node.op_type in _INTEGER_PRODUCTS:
+            self._note_rescaling(node)
         elif node.op_type in _QUANTISING or self._is_float_cast(node):
             maker = self._maker_served(node)
             if maker:
                 self.found.after[node] = maker
             else:
-                self._leading[node] = None
+                self._leading.add(node)
 
     def find_users(self) -> None:
         """A wrapper that serves no real node stands for itself, and so do those before it."""
         before, after = self.found.before, self.found.after
-        for node in reversed(self._leading):
+        for node in sorted(self._leading, key=self._place.__getitem__, reverse=True):
             users = [user for value in node.makes for user in value.consumers if user not in self._plumbing]
             served = [before.get(user) or after.get(user, user) for user in users]
             if not served or not self._exposed.isdisjoint(node.makes):

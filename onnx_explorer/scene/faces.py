@@ -9,6 +9,7 @@ from onnx_explorer.model.value_types import ValueType
 from onnx_explorer.patterns.families import Family, family_of
 from onnx_explorer.patterns.folding import Folding
 from onnx_explorer.patterns.members import Group
+from onnx_explorer.patterns.packed_weights import unpacked_shape
 from onnx_explorer.patterns.small_constants import made_up_weight
 from onnx_explorer.scene.metrics import fit, width
 from onnx_explorer.scene.node_notes import has_telling_name, node_title, note
@@ -129,7 +130,7 @@ def _weights(node: Node, folding: Folding, shapes: ShapeText) -> list[tuple[str,
             if made_up:
                 shown.setdefault(shapes.as_product(made_up), value)
         elif folding.is_fixed(value) and not _is_setting(node, value):
-            shape = stored[0].shape
+            shape = unpacked_shape(stored[0], node) or stored[0].shape
             if shape:
                 shown.setdefault(fit(shapes.as_product(shape), "chip", _LONGEST), stored[0])
     return list(shown.items())[:_MOST_CHIPS]

@@ -28,9 +28,9 @@ class Dequantised(Tensor):
         if dtype is None:
             dtype = scale.dtype if scale.dtype.name in _HALF_TYPES else np.dtype(np.float32)
         super().__init__(stored.name, dtype, stored.shape)
-        self._stored = stored
-        self._scale = scale
-        self._zero = zero
+        self.stored = stored
+        self.scale = scale
+        self.zero = zero
         self._block = block
         self._axis = axis + len(self.shape) if axis < 0 else axis
         for part, what in ((scale, "scale"), (zero, "zero point")):
@@ -58,16 +58,23 @@ class Dequantised(Tensor):
         return list(shape) == expected
 
     @property
+    def is_in_blocks(self) -> bool:
+        return self._block > 0
+
+    @property
     def rule(self) -> str:
         """The formula, in words."""
-        if self._scale.size == 1 and (self._zero is None or self._zero.size == 1):
-            zero = exact(self._zero.numpy().flat[0]) if self._zero else "0"
-            return f"real = (stored − {zero}) × {exact(self._scale.numpy().flat[0])}"
+        if self.scale.size == 1 and (self.zero is None or self.zero.size == 1):
+            zero = exact(self.zero.numpy().flat[0]) if self.zero else "0"
+            return f"real = (stored − {zero}) × {exact(self.scale.numpy().flat[0])}"
         each = "index"
         if self._block > 0:
             each = f"block of {self._block}"
-        rule = f"real = (stored − zero point) × scale, with a scale for each {each} on axis {self._axis}"
-        if self._block <= 0 and len(self._scale.shape) > 2:
+        zero = "zero point" if self.zero else "0"
+        if self.zero and self.zero.size == 1:
+            zero = exact(self.zero.numpy().flat[0])
+        rule = f"real = (stored − {zero}) × scale, with a scale for each {each} on axis {self._axis}"
+        if self._block <= 0 and len(self.scale.shape) > 2:
             return f"{rule} of each matrix"
         return rule
 
@@ -88,13 +95,13 @@ class Dequantised(Tensor):
         return as_real(values).take(block_numbers - needed.start, self._axis)
 
     def read(self, window: Window) -> Array:
-        stored = as_real(self._stored.read(window))
+        stored = as_real(self.stored.read(window))
         if not stored.size:
             return stored.astype(self.dtype)
-        zero = self._spread(self._zero, window) if self._zero else 0
+        zero = self._spread(self.zero, window) if self.zero else 0
         steps = np.subtract(stored, zero, dtype=np.float64).astype(np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.asarray(steps * self._spread(self._scale, window)).astype(self.dtype)
+            return np.asarray(steps * self._spread(self.scale, window)).astype(self.dtype)
 
     def check_scannable(self, count: int) -> None:
-        self._stored.check_scannable(count)
+        self.stored.check_scannable(count)

@@ -34,16 +34,21 @@ def weight_change(a: Value, b: Value) -> WeightChange | None:
 def real_pair(a: Value, b: Value) -> tuple[Tensor, Tensor] | None:
     """The numbers that two weights stand for. None if one is quantised by a scale that is not known."""
     before, after = _real(a), _real(b)
-    return (before, after) if before and after else None
+    if before is None or after is None:
+        return None
+    if a.shape == b.shape and before.shape != after.shape:  # Equal bytes may be unpacked differently.
+        return None
+    return before, after
 
 
 def _real(weight: Value) -> Tensor | None:
-    if quantisation_of(weight) is None:
-        return weight.tensor()
     try:
-        return real_values(weight)
+        real = real_values(weight)
     except Error:
         return None
+    if real is None and quantisation_of(weight) is None:
+        return weight.tensor()
+    return real
 
 
 def _are_stored_alike(a: Value, b: Value) -> bool:

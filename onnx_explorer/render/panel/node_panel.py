@@ -20,6 +20,8 @@ from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.wording import plural, text
 
 _MOST_NEIGHBOURS = 3
+_PREPARING = ("DequantizeLinear", "Cast", "Reshape", "Transpose", "Identity")
+_MOST_PREPARING = 3  # nodes in a row
 
 
 def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Markup:
@@ -68,13 +70,22 @@ def _meaning(node: Node, manual: str) -> str:
 def _main_weight(node: Node, page: Page) -> Markup:
     """The view of its largest weight, unless that is only a setting such as a shape."""
     values = node.outputs if node.op_type == "Constant" else node.inputs
-    sizes = {value: math.prod(value.constant.dims) for value in values if value and value.constant}
+    stored = [_stored_behind(value) for value in values]
+    sizes = {value: math.prod(value.constant.dims) for value in stored if value and value.constant}
     if not sizes:
         return Markup()
     weight = max(sizes, key=sizes.__getitem__)
     if weight.dtype == "int64" or small_constant(weight, 4) is not None:
         return Markup()
-    return section("Weight", page.link(weight), page.tensor(lambda: TensorSource.of_weight(weight)))
+    return section("Weight", page.link(weight), page.tensor(lambda: TensorSource.of_weight(weight, node)))
+
+
+def _stored_behind(value: Value | None) -> Value | None:
+    """The weight that an input is, once it is dequantised, cast or arranged."""
+    for _ in range(_MOST_PREPARING):
+        if value and value.producer and value.producer.op_type in _PREPARING:
+            value = value.producer.input_at(0)
+    return value
 
 
 class _Side(NamedTuple):

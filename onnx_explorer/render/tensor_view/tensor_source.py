@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import as_tensor
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.value_types import shape_text
 from onnx_explorer.patterns.quantisation import real_values
 from onnx_explorer.tensors.difference import Subtracted
@@ -68,12 +68,31 @@ class TensorSource:
         return cls((Reading("Stored", stored, real.rule), Reading("Real values", real, real.rule)))
 
     @classmethod
-    def of_weight(cls, weight: Value) -> "TensorSource":
+    def of_packed(cls, stored: Tensor, real: Dequantised) -> "TensorSource":
+        """Opens on the real values, since the bytes in the file say little."""
+        readings = [
+            Reading("Real values", real, real.rule),
+            Reading("Codes", real.stored, f"Unpacked, one for each element. {real.rule}"),
+            Reading("Scales", real.scale, real.rule),
+        ]
+        if real.zero and real.zero.size > 1:
+            readings.append(Reading("Zero points", real.zero, real.rule))
+        if real.stored.shape == stored.shape:
+            readings[1] = Reading("Codes", stored, real.rule)
+        else:
+            readings.append(Reading("Bytes", stored, "As the file has them, with the codes packed."))
+        return cls(tuple(readings))
+
+    @classmethod
+    def of_weight(cls, weight: Value, user: Node | None = None) -> "TensorSource":
+        """`user` is the node for which to unpack it."""
         stored = weight.tensor()
         try:
-            real = real_values(weight)
+            real = real_values(weight, user)
         except Error as error:
             return cls.of(stored, str(error))
         if real is None:
             return cls.of(stored)
+        if real.is_in_blocks:
+            return cls.of_packed(stored, real)
         return cls.of_quantised(stored, real)

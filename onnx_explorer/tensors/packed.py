@@ -21,7 +21,9 @@ class Unpacked(Tensor):
     def __init__(self, stored: Tensor, shape: tuple[int, ...], bits: int = 0) -> None:
         super().__init__(stored.name, stored.dtype, shape)
         if bits and (bits not in (2, 4, 8) or stored.dtype != np.uint8):
-            raise Error(f"{stored.name!r} is not bytes of 2, 4 or 8-bit codes, so its real values are unknown.")
+            raise Error(
+                f"{stored.name!r} is not bytes of 2, 4 or 8-bit codes, so its real values are unknown."
+            )
         self._stored = stored
         self._bits = bits
         self._per_element = _BYTE // bits if bits else 1

@@ -34,6 +34,8 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.formats.save import save
     from onnx_explorer.operators.definition import Operator
     from onnx_explorer.operators.reference import Catalogue, op
+    from onnx_explorer.patterns.groups import groups
+    from onnx_explorer.patterns.matching.matches import match
     from onnx_explorer.render.draw import draw
     from onnx_explorer.render.picture.static_picture import Picture
     from onnx_explorer.render.tensor_view.plots import plot
@@ -81,8 +83,10 @@ __all__ = [
     "explore",
     "export",
     "extract",
+    "groups",
     "infer_shapes",
     "load",
+    "match",
     "netron",
     "op",
     "parse",
@@ -129,7 +133,9 @@ _LAZY = {
     "explore": "widgets.explore",
     "export": "viewer.export",
     "extract": "edit.extract",
+    "groups": "patterns.groups",
     "infer_shapes": "shapes.infer",
+    "match": "patterns.matching.matches",
     "netron": "widgets.netron",
     "op": "operators.reference",
     "plot": "render.tensor_view.plots",
@@ -154,6 +160,15 @@ def __dir__() -> list[str]:
 
 
 _display.register(lambda result: _importlib.import_module(f"{__name__}.render.cards").mime_bundle(result))
+
+
+def _nodes_of_group(model: Model, group: object) -> list[Node]:
+    from onnx_explorer.patterns.groups import nodes_of_group
+
+    return nodes_of_group(model, group)
+
+
+Model.group_finder = _nodes_of_group
 
 load_ipython_extension = _magics.register  # for `%load_ext onnx_explorer`; importing is enough too
 if (_ipython := _sys.modules.get("IPython")) and (_shell := _ipython.get_ipython()):

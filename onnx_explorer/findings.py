@@ -1,7 +1,7 @@
 """A fault in a model, as data. A fault in a call is an `Error` instead."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from onnx_explorer.display import Shown
@@ -27,6 +27,7 @@ class Finding(Shown):
     hint: str = ""
     node: str | None = None
     value: str | None = None
+    module: str = field(default="", compare=False, repr=False)  # its node's, where the id does not say it
 
     @classmethod
     def of_error(
@@ -52,6 +53,8 @@ class Finding(Shown):
         places = [f"{kind} {at!r}" for kind, at in (("node", self.node), ("value", self.value)) if at]
         if places:
             heading += f" at {', '.join(places)}"
+        if self.module:
+            heading += f" in {self.module}"
         return f"{heading}: {self.message} {self.hint}".rstrip()
 
 

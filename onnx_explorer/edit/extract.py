@@ -16,7 +16,8 @@ from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import keep
 from onnx_explorer.model.traversal import Reached, border, upstream
-from onnx_explorer.patterns.groups import find_group, groups_of
+from onnx_explorer.patterns.groups import ModelGroup, find_group, group_ids
+from onnx_explorer.patterns.module_paths import nodes_by_module
 from onnx_explorer.shapes.infer import Types, infer_types
 from onnx_explorer.wording import text
 
@@ -28,9 +29,9 @@ def extract(
     inputs: Ids | None = None,
     outputs: Ids | None = None,
     *,
-    group: str | Node | None = None,
+    group: str | Node | ModelGroup | None = None,
 ) -> Model:
-    """The part that computes `outputs` from `inputs`, or one `group`, such as "encoder/layer.0".
+    """The part that computes `outputs` from `inputs`, or one `group`, by its id in `ox.groups`.
 
     Left out, `outputs` are those of the graph that `inputs` are in. Any inputs that the part still needs are kept.
     A cut inside a branch computes as if it were taken; inside a Loop or Scan it is one pass, fed the body's inputs.
@@ -39,7 +40,7 @@ def extract(
     if group is not None:
         if inputs is not None or outputs is not None:
             raise Error("Give either group= or inputs and outputs, not both.")
-        inputs, outputs = border(_nodes_of_group(model, group), model.graph)
+        inputs, outputs = _ends_of_group(model, group)
     given = _values(model, [] if inputs is None else inputs)
     if outputs is None:
         innermost = max((value.graph for value in given), key=_depth, default=model.graph)
@@ -101,18 +102,22 @@ def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> 
     return transaction.commit(infer_shapes=False).model
 
 
-def _nodes_of_group(model: Model, group: str | Node) -> list[Node]:
-    """A group is a scope, or a top-level node with a body or function."""
-    hosts = {node.id: [node] for node in model.nodes if node.inner_graphs}
-    if isinstance(group, Node):
-        if group.id not in hosts:
-            raise Error(
-                f"Node {group.id!r} is no top-level If, Loop, Scan or call, so it is no group. Give a path."
-            )
-        return hosts[group.id]
-    if not isinstance(group, str):
-        raise Error('group is the path of one group, such as "encoder/layer.0".')
-    return find_group(hosts | groups_of(model), group)
+def _ends_of_group(model: Model, given: object) -> tuple[list[Value], list[Value]]:
+    name, group = find_group(model, given)
+    module = nodes_by_module(model).get(name, [])
+    if group is None:
+        return border(module, model.graph)
+    if group.graph:
+        return list(group.graph.inputs) or group.takes, list(group.graph.outputs)
+    folding = group_ids(model).tree.folding
+    standing = {unit.node for unit in group.units}
+    if standing == {node for node in module if folding.unit_of(node).node is node}:
+        return border(module, model.graph)  # Its names also tell which of the folded nodes are its own.
+    entering, leaving = border(group.own_nodes, group.units[0].node.graph)
+    # Shape arithmetic is folded into its first user, so some that is here serves later groups too.
+    results = [value for value in leaving if not folding.is_plumbing(value)] or leaving
+    needed = upstream(results, until=set(entering)).values
+    return [value for value in entering if value in needed], results
 
 
 def _values(model: Model, ids: Ids) -> list[Value]:

@@ -2,10 +2,10 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from onnx import ModelProto
 
@@ -43,6 +43,9 @@ class Model(Shown):
         *("nodes", "inputs", "outputs", "initializers", "functions", "opsets", "ir_version", "metadata"),
         *("findings", "runtime_optimizations", "walk", "node", "value", "find", "to_proto", "to_text"),
     )
+
+    # From a group's id to its nodes. A higher layer knows the groups, so the package sets this.
+    group_finder: ClassVar[Callable[["Model", object], list[Node]]]
 
     def __init__(
         self,
@@ -185,14 +188,20 @@ class Model(Shown):
             raise NotFoundError(f"The model has no node or value with the id {given!r}.{hint}")
         return part
 
-    def find(self, op_type: str | None = None, name: str | re.Pattern[str] | None = None) -> list[Node]:
-        """Nodes anywhere in the model, by operator and by a part of the name or a compiled pattern."""
+    def find(
+        self, op_type: str | None = None, name: str | re.Pattern[str] | None = None, *, group: object = None
+    ) -> list[Node]:
+        """Nodes anywhere in the model: by operator, by a part of the name or a compiled pattern, and by group."""
         if not (isinstance(op_type, str | None) and isinstance(name, str | re.Pattern | None)):
             raise Error("op_type is one operator's name, and name is text or a compiled pattern.")
         pattern = re.compile(re.escape(name)) if isinstance(name, str) else name
+        nodes: Iterable[Node] = self.walk()
+        if group is not None:
+            own = Model.group_finder(self, group)
+            nodes = filter({*own, *traversal.nodes_within(own)}.__contains__, nodes)
         return [
             node
-            for node in self.walk()
+            for node in nodes
             if op_type in (None, node.op_type) and (pattern is None or pattern.search(node.name))
         ]
 

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from onnx_explorer.model.graph import Graph, Node, Value
@@ -194,12 +195,15 @@ def is_random(node: Node) -> bool:
     return node.op_type.startswith("Random") or node.op_type in ("Multinomial", "Bernoulli", "Sampling")
 
 
-def fixed_values(graph: Graph) -> set[Value]:
-    """The outputs of a graph's nodes that are the same in every run, because they come from weights alone."""
+def fixed_values(graph: Graph, outer: Container[Value] = ()) -> set[Value]:
+    """The outputs of a graph's nodes that are the same in every run, because they come from weights alone.
+
+    `outer` has those of the graphs around it.
+    """
     fixed: set[Value] = set()
     for node in running_order(graph):
         if not is_random(node) and all(
-            value.origin == "initializer" or value in fixed for value in node.needs
+            value.origin == "initializer" or value in fixed or value in outer for value in node.needs
         ):
             fixed.update(node.makes)
     return fixed
@@ -208,13 +212,15 @@ def fixed_values(graph: Graph) -> set[Value]:
 # Across bodies and functions.
 
 
-def walk(graphs: Iterable[Graph]) -> Iterator[Node]:
-    """Every node of these graphs in file order, each followed by the nodes of its bodies."""
+def walk(
+    graphs: Iterable[Graph], order: Callable[[Graph], Iterable[Node]] = attrgetter("nodes")
+) -> Iterator[Node]:
+    """Every node of these graphs, by default in file order, each followed by the nodes of its bodies."""
     for graph in graphs:
-        for node in graph.nodes:
+        for node in order(graph):
             yield node
             if node.bodies:
-                yield from walk(node.bodies)  # Protobuf's nesting limit bounds this recursion.
+                yield from walk(node.bodies, order)  # Protobuf's nesting limit bounds this recursion.
 
 
 def graphs_within(nodes: Iterable[Node]) -> list[Graph]:

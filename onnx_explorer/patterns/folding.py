@@ -79,6 +79,10 @@ class Folding:
         """The weights that a value is made from, if it needs none of the input's data."""
         return self._weights_behind.get(value, ())
 
+    def is_plumbing(self, value: Value) -> bool:
+        """Whether it is made from weights and shapes alone."""
+        return value in self._weights_behind
+
     def is_fixed(self, value: Value) -> bool:
         """Whether the value is the same in every run."""
         return value in self._weights_behind and value not in self._from_shapes

@@ -23,6 +23,7 @@ class GroupTree:
 
     def __init__(self, model: Model, fold: bool = True) -> None:
         self.model = model
+        self.is_folded = fold
         self.folding = Folding(fold)
         self._members: dict[Group, list[Member]] = {}
         self._member_with: dict[Group, dict[Unit, Member]] = {}

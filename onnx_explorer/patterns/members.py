@@ -27,6 +27,11 @@ class Member:
     def tally(self) -> Tally:
         return tally_of(self.units, self.weight_sizes)
 
+    @property
+    def own_nodes(self) -> list[Node]:
+        """With the folded ones, and without those of bodies and functions."""
+        return [node for unit in self.units for node in (*unit.folded, unit.node)]
+
     def ancestors(self) -> Iterator["Group"]:
         """From its parent up to the root."""
         group = self.parent

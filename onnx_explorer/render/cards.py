@@ -54,13 +54,19 @@ def _describe(result: object) -> Markup:
         case Value():
             return describe_value(result, Page(Types()))
         case Finding():
-            return describe_finding(result, tag("span.name", result.node or result.value))
+            return describe_finding(
+                result, tag("span.name", result.node or result.value) + _module_of(result)
+            )
     subject = subject_of(result)
     if subject is None:
         return _describe_without_graph(result)
     types = subject.types_to_draw()
     scene = Diagram(subject.model).scene(types, subject.overlay)
     return with_picture(subject.overview(Page(types)), scene, subject.model.title)
+
+
+def _module_of(finding: Finding) -> Markup:
+    return muted(f" in {finding.module}") if finding.module else Markup()
 
 
 def _describe_without_graph(result: object) -> Markup:

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.patterns.module_paths import module_beside
 from onnx_explorer.render.controls import Button, Control
 from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.tensor_view.tensor_card import tensor_card
@@ -33,6 +34,14 @@ def _breakable_name(part: Node | Value) -> Markup:
     return Markup("/<wbr>").join(name_of(part).split("/"))
 
 
+def module_note(part: Node | Value) -> Markup:
+    """What follows a node's id that does not say which module it is in."""
+    module = module_beside(part) if isinstance(part, Node) else ""
+    if not module:
+        return Markup()
+    return tag("span.muted", " in ", Markup("/<wbr>").join(printable(module[:_LONGEST_NAME]).split("/")))
+
+
 class Page:
     """A card: nothing on it can be clicked, and it is complete when it is made."""
 
@@ -51,7 +60,9 @@ class Page:
 
     def link(self, part: Node | Value, words: str | None = None) -> Markup:
         """Words that stand for a node or value: by default, its id."""
-        return tag("span.name", words or _breakable_name(part))
+        if words:
+            return tag("span.name", words)
+        return tag("span.name", _breakable_name(part)) + module_note(part)
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         """Words that stand for some nodes, given by id."""
@@ -108,7 +119,7 @@ class LinkedPage(Page):
         target = {"data_node": part.id} if isinstance(part, Node) else {"data_value": part.id}
         if words:
             return tag("button.link", words, title=name_of(part), **target)
-        return tag("button.link.name", _breakable_name(part), **target)
+        return tag("button.link.name", _breakable_name(part), **target) + module_note(part)
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         return tag(

@@ -7,6 +7,7 @@ from typing import Literal
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.folding import Unit
+from onnx_explorer.patterns.group_ids import GroupIds
 from onnx_explorer.patterns.group_tree import GroupTree
 from onnx_explorer.patterns.members import Group, Member
 from onnx_explorer.patterns.partition.part import Part
@@ -92,6 +93,7 @@ class Outline:
     def __init__(self, model: Model, fold: bool = True) -> None:
         self.model = model
         self.tree = GroupTree(model, fold)
+        self.ids = GroupIds(self.tree)
         self.items: list[Item] = []
         self._children: dict[Item, list[Item]] = {}
         self._item_of: dict[Member, Item] = {}
@@ -119,17 +121,17 @@ class Outline:
     def groups_under(self, item: Item) -> Iterator[Item]:
         """At every depth, each after its parent."""
         if item.group:
-            yield from map(self._showing, self.tree.groups_under(item.group))
+            yield from map(self.showing, self.tree.groups_under(item.group))
 
     def item_of(self, node: Node) -> Item:
         """The box that shows a node, or that it is folded into. In a function: under its first call."""
-        return self._showing(self.tree.member_of(node))
+        return self.showing(self.tree.member_of(node))
 
     def item_for(self, value: Value) -> Item | None:
         """The box that a value comes out of, or for a weight the first that holds it."""
         if value.producer:
             return self.item_of(value.producer)
-        for child in self.children(self._showing(self.tree.holder_of(value.graph))):
+        for child in self.children(self.showing(self.tree.holder_of(value.graph))):
             if child.value is value:
                 return child
             if child.family and value in child.values:
@@ -176,7 +178,8 @@ class Outline:
         self.items.append(pill)
         return pill
 
-    def _showing(self, member: Member) -> Item:
+    def showing(self, member: Member) -> Item:
+        """The box of a member of the tree."""
         if member not in self._item_of:
             for group in reversed(list(member.ancestors())):
                 self.children(self._item_of[group])

@@ -11,6 +11,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.groups import ModelGroup, member_for, names_meant
 from onnx_explorer.render.cards import card, with_picture
 from onnx_explorer.render.controls import Control
 from onnx_explorer.render.json_data import Json, JsonObject
@@ -66,7 +67,11 @@ class ExplorerState:
 
     @property
     def selected_id(self) -> str | None:
-        return self.part.id if self.part else None
+        if self.part:
+            return self.part.id
+        if self._item and self._item.group:
+            return self.diagram.outline.ids.id_of(self._item.group) or None
+        return None
 
     @property
     def scene(self) -> Scene:
@@ -181,23 +186,43 @@ class ExplorerState:
         item = box_of(part, self.diagram) if part else None
         self._set_selection(item, part)
         if item and reveal:
-            if self.diagram.visible(item) is not item:
-                with self._rearranging():
-                    self.diagram.reveal(item)
-            self._reveals += 1
+            self._reveal(item)
 
-    def choose_unless_selected(self, given: str | Node | Value | None) -> bool:
+    def _choose_group(self, given: str | ModelGroup) -> None:
+        outline = self.diagram.outline
+        item = outline.showing(member_for(outline.ids, given))
+        if item is outline.root:
+            self.choose(None)
+            return
+        self._set_selection(item, item.node)
+        self._reveal(item)
+
+    def _reveal(self, item: Item) -> None:
+        if self.diagram.visible(item) is not item:
+            with self._rearranging():
+                self.diagram.reveal(item)
+        self._reveals += 1
+
+    def choose_unless_selected(self, given: str | Node | Value | ModelGroup | None) -> bool:
         """Select what a user names in Python, and say whether that is a change.
 
         A node and a value can have the same id. That id means the selected one of them, or else the node.
         """
         if isinstance(given, str) and given == self.selected_id:
             return False
+        if isinstance(given, ModelGroup) or (isinstance(given, str) and self._names_a_group(given)):
+            self._choose_group(given)
+            return True
         part = None if given is None else self.model.part(given)
-        if part is self.part:
+        if part is self.part and (part or self._item is None):
             return False
         self.choose(part)
         return True
+
+    def _names_a_group(self, name: str) -> bool:
+        if name in self.model.nodes_by_id or name in self.model.values_by_id:
+            return False
+        return bool(names_meant(self.model, name)) or name in self.diagram.outline.ids.listable
 
     def _select(self, command: commands.Select) -> None:
         if command.key is not None:

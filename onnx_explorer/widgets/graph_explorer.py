@@ -8,6 +8,7 @@ from onnx import ModelProto
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.weights import Weights
+from onnx_explorer.patterns.groups import ModelGroup
 from onnx_explorer.render.json_data import Json
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.steps import Steps, finish
@@ -22,10 +23,10 @@ _NO_MODEL = Model(ModelProto(), Weights(), Source("a closed explorer"))
 class GraphExplorer(ServedWidget):
     """A model's graph with a side panel.
 
-    `selected` is the id of a node or value, or None. It can be set to an id, a `Node` or a `Value`.
+    `selected` is the id of a node, value or group, or None. It can be set to an id, or to what has one.
     """
 
-    selected = traitlets.TraitType[str | None, str | Node | Value | None](default_value=None)
+    selected = traitlets.TraitType[str | None, str | Node | Value | ModelGroup | None](default_value=None)
     _picture = traitlets.Unicode().tag(sync=True)
     _selection = traitlets.Dict().tag(sync=True)
 
@@ -58,7 +59,7 @@ class GraphExplorer(ServedWidget):
             self._selection = {}
 
     @traitlets.validate("selected")
-    def _select(self, proposal: Mapping[str, str | Node | Value | None]) -> str | None:
+    def _select(self, proposal: Mapping[str, str | Node | Value | ModelGroup | None]) -> str | None:
         """This is no observer, because a node and a value can have the same id."""
         with self._lock:
             if self._state.choose_unless_selected(proposal["value"]):

@@ -89,7 +89,8 @@ def test_a_hidden_selection_is_shown_by_the_group_around_it(state):
 
 def test_a_group_a_value_and_nothing_each_have_their_panel(state):
     do(state, commands.Select(key=key(state, "layers.0")))
-    assert (state.selected_id, state.selection["isEmpty"]) == (None, False)
+    assert state.selected_id in ox.groups(state.model)
+    assert not state.selection["isEmpty"]
     assert "Step into" in panel_text(state)
     do(state, commands.Select(value="head.weight"))
     assert state.selection["value"] == "head.weight"

@@ -65,11 +65,12 @@ def test_a_question_sends_only_its_answer(explorer):
     assert reply["content"]["result"]["total"] == 2
 
 
-def test_a_selected_group_has_no_id_and_stays_selected(explorer):
+def test_a_selected_group_gives_its_id(explorer):
     explorer.selected = "logits"
     group = next(box for box in json.loads(explorer._picture)["boxes"] if box["kind"] == "group")
     request(explorer, "select", key=group["key"])
-    assert (explorer.selected, explorer._selection["key"]) == (None, group["key"])
+    assert explorer.selected in ox.groups(explorer.model)
+    assert explorer._selection["key"] == group["key"]
 
 
 def test_every_group_opens_and_closes_from_python(explorer):

@@ -16,6 +16,7 @@ from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.module_paths import with_modules
 from onnx_explorer.progress import with_progress
 from onnx_explorer.shapes.infer import infer_types
 from onnx_explorer.wording import first_lines, plural
@@ -69,7 +70,7 @@ def check(model: ModelSource) -> Report:
     findings += refusals
     worst_first = list(_SEVERITIES)
     findings.sort(key=lambda each: worst_first.index(each.severity))
-    return Report(model, is_accepted and not has_errors(findings), loads, tuple(findings))
+    return Report(model, is_accepted and not has_errors(findings), loads, with_modules(findings, model))
 
 
 def _own_findings(model: Model) -> list[Finding]:

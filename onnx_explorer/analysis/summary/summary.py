@@ -115,7 +115,7 @@ class Summary(Shown):
 
     @cached_property
     def groups(self) -> Mapping[str, Cost]:
-        """By path, such as `encoder/layer.0`. A group includes those inside it."""
+        """By id, and by the path of each module that is no group. A group includes those inside it."""
         return {path: self.cost(nodes) for path, nodes in groups_of(self.model).items()}
 
     @property

@@ -9,7 +9,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import border
-from onnx_explorer.patterns.groups import groups_of
+from onnx_explorer.patterns.module_paths import nodes_by_module
 from onnx_explorer.wording import suggestion
 
 
@@ -45,7 +45,7 @@ def _results(model: Model, calls: list[list[Node]]) -> list[Value]:
 
 def _calls_of_modules(model: Model, keys: Collection[str]) -> dict[str, list[list[Node]]]:
     """The nodes of each call of each module. PyTorch's exporter writes the second call of `relu` as `relu_1`."""
-    groups = {_dotted(path): nodes for path, nodes in groups_of(model).items()}
+    groups = {_dotted(path): nodes for path, nodes in nodes_by_module(model).items()}
     calls = {path: [nodes] for path, nodes in groups.items()}
     for path, nodes in groups.items():
         first = re.sub(r"_\d+$", "", path)

@@ -8,6 +8,7 @@ from onnx_explorer.display import Public, Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.module_paths import module_beside, with_modules
 from onnx_explorer.tensors.tensor import Tensor
 from onnx_explorer.wording import listing, plural, text_table
 
@@ -116,16 +117,23 @@ class Comparison(Shown):
         culprits = self.culprits
         if culprits:
             head = ("node", "adds", "relative", "absolute", "cosine", "SQNR dB")
-            lines.append(text_table(head, list(map(_cells, culprits[:_MOST_LISTED]))))
+            lines.append(text_table(head, [_cells(row, self.model) for row in culprits[:_MOST_LISTED]]))
         if len(culprits) > _MOST_LISTED:
             lines.append(f"and {len(culprits) - _MOST_LISTED:,} more in .culprits")
         lines += [f"{row.value}: {row.note}" for row in self.rows if row.note][:_MOST_NOTES]
         return "\n".join(lines)
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: Row, model: Model) -> tuple[str, ...]:
     errors = percent(row.added), percent(row.relative), f"{row.absolute:.3g}"
-    return str(row.node), *errors, f"{row.cosine:.5f}", f"{row.sqnr:z.1f}"
+    node = model.nodes_by_id.get(row.node or "")
+    module = module_beside(node) if node else ""
+    return (
+        f"{row.node} in {module}" if module else str(row.node),
+        *errors,
+        f"{row.cosine:.5f}",
+        f"{row.sqnr:z.1f}",
+    )
 
 
 def comparison_of(
@@ -153,4 +161,6 @@ def comparison_of(
         findings.append(
             Finding("warning", "blank-outputs", message, "Compare on feeds that give it numbers.")
         )
-    return Comparison(model, close and bool(rows) and not has_errors(findings), rows, tuple(findings), title)
+    return Comparison(
+        model, close and bool(rows) and not has_errors(findings), rows, with_modules(findings, model), title
+    )

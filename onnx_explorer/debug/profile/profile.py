@@ -54,7 +54,7 @@ class Profile(Shown):
 
     @cached_property
     def groups(self) -> Mapping[str, float]:
-        """By path, such as `encoder/layer.0`. A group includes those inside it."""
+        """By id, and by the path of each module that is no group. A group includes those inside it."""
         return {
             path: sum(self.nodes.get(node.id, 0) for node in nodes)
             for path, nodes in groups_of(self.model).items()

@@ -17,6 +17,7 @@ from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, id_of
+from onnx_explorer.patterns.module_paths import with_modules
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.records import Recording
@@ -43,7 +44,9 @@ class Trace(Shown, Mapping[str, Any]):
         self.generated = request.is_generated
         self.error = error
         self.engine, notes = request.engine_and_notes(recording.why_not_runtime)
-        self.findings = (*filter(None, [error]), *notes, *_omissions(recorded, recording))
+        self.findings = with_modules(
+            (*filter(None, [error]), *notes, *_omissions(recorded, recording)), request.model
+        )
         self.request = request
         self.recorded = recorded
         self.failure = recording.failure

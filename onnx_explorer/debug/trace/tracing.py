@@ -17,7 +17,7 @@ from onnx_explorer.model.dimensions import Shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.model.traversal import graphs_within
-from onnx_explorer.patterns.groups import find_group, groups_of
+from onnx_explorer.patterns.groups import ModelGroup, names_meant, nodes_of_group
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.options import UNOPTIMISED, EngineName, Level, Libraries, Providers
 from onnx_explorer.runtime.runner import leased_package
@@ -35,7 +35,7 @@ def trace(
     model: ModelSource,
     feeds: object = None,
     *,
-    values: str | Node | Value | Iterable[str | Node | Value] | None = None,
+    values: str | Node | Value | ModelGroup | Iterable[str | Node | Value | ModelGroup] | None = None,
     shapes: Shapes | None = None,
     memory: int = MEMORY_BUDGET,
     engine: EngineName | None = None,
@@ -73,23 +73,23 @@ def trace(
 
 def _values_meant(model: Model, given: object) -> list[Value]:
     """A value, or all that a node or group makes. An id that a value and a node share means the value."""
+    if isinstance(given, ModelGroup):
+        return _made_by(nodes_of_group(model, given))
     if not isinstance(given, str | Node | Value):
         raise Error(f"values= takes the ids of values, nodes or groups, not {given!r}.")
     name = id_of(given)
     if isinstance(given, Node) or (name in model.nodes_by_id and name not in model.values_by_id):
-        nodes = [model.node(name)]
-    elif name not in model.values_by_id and _may_name_a_group(model, name):
-        nodes = find_group(groups_of(model), name)
-    else:
-        return [model.value(name)]
+        return _made_by([model.node(name)])
+    if name not in model.values_by_id and names_meant(model, name):
+        return _made_by(nodes_of_group(model, name))
+    return [model.value(name)]
+
+
+def _made_by(nodes: list[Node]) -> list[Value]:
     inner = (
         value for graph in graphs_within(nodes) for value in graph.values if value.origin != "initializer"
     )
     return [*(value for node in nodes for value in node.makes), *inner]
-
-
-def _may_name_a_group(model: Model, name: str) -> bool:
-    return any(f"/{path}".endswith(f"/{name.strip('/')}") for path in groups_of(model))
 
 
 def tracing(

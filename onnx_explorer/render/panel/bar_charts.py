@@ -8,7 +8,7 @@ from markupsafe import Markup
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.markup import join, table, tag
-from onnx_explorer.render.page import Page
+from onnx_explorer.render.page import Page, module_note
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import heat, own_nodes
@@ -46,7 +46,8 @@ def main_blocks(model: Model, page: Page) -> list[tuple[Markup, list[Node]]]:
     for item in _boxes_in(diagram.focus, diagram):
         if item.node:
             short_name = item.node.name.rpartition("/")[2] or item.node.op_type
-            blocks.append((page.link(item.node, shorten(short_name, 40)), own_nodes(item)))
+            label = page.link(item.node, shorten(short_name, 40)) + module_note(item.node)
+            blocks.append((label, own_nodes(item)))
         elif item.part:
             blocks.append((tag("span", item.title), own_nodes(item)))
     return blocks

@@ -12,7 +12,7 @@ from onnx_explorer.model.schemas import Schema, documentation, first_sentence, p
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.render.markup import facts, heading, join, markdown, muted, prose, section, source, tag
-from onnx_explorer.render.page import Page, name_of
+from onnx_explorer.render.page import Page, module_note, name_of
 from onnx_explorer.render.panel.attribute_list import attribute_list
 from onnx_explorer.render.panel.listings import metadata_list, type_of
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
@@ -30,7 +30,7 @@ def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Mark
     metadata = [(text(entry.key), text(entry.value)) for entry in node.proto.metadata_props]
     parts = [
         heading(node.op_type, _origin(node), COLOURS[family_of(node)]),
-        tag("div.name", name_of(node)),
+        tag("div.name", name_of(node), module_note(node)),
         remarks,
         tag("p", _meaning(node, manual)),
         prose(text(node.proto.doc_string)),

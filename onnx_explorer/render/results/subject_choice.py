@@ -19,9 +19,13 @@ if TYPE_CHECKING:
     from onnx_explorer.debug.compare.comparison import Comparison
     from onnx_explorer.debug.profile.profile import Profile
     from onnx_explorer.debug.trace.trace import Trace
+    from onnx_explorer.patterns.groups import Groups, ModelGroup
+    from onnx_explorer.patterns.matching.matches import Match, Matches
 
 # A result that is shown on its model's graph.
-GraphResult: TypeAlias = "Report | Summary | Diff | Trace | Comparison | Profile"
+GraphResult: TypeAlias = (
+    "Report | Summary | Diff | Trace | Comparison | Profile | Matches | Match | Groups | ModelGroup"
+)
 
 
 def subject_of(thing: object) -> Subject | None:

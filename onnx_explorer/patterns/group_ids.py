@@ -1,0 +1,146 @@
+"""An id for each group of a tree. It depends on the model alone, never on what was opened first.
+
+A module's id is its path. An If, Loop, Scan or call has its node's id. Any other group's is its parent's and
+then its title, with a number where siblings share the title: `encoder/layer.0/attention/layernorm.1`.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from onnx_explorer.errors import Error
+from onnx_explorer.model.graph import Function, Graph
+from onnx_explorer.patterns.group_tree import GroupTree
+from onnx_explorer.patterns.members import Group
+from onnx_explorer.patterns.module_paths import nodes_by_module
+from onnx_explorer.patterns.scopes import common_scope
+
+_MOST_CALLED_NODES = 500_000  # Each call shows all of its function, so nested calls multiply.
+_LONGEST_STEP = 40
+_PIECE = re.compile(r" \((\d+)/\d+\)$")  # of a module that had to be cut
+
+
+class _TooManyGroupsError(Error):
+    """The model's calls open into more groups than can be listed."""
+
+
+class GroupIds:
+    """Ids are worked out for one set of siblings at a time, when one of them is asked for."""
+
+    def __init__(self, tree: GroupTree) -> None:
+        self.tree = tree
+        self._ids: dict[Group, str] = {tree.root: ""}
+        self._taken: set[str] = set()
+        self._shared_steps: dict[Graph, str] = {}
+
+    def id_of(self, group: Group) -> str:
+        if group not in self._ids:
+            for parent in reversed(list(group.ancestors())):
+                self._name_children(parent)
+        return self._ids[group]
+
+    def children(self, parent: Group) -> list[Group]:
+        return [member for member in self.tree.members(parent) if isinstance(member, Group)]
+
+    @cached_property
+    def by_id(self) -> dict[str, Group]:
+        """Every group but the root, in running order, each before those inside it."""
+        return {self.id_of(group): group for group in self._walk()}
+
+    @cached_property
+    def listable(self) -> dict[str, Group]:
+        """`by_id`, or only the groups outside calls where calls multiply past listing."""
+        try:
+            return self.by_id
+        except _TooManyGroupsError:
+            return {self.id_of(group): group for group in self._walk(into_calls=False)}
+
+    def _walk(self, into_calls: bool = True) -> Iterator[Group]:
+        called_nodes = 0
+        pending = self.children(self.tree.root)[::-1]
+        while pending:
+            group = pending.pop()
+            yield group
+            if group.node and group.node.callee:
+                if not into_calls:
+                    continue
+                called_nodes += len(group.node.callee.nodes)
+                if called_nodes > _MOST_CALLED_NODES:
+                    raise _TooManyGroupsError(
+                        f"The model's calls open into more than {_MOST_CALLED_NODES:,} nodes, so its groups "
+                        "cannot be listed. Take a part of it with ox.extract(model, inputs, outputs)."
+                    )
+            pending += reversed(self.children(group))
+
+    def _name_children(self, parent: Group) -> None:
+        children = self.children(parent)
+        if children[0] in self._ids:
+            return
+        own = {child: self._own_id(child) for child in children}
+        wanted = {child: own[child] or _joined(self._ids[parent], _step(child)) for child in children}
+        totals = Counter(wanted.values())
+        numbers: Counter[str] = Counter()
+        for child, name in wanted.items():
+            group_id = name
+            if totals[name] > 1:
+                group_id = f"{name}.{numbers[name]}"
+                numbers[name] += 1
+            is_own = group_id == own[child]
+            if is_own and not child.node and self._is_node_or_value(group_id):
+                group_id += "/"  # Where either is taken, the bare id means the node or value.
+            while group_id in self._taken or (not is_own and self._means_another_thing(group_id)):
+                group_id += "_"
+            self._taken.add(group_id)
+            self._ids[child] = group_id
+
+    def _own_id(self, group: Group) -> str:
+        """What the file calls a group; empty if only its contents say what it is."""
+        host = next(each for each in group.ancestors() if not each.part)  # It holds the group's graph.
+        if group.node:
+            graph = group.node.graph
+            if graph.outermost.is_main:
+                return group.node.id
+            return _joined(self._ids[host], group.node.id.rpartition("/")[2])
+        if isinstance(group.graph, Function):
+            return f"{group.graph.domain}.{group.graph.name}"
+        if group.graph:
+            return _joined(self._ids[host], group.name)
+        if not _is_module(group):
+            return ""
+        return _joined(self._module_around(group), _PIECE.sub(r"#\1", group.name))
+
+    def _module_around(self, group: Group) -> str:
+        """The id that a module's name goes on from. Stacks and other groups of our own making add no step."""
+        outer = next(each for each in group.ancestors() if not each.part or _is_module(each))
+        if outer.part:
+            return self._ids[outer]
+        # The picture leaves out the steps that all of a graph shares.
+        graph = group.units[0].node.graph
+        if graph not in self._shared_steps:
+            units = self.tree.folding.units(graph)
+            self._shared_steps[graph] = "/".join(common_scope(unit.scope for unit in units))
+        return _joined(self._ids[outer], self._shared_steps[graph])
+
+    def _is_node_or_value(self, name: str) -> bool:
+        return name in self.tree.model.nodes_by_id or name in self.tree.model.values_by_id
+
+    def _means_another_thing(self, name: str) -> bool:
+        return self._is_node_or_value(name) or name in nodes_by_module(self.tree.model)
+
+
+def _is_module(group: Group) -> bool:
+    """Whether its name is the file's. Some, such as `feed-forward`, are our own."""
+    last_step = _PIECE.sub("", group.name).rpartition("/")[2]
+    return bool(last_step) and last_step in group.units[0].scope
+
+
+def _step(group: Group) -> str:
+    """A title as one plain word: `Attention · 12 heads` as `attention`, `layer × 6` as `layer-x6`."""
+    title = re.sub(r" · \d+ heads?.*", "", group.title_without_count).replace("…", "to")
+    step = "-".join(re.findall(r"\w+(?:\.\w+)*", title.lower()))[:_LONGEST_STEP].rstrip("-.") or "group"
+    return f"{step}-x{group.repeats}" if group.repeats else step
+
+
+def _joined(outer: str, step: str) -> str:
+    return "/".join(filter(None, (outer.rstrip("/"), step)))

@@ -1,0 +1,1 @@
+"""Find the places in a model that a pattern describes."""

@@ -32,7 +32,7 @@ class MatchesSubject(Subject):
     def overlay(self) -> Overlay | None:
         if not self._matches:
             return None
-        return Overlay("Matches", self._mark, [(BLUE, "holds a match")])
+        return Overlay("Matches", self._mark, [Mark(BLUE, "holds a match")])
 
     def _mark(self, item: Item) -> Mark | None:
         nodes = self._matched.intersection(all_nodes(item))
@@ -74,7 +74,7 @@ class GroupsSubject(Subject):
         def mark(item: Item) -> Mark | None:
             return None if inside.isdisjoint(all_nodes(item)) else Mark(BLUE, "here")
 
-        return Overlay("Group", mark, [(BLUE, self._marked.id)])
+        return Overlay("Group", mark, [Mark(BLUE, self._marked.id)])
 
     def overview(self, page: Page) -> Markup:
         def row(group: ModelGroup) -> list[str]:

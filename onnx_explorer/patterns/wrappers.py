@@ -129,7 +129,20 @@ class _Finder:
             is_own_scale = value in self._measured_by and self._measured_by[value] in measurers
             if not (value in own or is_own_scale or self._is_fixed(value)):
                 return
+        if chain and product.op_type == "ConvInteger":
+            chain += self._bias_after(chain[-1])
         self.found.after.update(dict.fromkeys(chain, product))
+
+    def _bias_after(self, rescaling: Node) -> list[Node]:
+        """ConvInteger takes no bias, so a quantiser reshapes the Conv's own and adds it at the end."""
+        result = rescaling.first_output
+        if result is None or len(result.consumers) != 1 or result in self._exposed:
+            return []
+        (user,) = result.consumers
+        if user.op_type != "Add" or user not in self._place or user.inner_graphs:
+            return []
+        biases = [value.producer for value in user.needs if self._is_fixed(value)]
+        return [user] if any(maker and maker.op_type == "Reshape" for maker in biases) else []
 
     def _maker_served(self, node: Node) -> Node | None:
         """The node whose result this one finishes. None if it rather prepares the input of its users."""

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.value_types import ValueType
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.port_families import PortFamily, with_families
 from onnx_explorer.patterns.small_constants import small_constant
@@ -45,7 +46,12 @@ def describe_finding(finding: Finding, place: Markup | None) -> Markup:
 def type_of(value: Value, page: Page) -> Markup:
     """A value's type, and the contents of a small constant."""
     known = page.types.of(value)
-    if known:
+    declared = value.stated_type
+    if declared and _says_more(declared, known) and value in value.graph.outputs:
+        words = tag("span.type", str(declared)) + muted(" as declared")
+        if known and known.shape and _says_more(known, declared):
+            words += muted(f"; inferred {known}")
+    elif known:
         words = tag("span.type", str(known))
     elif page.types.are_inferred:
         words = muted("type unknown")
@@ -55,6 +61,22 @@ def type_of(value: Value, page: Page) -> Markup:
     if contents is None:
         return words
     return join([words, " = ", tag("code", contents)])
+
+
+def _says_more(one: ValueType, other: ValueType | None) -> bool:
+    """Whether it has a size or a rank that the other lacks, and contradicts it nowhere."""
+    if other is None:
+        return True
+    if one.shape is None or other.container or (one.element and other.element not in (0, one.element)):
+        return False
+    if other.shape is None:
+        return True
+    if len(one.shape) != len(other.shape):
+        return False
+    pairs = list(zip(one.shape, other.shape, strict=True))
+    if any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs):
+        return False
+    return any(a is not None and b is None for a, b in pairs)
 
 
 def _small_contents(value: Value) -> str | None:

@@ -223,6 +223,17 @@ class Model(Shown):
         return f"<Model {self.title!r}: {plural(len(self.nodes_by_id), 'node')}, ({inputs}) -> ({outputs})>"
 
 
+def distinct_titles(a: Model, b: Model) -> tuple[str, str]:
+    """Their titles. Two files of one name are led by as many of their folders as tell them apart."""
+    if a.title != b.title or a.source.path is None or b.source.path is None:
+        return a.title, b.title
+    ours, theirs = a.source.path.parts, b.source.path.parts
+    for count in range(2, max(len(ours), len(theirs)) + 1):
+        if ours[-count:] != theirs[-count:]:
+            return Path(*ours[-count:]).as_posix(), Path(*theirs[-count:]).as_posix()
+    return a.title, b.title
+
+
 def once_per_model(compute: Callable[[Model], T]) -> Callable[[Model], T]:
     """Keep a function's result for as long as its model lives. A model never changes, so it stays true."""
 

@@ -59,10 +59,10 @@ def stored_bytes(value: Value) -> int:
     stored = value.constant
     if stored is None:
         return 0
-    return sum(map(_data_bytes, dense_parts(stored)))
+    return sum(map(data_bytes, dense_parts(stored)))
 
 
-def _data_bytes(tensor: TensorProto) -> int:
+def data_bytes(tensor: TensorProto) -> int:
     if tensor.data_type == TensorProto.STRING:
         return sum(map(len, tensor.string_data))
     dtype = dtype_of(tensor.data_type)

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from onnx_explorer.model.ensembles import tree_parameters
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.traversal import nodes_within
 from onnx_explorer.patterns.folding import Unit
 from onnx_explorer.patterns.small_constants import made_up_weight
 
@@ -37,10 +39,16 @@ def tally_of(units: list[Unit], sizes: Mapping[Value, int]) -> Tally:
         operators=unfolded_operators + Counter([node.op_type for node in folded]),
         examples={node.op_type: node for node in (*folded, *unfolded)},
         weights=sorted(weights, key=sizes.__getitem__, reverse=True),
-        parameters=sum(map(sizes.__getitem__, weights)),
+        parameters=sum(map(sizes.__getitem__, weights)) + _in_trees(unfolded),
         has_stand_ins=any(_stands_in(node) for node in folded if node.op_type == "ConstantOfShape"),
         only_measured=_only_measured(units),
     )
+
+
+def _in_trees(nodes: list[Node]) -> int:
+    """The parameters that tree ensembles hold in their attributes, also in bodies and functions."""
+    inner = nodes_within([node for node in nodes if node.bodies or node.callee])
+    return sum([tree_parameters(node) for node in (*nodes, *inner) if node.domain])
 
 
 def _stands_in(fill: Node) -> bool:

@@ -19,8 +19,7 @@ class Levels:
     """Remembers faces and layouts. Equal blocks pose equal problems, and so share one layout."""
 
     def __init__(self, outline: Outline) -> None:
-        ends = (*outline.model.inputs, *outline.model.outputs)
-        self.shapes = ShapeText(size for value in ends for size in value.shape or ())
+        self.shapes = ShapeText(outline.model)
         self._outline = outline
         self._buses = Buses(outline)
         self._faces: dict[Item, Face] = {}

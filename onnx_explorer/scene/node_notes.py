@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterable
 
+from onnx_explorer.model.ensembles import is_ensemble, tree_count, tree_parameters
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.folding import Folding
 from onnx_explorer.patterns.precision import operator_words, plain_operator, precision_of
 from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.tensors.dtypes import Array, category, element_name
-from onnx_explorer.wording import plural
+from onnx_explorer.wording import plural, short_count
 
 _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "÷", "Pow": "^", "Mod": "%", "Equal": "=", "Less": "<"}
 _SIGNS |= {"Greater": ">", "LessOrEqual": "≤", "GreaterOrEqual": "≥"}
@@ -62,6 +63,8 @@ def note(node: Node) -> str:
         return _arithmetic_note(node)
     if operator in _NOTES:
         return _NOTES[operator](node)
+    if is_ensemble(node):
+        return _ensemble_note(node)
     if "Pool" in operator or "Conv" in operator:
         return _window_note(node)
     if operator.startswith("Reduce"):
@@ -115,6 +118,13 @@ def _arithmetic_note(node: Node) -> str:
     if right is None and left is not None:
         return f"{_number(left)} {_SIGNS[node.op_type]} x"
     return ""
+
+
+def _ensemble_note(node: Node) -> str:
+    trees = tree_count(node)
+    if not trees:
+        return ""
+    return f"{plural(trees, 'tree')} · {short_count(tree_parameters(node))} params"
 
 
 def _transpose_note(node: Node) -> str:

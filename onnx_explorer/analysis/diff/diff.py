@@ -13,7 +13,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.index import collector_paused
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, distinct_titles
 from onnx_explorer.progress import with_progress
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import first_lines, plural
@@ -59,6 +59,10 @@ class Diff(Shown):
         return tuple(each for each in self.changes if each.kind == "changed")
 
     @property
+    def title(self) -> str:
+        return " → ".join(distinct_titles(self.a, self.b))
+
+    @property
     def tally(self) -> str:
         """How many changes it has of each kind, and how many parts are renamed, in a sentence or two."""
         by_kind = {"added": self.added, "removed": self.removed, "changed": self.changed}
@@ -69,7 +73,7 @@ class Diff(Shown):
         return words
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.a.title} → {self.b.title}: {self.tally}", *first_lines(self.changes)])
+        return "\n".join([f"{self.title}: {self.tally}", *first_lines(self.changes)])
 
 
 def diff(a: ModelSource, b: ModelSource) -> Diff:

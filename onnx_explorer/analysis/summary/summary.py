@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from onnx_explorer.analysis.summary.macs import Counts, count_macs
+from onnx_explorer.analysis.summary.picture_sizes import picture_sizes
 from onnx_explorer.display import Shown
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.dimensions import Shapes, dimension_names, resized, with_sizes
+from onnx_explorer.model.ensembles import tree_bytes, tree_parameters
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.parameters import parameter_count, stored_bytes
@@ -35,7 +37,7 @@ class Cost(NamedTuple):
 class Summary(Shown):
     """What a model is made of, and what it costs.
 
-    `assumed` lists the dimensions that were given no size, and so count as 1.
+    `assumed` has the sizes of the dimensions that were given none: usual ones for a picture, and otherwise 1.
     A weight belongs to the first node that computes with it, so the rows of `operators` add up to the totals.
     """
 
@@ -69,8 +71,8 @@ class Summary(Shown):
         weights += more_weights
         return Cost(
             nodes=len(nodes),
-            parameters=sum(map(parameter_count, weights)),
-            bytes=sum(map(stored_bytes, weights)),
+            parameters=sum(map(parameter_count, weights)) + sum(map(tree_parameters, nodes)),
+            bytes=sum(map(stored_bytes, weights)) + sum(map(tree_bytes, nodes)),
             macs=sum(self._counts.own[node.id] for node in nodes),
         )
 
@@ -88,7 +90,7 @@ class Summary(Shown):
 
     @property
     def bytes(self) -> int:
-        """Of all stored tensors."""
+        """Of all stored tensors and trees."""
         return self._total.bytes
 
     @property
@@ -124,9 +126,9 @@ class Summary(Shown):
         notes = []
         conflicts = [each for each in self.types.findings if each.code == "shape-conflict"]
         if self.assumed:
-            sizes = ", ".join(f"{name} = 1" for name in self.assumed)
+            sizes = ", ".join(f"{name} = {size}" for name, size in self.assumed.items())
             notes.append(f"MACs are for {sizes}. Give other sizes with shapes=.")
-        elif conflicts:  # One at sizes that we assumed would be no fault of the user's.
+        if conflicts and set(self.assumed.values()) != {1}:  # A size of 1 is only a unit to count in.
             first = conflicts[0]
             notes.append(f"It cannot run at these sizes. At node {first.node!r}, {first.message}")
         if self.uncounted:
@@ -172,7 +174,7 @@ def summary(model: ModelSource, shapes: Shapes | None = None) -> Summary:
     """Parameters, bytes and multiply-accumulates, in all and by operator and group. `shapes` is as for `infer_shapes`."""
     model = load(model)
     given = resized(model, shapes)
-    assumed = dict.fromkeys(dimension_names(given), 1)
+    assumed = dict.fromkeys(dimension_names(given), 1) | picture_sizes(model, given)
     inference = finish(inferring(model, with_sizes(given, assumed), visit=count_macs))
     assert isinstance(inference.visited, Counts)
     return Summary(model, assumed, inference.visited, Types(model, inference))

@@ -16,7 +16,7 @@ from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.graph import Value
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, distinct_titles
 from onnx_explorer.model.traversal import fixed_values
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import listing
@@ -148,7 +148,7 @@ def _missing_nodes(pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]
 
 def _title(a: RunRequest, b: RunRequest) -> str:
     if a.model.skeleton is not b.model.skeleton:
-        return f"{b.model.title} against {a.model.title}"
+        return " against ".join(distinct_titles(b.model, a.model))
     ours, theirs = dataclasses.asdict(a.options), dataclasses.asdict(b.options)
     differences = [
         f"{name} {theirs[name] or 'default'} against {ours[name] or 'default'}"

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto, TypeProto
 
 from onnx_explorer.model.attributes import items_of, kind_of
+from onnx_explorer.model.ensembles import is_ensemble
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.schemas import first_sentence
 from onnx_explorer.model.value_types import ValueType, read_type
@@ -36,6 +37,7 @@ _ELEMENT_TYPES = {
     "precision",
 }
 _SHORT_STRING = 400
+_SHORT_LIST = 12
 _MOST_CALLS = 5
 
 _Item: TypeAlias = int | float | bytes | TypeProto | GraphProto | TensorProto | SparseTensorProto
@@ -108,6 +110,8 @@ def _value(node: Node, name: str, proto: AttributeProto, page: Page) -> Markup:
     def one_a_line(some: Sequence[_Item], start: int) -> Markup:
         return join(tag("div", _item(node, name, item, at, page)) for at, item in enumerate(some, start))
 
+    if is_ensemble(node) and len(items) > _SHORT_LIST:  # The trees above say what these lists mean.
+        return page.later(plural(len(items), "value"), lambda: page.paged(items, 100, in_brackets))
     if kind in ("INTS", "FLOATS", "STRINGS"):
         return page.paged(items, 100, in_brackets)
     return page.paged(items, 10, one_a_line)

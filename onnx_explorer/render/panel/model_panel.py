@@ -6,7 +6,8 @@ from markupsafe import Markup
 
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.census import census_of
-from onnx_explorer.model.graph import Function
+from onnx_explorer.model.ensembles import tree_count
+from onnx_explorer.model.graph import Function, Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.optimizations import RuntimeOptimization
 from onnx_explorer.model.printing import protobuf_text
@@ -19,6 +20,8 @@ from onnx_explorer.render.panel.listings import (
     port_list,
     value_list,
 )
+from onnx_explorer.scene.metrics import printable
+from onnx_explorer.scene.shape_text import ShapeText
 from onnx_explorer.tensors.storage import FileSnapshot
 from onnx_explorer.wording import byte_size, listing, plural, short_count, text
 
@@ -37,6 +40,8 @@ def describe_model(model: Model, findings: Sequence[Finding], page: Page, contro
         section("Runtime optimisations", _optimization_list(model, page)),
         section("Inputs", port_list(model.inputs, page)),
         section("Outputs", port_list(model.outputs, page)),
+        section("Short names in the picture", _dimension_key(model, page)),
+        section("Trees", page.listed(census.ensembles, 12, lambda node: _ensemble_entry(node, page))),
         section("Operators", operator_table(census.operators, census.examples, page), is_open=page.is_live),
     ]
     if census.initializers:
@@ -56,6 +61,7 @@ def _main_facts(model: Model) -> Markup:
     proto = model.skeleton
     return facts(
         [
+            ("Folder", _telling_folder(model)),
             ("Nodes", f"{len(model.nodes_by_id):,}"),
             ("Parameters", _long_and_short(census_of(model).parameters)),
             ("Size", _size(model)),
@@ -66,6 +72,27 @@ def _main_facts(model: Model) -> Markup:
             ("Version", str(proto.model_version or "")),
         ]
     )
+
+
+def _telling_folder(model: Model) -> str:
+    """The last folders of a file whose own name says nothing."""
+    path = model.source.path
+    if path is None or path.stem != "model" or path.name != model.source.name:
+        return ""
+    if path.parent.name == "onnx":
+        return f"{path.parent.parent.name}/onnx"
+    return path.parent.name
+
+
+def _dimension_key(model: Model, page: Page) -> Markup:
+    def rows(some: Sequence[tuple[str, str]], _start: int) -> Markup:
+        return facts((short, tag("span.name", printable(name))) for short, name in some)
+
+    return page.paged(list(ShapeText(model).key.items()), 12, rows)
+
+
+def _ensemble_entry(node: Node, page: Page) -> Markup:
+    return tag("div.entry", page.link(node), muted(f" {plural(tree_count(node), 'tree')}"))
 
 
 def _long_and_short(count: int) -> Markup:

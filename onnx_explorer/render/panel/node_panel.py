@@ -14,6 +14,7 @@ from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.render.markup import facts, heading, join, markdown, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page, module_note, name_of
 from onnx_explorer.render.panel.attribute_list import attribute_list
+from onnx_explorer.render.panel.ensemble_panel import describe_ensemble
 from onnx_explorer.render.panel.listings import metadata_list, type_of
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.palette import COLOURS
@@ -34,6 +35,7 @@ def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Mark
         remarks,
         tag("p", _meaning(node, manual)),
         prose(text(node.proto.doc_string)),
+        describe_ensemble(node, page),
         section("Inputs", _port_list(_inputs(node), page)),
         section("Attributes", attribute_list(node, page)),
         section("Outputs", _port_list(_outputs(node), page)),

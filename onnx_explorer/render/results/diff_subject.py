@@ -68,7 +68,7 @@ class DiffSubject(Subject):
             "Added": list(diff.added),
             "Removed": list(diff.removed),
         }
-        parts = [heading(f"{diff.a.title} → {diff.b.title}", "diff"), tag("p", diff.tally)]
+        parts = [heading(diff.title, "diff"), tag("p", diff.tally)]
         for title, changes in lists.items():
             parts.append(
                 section(join([title, muted(f" {len(changes):,}")]), self._change_list(changes, page))

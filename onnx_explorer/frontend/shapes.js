@@ -78,9 +78,10 @@ function tipOf({ value, bus = [value] }) {
 /** @param {Edge} edge */
 export function edgeElement(edge) {
   const [startX, startY, endX, endY] = edge.ends;
+  const target = edge.family === undefined ? { "data-value": edge.value } : { "data-family": edge.family };
   return svg(
     "g",
-    { class: edge.bus ? "edge bus" : "edge", "data-value": edge.value },
+    { class: edge.bus ? "edge bus" : "edge", ...target },
     svg("title", {}, tipOf(edge)),
     svg("path", { class: "reach", d: edge.path }),
     svg("path", { class: edge.dashed ? "line dashed" : "line", d: edge.path }),

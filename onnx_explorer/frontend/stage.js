@@ -156,7 +156,10 @@ export class Stage {
     const box = this.picture.boxes.findLast((each) => isAt(each, ...point));
     const value = target.closest("[data-value]")?.getAttribute("data-value");
     const isToggle = target.classList.contains("toggle-area");
-    if (box && isGroup(box) && (isToggle ? event.detail < 2 : event.detail === 2 && !value)) {
+    const family = target.closest("[data-family]")?.getAttribute("data-family");
+    if (family) {
+      this.shell.act("select", { key: Number(family) });
+    } else if (box && isGroup(box) && (isToggle ? event.detail < 2 : event.detail === 2 && !value)) {
       this.change(event.shiftKey ? "step" : "toggle", box.key);
     } else if (event.detail < 2) {
       // The empty inside of a frame is background; its title selects it.

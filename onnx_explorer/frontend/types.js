@@ -31,6 +31,7 @@
  * @property {[left: number, right: number]} across
  * @property {string} [label]
  * @property {boolean} [dashed]
+ * @property {number} [family] The key of the box that a click on it selects.
  * @property {string[]} [bus] All the values that it carries.
  *
  * @typedef {object} Picture

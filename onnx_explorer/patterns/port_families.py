@@ -1,7 +1,9 @@
 """Numbered inputs or outputs of one kind, such as the sixty tensors of a language model's cache."""
 
+import bisect
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -42,6 +44,18 @@ class PortFamily:
         return f"{len(self.members):,} × {common}"
 
 
+class _Names:
+    """Those of all inputs or all outputs, to check that a title fits only its own family."""
+
+    def __init__(self, values: list[Value]) -> None:
+        self._sorted = sorted(value.name for value in values)
+        self.stems = Counter(_NUMBER.sub("0", name) for name in self._sorted)
+
+    def count_starting_with(self, words: str) -> int:
+        end = bisect.bisect_right(self._sorted, words, key=lambda name: name[: len(words)])
+        return end - bisect.bisect_left(self._sorted, words)
+
+
 def with_families(values: Sequence[Value]) -> list[Value | PortFamily]:
     """The same values, with each family once, in the place of its first member."""
     if len(values) < LEAST_MEMBERS:
@@ -53,11 +67,12 @@ def with_families(values: Sequence[Value]) -> list[Value | PortFamily]:
         numbers = frozenset(map(_numbers, series))
         kin.setdefault((numbers, frozenset(map(_form, series))), []).append(series)
     position = {value: index for index, value in enumerate(distinct)}
+    names = _Names(distinct)
     family_of: dict[Value, PortFamily] = {}
     for all_series in kin.values():
         members = sorted((value for series in all_series for value in series), key=position.__getitem__)
         if len(members) >= LEAST_MEMBERS:
-            family = PortFamily(_title(all_series, members, distinct), tuple(members))
+            family = PortFamily(_title(all_series, members, names), tuple(members))
             family_of.update(dict.fromkeys(members, family))
     listed: list[Value | PortFamily] = []
     seen = set()
@@ -68,6 +83,17 @@ def with_families(values: Sequence[Value]) -> list[Value | PortFamily]:
             seen.add(family_of[value])
             listed.append(family_of[value])
     return listed
+
+
+def families_by_value(ends: Iterable[Value | PortFamily]) -> dict[Value, PortFamily]:
+    """The family of each member, and of each result of a branch that an If hands on as a member."""
+    found = {value: end for end in ends if isinstance(end, PortFamily) for value in end.members}
+    for node in {value.producer for value in found}:
+        if node and node.op_type == "If":
+            for body in node.bodies:
+                handed_on = zip(body.outputs, node.outputs, strict=False)
+                found |= {inner: found[outer] for inner, outer in handed_on if outer and outer in found}
+    return found
 
 
 def _series_in(values: list[Value]) -> list[list[Value]]:
@@ -113,26 +139,21 @@ def _numbers(value: Value) -> tuple[str, ...]:
 
 
 def _is_anonymous(name: str) -> bool:
-    return sum(map(str.isalpha, name)) == 0
+    return not any(map(str.isalpha, name))
 
 
-def _title(all_series: list[list[Value]], members: list[Value], everything: list[Value]) -> str:
+def _title(all_series: list[list[Value]], members: list[Value], names: _Names) -> str:
     """The start that all members and no others share; or else the pattern of each series; or else a range."""
     patterns = list(map(_pattern, all_series))
     start = os.path.commonprefix([pattern.partition("*")[0] for pattern in patterns])  # noqa: RUF071
-
-    def count_starting_with(words: str) -> int:
-        return sum(value.name.startswith(words) for value in everything)
-
     if len(patterns) > 1:
         ends_a_word = not start[-1:].isalnum() or all(each.startswith(f"{start}*") for each in patterns)
-        if start and ends_a_word and count_starting_with(start) == len(members):
+        if start and ends_a_word and names.count_starting_with(start) == len(members):
             return f"{start}*"
         more = ", …" if len(patterns) > _MOST_NAMED_SERIES else ""
         return ", ".join(patterns[:_MOST_NAMED_SERIES]) + more
     stem = _NUMBER.sub("0", members[-1].name)
-    has_namesakes = sum(_NUMBER.sub("0", value.name) == stem for value in everything) > len(members)
-    if has_namesakes or _is_anonymous(stem):
+    if names.stems[stem] > len(members) or _is_anonymous(stem):
         return f"{members[0].name} … {members[-1].name}"
     return patterns[0]
 

@@ -10,7 +10,7 @@ from onnx_explorer.scene.outline import Item, Outline, Side
 Port: TypeAlias = tuple[Value, ...]  # the values that cross a frame at one place
 
 _MOST_OWN = 4  # members of a family that one layer has: keys and values, for two kinds of attention
-_LEAST_SERVED = 4  # boxes that values must all go to, to be one bus
+LEAST_SERVED = 4  # boxes that values must all go to, to be one bus
 
 
 class Buses:
@@ -43,7 +43,7 @@ class Buses:
         for end in self.ends(group, "input", takes):
             if isinstance(end, PortFamily):
                 ports[end] = list(end.members)
-            elif len(users[end]) >= _LEAST_SERVED:
+            elif len(users[end]) >= LEAST_SERVED:
                 ports.setdefault(tuple(users[end]), []).append(end)
             else:
                 ports[end] = [end]

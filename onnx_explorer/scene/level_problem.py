@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
-from onnx_explorer.scene.buses import Port
+from onnx_explorer.scene.buses import LEAST_SERVED, Port
 from onnx_explorer.scene.faces import HEADER_HEIGHT, Face
 from onnx_explorer.scene.layout.problem import Block, End, Layout, Net, Point
 from onnx_explorer.scene.layout.ranks import rank, span
@@ -76,15 +76,18 @@ class LevelProblem:
         for value, source, target in self._links:
             targets.setdefault((value, source, self._is_shared(target)), []).append(target)
         carried: dict[tuple[End, bool, Hashable], dict[End, list[Value]]] = {}
-        for (value, source, merges), ends in targets.items():
-            forks = not merges and self._is_shared(source)
-            by_target = carried.setdefault((source, merges, None if forks else tuple(ends)), {})
+        for (value, source, is_gathered), ends in targets.items():
+            forks = not is_gathered and self._is_shared(source)
+            by_target = carried.setdefault((source, is_gathered, None if forks else tuple(ends)), {})
             for end in ends:
                 by_target.setdefault(end, []).append(value)
-        return {
-            Net(source, tuple(by_target), merges and len(by_target) == 1): list(by_target.values())
-            for (source, merges, _), by_target in carried.items()
-        }
+        nets = {}
+        for (source, is_gathered, _), by_target in carried.items():
+            values = list(by_target.values())
+            # Masks and rotary tables go to every layer on one bus, and a cache on its own.
+            serves_all = len(values) >= LEAST_SERVED and values[0][0] not in self._outline.family_of["input"]
+            nets[Net(source, tuple(by_target), merges=is_gathered or serves_all)] = values
+        return nets
 
     def _is_shared(self, end: End) -> bool:
         """Whether a bus starts or stops there: at a family's box, or at a port for several values."""
@@ -152,7 +155,8 @@ class LevelProblem:
 
 def _longest(nets: dict[Net, list[list[Value]]], rows: list[int], allowed: int) -> set[Value]:
     """The values of the longest nets: of as many as must go for the rest to cross `allowed` rows in all."""
-    spans = {net: span(net, rows) for net in nets if not net.merges}
+    # Nets that merge on their way to one target cost no more than one does.
+    spans = {net: span(net, rows) for net in nets if not net.merges or len(net.targets) > 1}
     excess = sum(spans.values()) - allowed
     shortest_first = sorted(spans, key=spans.__getitem__)
     found: set[Value] = set()

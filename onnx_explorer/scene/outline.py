@@ -11,7 +11,7 @@ from onnx_explorer.patterns.group_ids import GroupIds
 from onnx_explorer.patterns.group_tree import GroupTree
 from onnx_explorer.patterns.members import Group, Member
 from onnx_explorer.patterns.partition.part import Part
-from onnx_explorer.patterns.port_families import PortFamily, with_families
+from onnx_explorer.patterns.port_families import PortFamily, families_by_value, with_families
 from onnx_explorer.patterns.tally import Tally, tally_of
 
 Kind = Literal["node", "group", "input", "output", "weight", "missing", "stub"]
@@ -104,10 +104,7 @@ class Outline:
             "input": with_families(model.graph.inputs),
             "output": with_families(model.graph.outputs),
         }
-        self.family_of = {
-            side: {value: end for end in ends if isinstance(end, PortFamily) for value in end.members}
-            for side, ends in self._ends.items()
-        }
+        self.family_of = {side: families_by_value(ends) for side, ends in self._ends.items()}
         self.root = self._add_member(self.tree.root, None)
 
     def children(self, item: Item) -> list[Item]:

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import onnx_explorer as ox
 from tests.support import models
+from tests.support.cached_layers import cached_layers
 from tests.support.harness import View
 
 DIGITS = ox.sample("digits")
@@ -141,3 +142,10 @@ def test_a_model_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("onnx_explorer.viewer.export.MOST_NODES", 5)
     with pytest.raises(ox.Error, match="up to 5 nodes"):
         ox.export(DIGITS, tmp_path / "page.html")
+
+
+def test_a_family_of_inputs_opens_to_its_members_and_closes(exported):
+    view = exported(cached_layers())
+    expect(view.click("past_key_values.*").panel).to_contain_text("12 × float32[past, 4]")
+    expect(view.find("past_key_values.4.key").box("past_key_values.5.value")).to_be_visible()
+    assert "past_key_values.5.value" not in view.click("past_key_values.*", 2).titles()

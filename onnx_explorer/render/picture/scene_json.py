@@ -62,6 +62,9 @@ def _edge(edge: Edge) -> JsonObject:
     }
     if edge.is_bus:
         fields["bus"] = [value.id for value in edge.values]
+    for end in (edge.source, edge.target):
+        if end.family and len(edge.values) > 1:
+            fields["family"] = end.key
     if edge.label:
         fields["label"] = edge.label
     if edge.shape_only:

@@ -1,7 +1,7 @@
 """Blocks in rows, with each long net passing through one waypoint in every row that it crosses.
 
 All targets of a net branch off the same waypoints, so a value that feeds many layers is one bus.
-Nets that merge do the reverse: each steps onto the waypoints of the longest.
+Nets that merge share one too: each steps onto the waypoints of the longest.
 """
 
 import itertools
@@ -71,7 +71,7 @@ class Tree(NamedTuple):
 
     trunk: list[Segment]
     branches: list[Segment]
-    joins: int | None = None  # the net on whose trunk its one branch ends
+    joins: int | None = None  # the net on whose trunk its branches end
 
     @property
     def first(self) -> Segment:
@@ -98,22 +98,35 @@ class Grid:
         self.rows: list[list[Vertex]] = [[] for _ in range(max(self._ranks, default=-1) + 1)]
         for vertex in self.boxes:
             self.rows[vertex.row].append(vertex)
-        longest: dict[End, int] = {}  # of the nets that merge at each target
-        merging = [index for index, net in enumerate(nets) if net.merges]
-        for index in sorted(merging, key=lambda index: self._ranks[nets[index].source.block]):
-            longest.setdefault(nets[index].targets[0], index)
-        joining = {index: longest[nets[index].targets[0]] for index in merging}
-        joining = {
-            index: host
-            for index, host in joining.items()
-            if host != index and span(nets[index], self._ranks) > 1
-        }
-        trees = {index: self._add_net(index, net) for index, net in enumerate(nets) if index not in joining}
-        for index, host in joining.items():
-            source = self._stop_at(nets[index].source)
-            waypoint = trees[host].trunk[source.vertex.row - trees[host].first.upper.row].lower
-            trees[index] = Tree([], [_join(index, source, _Stop(waypoint))], joins=host)
+        hosts = self._hosts(nets)
+        trees = {index: self._add_net(index, net) for index, net in enumerate(nets) if index not in hosts}
+        for index, host in hosts.items():
+            trees[index] = self._add_joining(index, nets[index], trees[host])._replace(joins=host)
         self.trees = [trees[index] for index in range(len(nets))]
+
+    def _hosts(self, nets: Sequence[Net]) -> dict[int, int]:
+        """For each net that steps onto another's waypoints: the one with the same targets that starts highest."""
+        merging = [index for index, net in enumerate(nets) if net.merges and span(net, self._ranks) > 1]
+        highest: dict[tuple[End, ...], int] = {}
+        hosts = {}
+        for index in sorted(merging, key=lambda index: self._ranks[nets[index].source.block]):
+            host = highest.setdefault(nets[index].targets, index)
+            if host != index:
+                hosts[index] = host
+        return hosts
+
+    def _add_joining(self, index: int, net: Net, host: Tree) -> Tree:
+        """A target in the very next row is reached directly."""
+        source = self._stop_at(net.source)
+        waypoint = host.trunk[source.vertex.row - host.first.upper.row].lower
+        onto_host = _join(index, source, _Stop(waypoint))
+        branches = []
+        for target in net.targets:
+            if self._ranks[target.block] == waypoint.row:
+                branches.append(_join(index, source, self._stop_at(target)))
+            else:
+                branches.append(onto_host)
+        return Tree([], branches)
 
     def _add_net(self, index: int, net: Net) -> Tree:
         top = self._ranks[net.source.block]

@@ -29,7 +29,7 @@ class Net(NamedTuple):
 
     source: End
     targets: tuple[End, ...]
-    merges: bool = False  # It has one target, and shares its way there with others that merge.
+    merges: bool = False  # It shares its way with the others that merge and have the same targets.
 
 
 class Layout(NamedTuple):

@@ -88,10 +88,11 @@ def _gap(segments: list[Segment]) -> tuple[int, int, int]:
 def _all_routes(trees: list[Tree], bands: list[_Band]) -> list[list[list[Point]]]:
     routes = [_routes(tree, bands) for tree in trees]
     for tree, own in zip(trees, routes, strict=True):
-        if tree.joins is not None:
-            (route,), (shared,) = own, routes[tree.joins]
+        if tree.joins is None:
+            continue
+        for route, shared in zip(own, routes[tree.joins], strict=True):
             _, joined_at = route[-1]
-            route += shared[bisect.bisect_right(shared, joined_at, key=lambda point: point[1]) :]
+            route.extend(shared[bisect.bisect_right(shared, joined_at, key=lambda point: point[1]) :])
     return routes
 
 

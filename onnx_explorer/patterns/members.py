@@ -6,6 +6,7 @@ from functools import cached_property
 
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.patterns.folding import Unit
+from onnx_explorer.patterns.partition.equality import holds_equal_blocks
 from onnx_explorer.patterns.partition.part import Part
 from onnx_explorer.patterns.tally import Tally, tally_of
 from onnx_explorer.patterns.titles import title_of
@@ -50,22 +51,26 @@ class Group(Member):
     part: Part | None = None
     graph: Graph | None = None
 
-    @property
+    @cached_property
     def repeats(self) -> int:
         """How many equal blocks it holds, if that is all that it holds; otherwise 0."""
-        return self.part.repeats if self.part else 0
+        if self.part and self.part.repeats and holds_equal_blocks(self.part):
+            return self.part.repeats
+        return 0
 
     @property
     def title(self) -> str:
         """Such as `layer.0`, `Loop` or `attention + feed-forward × 32`."""
         if self.repeats:
             return f"{self.title_without_count} × {self.repeats:,}"
+        if self.part and self.part.repeats and not self.name:
+            return f"{self.title_without_count} · {self.part.repeats:,} blocks"
         return self.title_without_count
 
     @cached_property
     def title_without_count(self) -> str:
         if self.node:
             return self.node.op_type
-        if self.part and not self.name:
+        if self.part and (self.part.idiom or not self.name):
             return title_of(self.part, self.takes)
         return self.name

@@ -1,98 +1,114 @@
 """What to call a group that has no name: by what it holds."""
 
 from collections import Counter
-from enum import Enum
+from typing import NamedTuple
 
 from onnx_explorer.model.graph import Value
-from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.families import Family, family_of
 from onnx_explorer.patterns.folding import Unit
+from onnx_explorer.patterns.idioms.idiom import ACTIVATIONS, NORMS, Idiom
+from onnx_explorer.patterns.partition.by_idiom import idioms_of_units
 from onnx_explorer.patterns.partition.part import Part
+from onnx_explorer.patterns.precision import operator_words, plain_operator
 
 _PLAIN_FAMILIES = ("movement", "arithmetic", "quantisation", "other")
 _ONE_LAYER = 200  # nodes; past this, a block is not named after a kind of layer
 _MOST_OPERATORS = 3  # in one title
+_JOINS = {"Add": "residual", "Sum": "residual", "Concat": "concatenated"}
+_IDIOM_FAMILIES: dict[str, Family] = {"Attention": "linear", "RotaryEmbedding": "arithmetic"}
+_IDIOM_FAMILIES |= dict.fromkeys(NORMS, "normalisation")
+_IDIOM_FAMILIES |= dict.fromkeys(ACTIVATIONS, "activation")
 
 
-class _Layer(Enum):
-    """The kinds of layer that are told from their operators. `{}` is for the number of convolutions."""
+class _Step(NamedTuple):
+    """An operator as its author would count them: a node, or all the nodes of an idiom."""
 
-    ATTENTION = "attention"
-    FEED_FORWARD = "feed-forward"
-    NORMALISATION = "normalisation"
-    RESIDUAL = "{} Conv, residual"
-    CONCATENATED = "{} Conv, concatenated"
-
-
-_TRANSFORMER_HALVES = {_Layer.ATTENTION, _Layer.FEED_FORWARD}
-_JOINS = {"Add": _Layer.RESIDUAL, "Sum": _Layer.RESIDUAL, "Concat": _Layer.CONCATENATED}
+    words: str
+    family: Family
+    unit: Unit  # its last
 
 
 def title_of(part: Part, takes: list[Value]) -> str:
-    """`takes` are the values that enter the part. A run of equal blocks gets the title of one of them."""
-    if not part.repeats and _only_prepares_an_input(part, takes):
-        return f"prepare {takes[0].name}"
+    """`takes` are the values that enter the part. A run of blocks gets the title of the first."""
+    is_run = bool(part.repeats)
     while part.repeats and part.parts:
         part = part.parts[0]
+    if part.idiom:
+        return part.idiom.title
     if len(part.units) == 1:
-        return part.units[0].node.op_type
-    return _by_inner_parts(part.parts or []) or _by_layer(part.units) or _by_operators(part.units)
+        return operator_words(part.units[0].node)
+    if by_names := _by_inner_names(part.parts or []):
+        return by_names
+    if len(part.units) > _ONE_LAYER:
+        steps = _steps(part.units, {})
+        return _as_preparation(steps, takes) or _by_operators(steps)
+    idioms = idioms_of_units(part.units)
+    steps = _steps(part.units, idioms)
+    if len(steps) == 1:
+        return next(iter(idioms)).title
+    if not is_run and (preparation := _as_preparation(steps, takes)):
+        return preparation
+    return _as_transformer(steps) or _as_convolutions(steps) or _by_operators(steps)
 
 
-def _only_prepares_an_input(part: Part, takes: list[Value]) -> bool:
+def _steps(units: list[Unit], idioms: dict[Idiom, list[Unit]]) -> list[_Step]:
+    inside = {unit for own in idioms.values() for unit in own}
+    ends = {own[-1]: idiom for idiom, own in idioms.items() if own}
+    steps = []
+    for unit in units:
+        if idiom := ends.get(unit):
+            steps.append(_Step(idiom.name, _IDIOM_FAMILIES[idiom.name], unit))
+        elif unit not in inside:
+            steps.append(_Step(operator_words(unit.node), family_of(unit.node), unit))
+    return steps
+
+
+def _as_preparation(steps: list[_Step], takes: list[Value]) -> str:
     takes_one_input = len({value.name for value in takes}) == 1 and takes[0].origin == "input"
-    return takes_one_input and all(family_of(unit.node) in _PLAIN_FAMILIES for unit in part.units)
+    if takes_one_input and all(step.family in _PLAIN_FAMILIES for step in steps):
+        return f"prepare {takes[0].name}"
+    return ""
 
 
-def _by_inner_parts(parts: list[Part]) -> str:
-    """The first and last of the named ones, or the two halves of a transformer's layer."""
+def _by_inner_names(parts: list[Part]) -> str:
+    """The first and last of the named ones."""
     names = [part.name for part in parts if part.name and len(part.units) > 1]
-    if len(names) > 1:
-        return f"{names[0]} … {names[-1]}"
-    found = [_layer_of(part.units) for part in parts]
-    layers = [layer for layer in found if layer and layer is not _Layer.NORMALISATION]
-    if len(layers) == 2 and _TRANSFORMER_HALVES.issuperset(layers):
-        return " + ".join(layer.value for layer in layers)
+    return f"{names[0]} … {names[-1]}" if len(names) > 1 else ""
+
+
+def _as_transformer(steps: list[_Step]) -> str:
+    """A transformer's layer, or one of its halves."""
+    linear = [step for step in steps if step.family == "linear"]
+    attentions = [index for index, step in enumerate(linear) if step.words == "Attention"]
+    if len(attentions) > 2:
+        return ""
+    if attentions:
+        title = "attention" if len(attentions) == 1 else "2 attentions"
+        is_layer = [bool(step.unit.weights) and step.words != "Attention" for step in linear]
+        # Each attention has up to three projections before it, and one after.
+        has_more = sum(is_layer[attentions[-1] :]) > 1 or sum(is_layer[: attentions[0]]) > 4
+        return f"{title} + feed-forward" if has_more else title
+    are_dense = all(step.words in ("MatMul", "Gemm") and step.unit.weights for step in linear)
+    if len(steps) > 2 and len(linear) in (2, 3) and are_dense and all(step.words != "Softmax" for step in steps):
+        return "feed-forward"
     return ""
 
 
-def _by_layer(units: list[Unit]) -> str:
-    layer = _layer_of(units)
-    if layer:
-        return layer.value.format(_count_convolutions(units))
-    return ""
+def _as_convolutions(steps: list[_Step]) -> str:
+    """A block of convolutions is told by where its branches meet, among its last three steps."""
+    count = sum("Conv" in step.words and step.family == "linear" for step in steps)
+    meeting = [step for step in steps[-3:] if len(step.unit.takes) > 1 and step.words not in _IDIOM_FAMILIES]
+    join = _JOINS.get(plain_operator(meeting[-1].unit.node)) if meeting else None
+    return f"{count} Conv, {join}" if join and count > 1 else ""
 
 
-def _layer_of(units: list[Unit]) -> _Layer | None:
-    if not 2 < len(units) <= _ONE_LAYER:
-        return None
-    operators = Counter(unit.node.op_type for unit in units)
-    linear = [unit for unit in units if family_of(unit.node) == "linear"]
-    products = sum("MatMul" in unit.node.op_type or "Gemm" in unit.node.op_type for unit in linear)
-    all_have_weights = all(unit.weights for unit in linear)
-    if operators["Softmax"] == 1 and products >= 2 and not all_have_weights:
-        return _Layer.ATTENTION
-    if not operators["Softmax"] and products in (2, 3) and products == len(linear) and all_have_weights:
-        return _Layer.FEED_FORWARD
-    if not linear and operators["ReduceMean"] and operators["Sqrt"]:
-        return _Layer.NORMALISATION
-    # A block of convolutions is told by where its branches meet, among its last three nodes.
-    joins = [unit.node.op_type for unit in units[-3:] if len(unit.takes) > 1]
-    if joins and _count_convolutions(linear) > 1:
-        return _JOINS.get(joins[-1])
-    return None
-
-
-def _count_convolutions(units: list[Unit]) -> int:
-    return sum("Conv" in unit.node.op_type and family_of(unit.node) == "linear" for unit in units)
-
-
-def _by_operators(units: list[Unit]) -> str:
+def _by_operators(steps: list[_Step]) -> str:
     """Its heaviest operators, or where it starts and ends."""
-    examples = {unit.node.op_type: unit.node for unit in units}
-    counts = Counter(unit.node.op_type for unit in units)
-    telling = [name for name in counts if family_of(examples[name]) not in _PLAIN_FAMILIES]
-    if not telling:
-        return f"{units[0].node.op_type} … {units[-1].node.op_type}"
-    heaviest_first = sorted(telling, key=lambda name: (family_of(examples[name]) != "linear", -counts[name]))
+    families = {step.words: step.family for step in steps}
+    counts = Counter(step.words for step in steps)
+    telling = [words for words in counts if families[words] not in _PLAIN_FAMILIES]
+    if not telling or (len(telling) == 1 and telling[0] in _IDIOM_FAMILIES):  # It is more than that idiom.
+        return f"{steps[0].words} … {steps[-1].words}"
+    heaviest_first = sorted(telling, key=lambda words: (families[words] != "linear", -counts[words]))
     chosen = heaviest_first[:_MOST_OPERATORS]
-    return " · ".join(name.replace("Normalization", "Norm") for name in telling if name in chosen)
+    return " · ".join(words for words in telling if words in chosen)

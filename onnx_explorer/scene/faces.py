@@ -176,6 +176,8 @@ def _group_facts(group: Group) -> list[str]:
     facts = []
     if node and (group.name or has_telling_name(node)):
         facts.append(fit(group.name or node.name, "note", 120, keep_end=True))
+    elif group.name and group.part and group.part.idiom and group.name != group.title:
+        facts.append(fit(group.name, "note", 120, keep_end=True))
     if tally.parameters and not tally.has_stand_ins:
         facts.append(f"{short_count(tally.parameters)} params")
     inside = tally.nodes - 1 if node else tally.nodes

@@ -31,7 +31,7 @@ def test_resnet_and_densenet_open_as_their_blocks():
         each for n in (2, 3, 5, 2) for each in ("4 Conv, residual", f"3 Conv, residual × {n}")
     ]
     assert [title for title in densenet if "concatenated" in title] == [
-        f"2 Conv, concatenated × {n}" for n in (6, 12, 24, 16)
+        f"2 Conv, concatenated · {n} blocks" for n in (6, 12, 24, 16)
     ]
 
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from onnx_explorer.model.graph import Node, Value
 
-IDIOM_NAMES = ("LayerNorm", "RMSNorm", "GELU", "SiLU", "HardSwish", "RotaryEmbedding", "Attention")
+NORMS = ("LayerNorm", "RMSNorm")
+ACTIVATIONS = ("GELU", "SiLU", "HardSwish")
+IDIOM_NAMES = (*NORMS, *ACTIVATIONS, "RotaryEmbedding", "Attention")
 
 
 @dataclass(frozen=True, eq=False, slots=True)

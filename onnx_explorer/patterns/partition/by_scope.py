@@ -6,6 +6,7 @@ from enum import Enum
 from typing import TypeAlias
 
 from onnx_explorer.patterns.folding import Unit
+from onnx_explorer.patterns.partition.by_idiom import with_idioms
 from onnx_explorer.patterns.partition.convex import convex_pieces
 from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_of
 from onnx_explorer.patterns.scopes import common_scope
@@ -34,7 +35,11 @@ def shared_depth(units: list[Unit]) -> int:
 
 
 def by_scope(whole: Part, is_whole_graph: bool) -> list[Part]:
-    """The parts of `whole`, in an order in which they can run."""
+    """The parts of `whole`, in an order in which they can run. An idiom is one, whatever its names say."""
+    return with_idioms(_by_next_step(whole, is_whole_graph), may_be_one=is_whole_graph or bool(whole.name))
+
+
+def _by_next_step(whole: Part, is_whole_graph: bool) -> list[Part]:
     units = whole.units
     steps = _next_steps(whole)
     if all(step is None for step in steps):

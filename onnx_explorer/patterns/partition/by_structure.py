@@ -4,6 +4,7 @@ import itertools
 import math
 
 from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.idioms.idiom import ACTIVATIONS
 from onnx_explorer.patterns.partition.branches import find_branches
 from onnx_explorer.patterns.partition.part import MOST_CHILDREN, UNSCOPED, Part, feeders_of, joined
 from onnx_explorer.patterns.partition.regions import Regions, find_regions, thinnest_cuts
@@ -67,7 +68,7 @@ def _block(parts: list[Part], name: str = "") -> Part:
     if len(parts) == 1:
         return parts[0]
     units = [unit for part in parts for unit in part.units]
-    if len(units) == len(parts):
+    if all(part.is_plain for part in parts):
         return Part(name, units, UNSCOPED)
     return Part(name, units, UNSCOPED, _in_chunks(parts))
 
@@ -84,6 +85,8 @@ def _with_tails(regions: list[list[Part]]) -> list[list[Part]]:
 
 
 def _is_tail(region: list[Part]) -> bool:
+    if len(region) == 1 and region[0].is_plain and region[0].idiom:
+        return region[0].idiom.name in ACTIVATIONS
     if len(region) > 1 or len(region[0].units) > 1:
         return False
     (unit,) = region[0].units

@@ -1,11 +1,12 @@
 """A piece of a graph that is one member of a group, and how such pieces feed each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from onnx_explorer.model.graph import Value
 from onnx_explorer.patterns.folding import Unit
+from onnx_explorer.patterns.idioms.idiom import Idiom
 
 # For each of some pieces in running order, the indices of the earlier ones that feed it.
 Feeders: TypeAlias = list[list[int]]
@@ -18,11 +19,17 @@ UNSCOPED = 1 << 20  # deeper than any scope, for a part that names did not make
 class Part:
     """Units that belong together. A part of one unit is a plain node."""
 
+    idiom: Idiom | None = field(default=None, kw_only=True)  # the one that it spells out
     name: str  # empty if names say nothing
     units: list[Unit]
     depth: int  # how many steps of the units' scopes are used up
     parts: "list[Part] | None" = None  # those inside it, if they were found along with it
     repeats: int = 0  # how many equal blocks it holds, if that is all it holds
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one operator, be that a single node or spelt out."""
+        return len(self.units) == 1 or (self.idiom is not None and not self.name)
 
 
 def joined(parts: Sequence[Part], repeats: int = 0) -> Part:

@@ -89,7 +89,12 @@ def _as_transformer(steps: list[_Step]) -> str:
         has_more = sum(is_layer[attentions[-1] :]) > 1 or sum(is_layer[: attentions[0]]) > 4
         return f"{title} + feed-forward" if has_more else title
     are_dense = all(step.words in ("MatMul", "Gemm") and step.unit.weights for step in linear)
-    if len(steps) > 2 and len(linear) in (2, 3) and are_dense and all(step.words != "Softmax" for step in steps):
+    if (
+        len(steps) > 2
+        and len(linear) in (2, 3)
+        and are_dense
+        and all(step.words != "Softmax" for step in steps)
+    ):
         return "feed-forward"
     return ""
 

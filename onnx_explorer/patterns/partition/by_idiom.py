@@ -20,7 +20,9 @@ def idioms_of_units(units: list[Unit]) -> dict[Idiom, list[Unit]]:
     nodes: list[Node] = []
     for unit in units:
         nodes += [*unit.folded, unit.node]
-    return {idiom: [unit_of[node] for node in idiom.nodes if node in unit_of] for idiom in idioms_among(nodes)}
+    return {
+        idiom: [unit_of[node] for node in idiom.nodes if node in unit_of] for idiom in idioms_among(nodes)
+    }
 
 
 def with_idioms(parts: list[Part], may_be_one: bool) -> list[Part]:

@@ -13,7 +13,9 @@ def holds_equal_blocks(run: Part) -> bool:
     if spare:
         return False
     first = _form_of(run.units[:size])
-    return all(_form_of(run.units[start : start + size]) == first for start in range(size, len(run.units), size))
+    return all(
+        _form_of(run.units[start : start + size]) == first for start in range(size, len(run.units), size)
+    )
 
 
 def _form_of(units: list[Unit]) -> list[object]:

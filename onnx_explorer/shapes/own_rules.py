@@ -66,9 +66,9 @@ def _broadcast_shapes(shapes: list[Shape]) -> Shape:
 
 
 def output_shape(op_type: str, settings: Settings, inputs: Inputs) -> Shape | None:
-    """The shape that one of the `OPERATORS` gives, as far as it is known."""
+    """The shape that one of the `OPERATORS` or `SHORTCUTS` gives, as far as it is known."""
     try:
-        return OPERATORS[op_type](settings, inputs)
+        return (OPERATORS | SHORTCUTS)[op_type](settings, inputs)
     except (IndexError, TypeError, ValueError):
         return None  # Its arguments are unknown, or do not fit together.
 
@@ -158,6 +158,51 @@ def _pad(settings: Settings, inputs: Inputs) -> Shape | None:
     return tuple(shape)
 
 
+def _element_count(shape: Shape) -> Dim:
+    count: Dim = 1
+    for size in shape:
+        count = sizes.multiply(count, size)
+    return count
+
+
+def _reshape(settings: Settings, inputs: Inputs) -> Shape | None:
+    data = inputs[0]
+    if data is None or data.shape is None or not inputs[1] or not inputs[1].contents:
+        return None
+    shape: list[Dim] = list(inputs[1].objects().flat)
+    for axis, size in enumerate(shape):
+        if size == 0 and not settings.get("allowzero"):
+            shape[axis] = data.shape[axis]
+        elif size is None or (isinstance(size, str) and not sizes.at_least(size, 1)):
+            return None  # It may be 0 or -1, which mean something else.
+    if -1 in shape:
+        axis = shape.index(-1)
+        others = _element_count((*shape[:axis], *shape[axis + 1 :]))
+        shape[axis] = sizes.exact_quotient(_element_count(data.shape), others)
+    return tuple(shape)
+
+
+def _flatten(settings: Settings, inputs: Inputs) -> Shape | None:
+    data = inputs[0]
+    if data is None or data.shape is None:
+        return None
+    axis = settings.get("axis", 1)
+    return _element_count(data.shape[:axis]), _element_count(data.shape[axis:])
+
+
+def _range(_: Settings, inputs: Inputs) -> Shape | None:
+    start, limit, delta = (each.objects().item() if each and each.contents else None for each in inputs)
+    if delta != 1 or isinstance(delta, float):
+        return None
+    return (sizes.maximum(sizes.subtract(limit, start), 0),)
+
+
+# For the usual cases, which then need not wait for onnx-shape-inference to be imported. It does the others.
+SHORTCUTS: dict[str, Callable[[Settings, Inputs], Shape | None]] = {
+    "Flatten": _flatten,
+    "Range": _range,
+    "Reshape": _reshape,
+}
 OPERATORS: dict[str, Callable[[Settings, Inputs], Shape | None]] = {
     "Concat": _concat,
     "Pad": _pad,

@@ -58,6 +58,8 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
 
     settings = use.settings()
     is_standard = not node.domain and use.schema is not None
+    if is_standard and node.op_type in own_rules.SHORTCUTS and _is_open(outputs[0]):
+        outputs[0] = _filled(outputs[0], Known(shape=own_rules.output_shape(node.op_type, settings, inputs)))
     if is_standard and node.op_type == "Slice" and not outputs[0].is_static:
         # In opset 10, onnx gives a sliced axis the name that it had before.
         outputs[0] = Known(outputs[0].element, _sliced_shape(settings, inputs, outputs[0]))

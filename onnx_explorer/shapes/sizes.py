@@ -2,9 +2,10 @@
 
 A size is a number, or the text of a SymPy expression over `s0, s1, …` (the inputs' dimensions, which
 are at least 1) and `u0, u1, …` (sizes that depend on data). A model's own names never reach SymPy,
-whose parser evaluates its argument. SymPy is imported only when there is arithmetic to do.
+whose parser evaluates its argument. SymPy is imported only for arithmetic that is not plain.
 """
 
+import ast
 import functools
 import math
 import operator
@@ -12,6 +13,8 @@ import re
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, TypeAlias
+
+from onnx_explorer.shapes import plain_sizes
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -59,12 +62,20 @@ def _symbol(name: str) -> "Expr":
 
 def _written(found: "Expr") -> Size | None:
     """SymPy's object as a size. None for a fraction, and for what is too long or strange to keep."""
+    found = _simplified(found)
     if found.is_Integer:
         return int(found)
     words = str(found)
     if found.free_symbols and _is_in_our_form(words):
         return words
     return None
+
+
+@functools.lru_cache(maxsize=16_384)
+def _simplified(found: "Expr") -> "Expr":
+    from onnx_explorer.shapes.rounding import simplified
+
+    return simplified(found)
 
 
 def _is_in_our_form(words: str) -> bool:
@@ -81,6 +92,15 @@ def adopted(words: str) -> Size | None:
 @functools.lru_cache(maxsize=16_384)
 def calculate(operation: str, *operands: Number) -> Size | None:
     """`operation` is one of + - * /, or the name of a SymPy function."""
+    match operands:
+        case (int() | str() as a, int() | str() as b):
+            plain = plain_sizes.calculate(operation, a, b)
+            if plain is not None and _is_in_our_form(str(plain)):
+                return plain
+    return calculate_with_sympy(operation, *operands)
+
+
+def calculate_with_sympy(operation: str, *operands: Number) -> Size | None:
     import sympy
 
     if any(map(_is_rounded, operands)):
@@ -110,6 +130,8 @@ def _sign(found: "Expr") -> int | None:
     # Written in terms of (size - 1), SymPy can see that 2*size - 2 is never negative.
     positive = [symbol for symbol in found.free_symbols if symbol.is_positive]
     shifted = found.xreplace({symbol: sympy.Dummy(integer=True, nonnegative=True) + 1 for symbol in positive})
+    if shifted.has(sympy.floor, sympy.ceiling):
+        shifted = _simplified(shifted)
     if shifted.is_nonnegative:
         return 1
     if shifted.is_nonpositive:
@@ -121,6 +143,9 @@ def _sign(found: "Expr") -> int | None:
 def at_least(a: Number, b: Number) -> bool:
     """Whether a >= b for all sizes. False also where that cannot be shown."""
     if isinstance(a, str) or isinstance(b, str):
+        plain = plain_sizes.at_least(a, b)
+        if plain is not None:
+            return plain
         return a == b or _sign(expression(a) - expression(b)) == 1
     return a >= b
 
@@ -151,9 +176,16 @@ def floor_divide(a: Size | None, b: Size | None) -> Size | None:
     if isinstance(a, int) and isinstance(b, int):
         return a // b
     ratio = calculate("/", a, b)
-    if ratio is None:
-        return None
+    if not isinstance(ratio, str) or "/" not in ratio:
+        return ratio
     return calculate("floor", ratio)
+
+
+def exact_quotient(a: Size | None, b: Size | None) -> Size | None:
+    """None unless b plainly divides a."""
+    if a is None or b is None:
+        return None
+    return plain_sizes.calculate("/", a, b)
 
 
 def broadcast(a: Size | None, b: Size | None) -> Size | None:
@@ -175,17 +207,19 @@ def evaluate(size: Size, values: Mapping[str, int]) -> int:
         return size
     if size in values:
         return values[size]
-    result = _evaluate(expression(size), values)
+    result = _evaluate(_parsed(size), values)
     if result != int(result):
         raise ArithmeticError
     return int(result)
 
 
 _FUNCTIONS: dict[str, Callable[..., int | Fraction]] = {
-    "Add": lambda *terms: sum(terms),
-    "Mul": lambda *terms: math.prod(terms),
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mult": operator.mul,
+    "Div": Fraction,
     "Pow": lambda base, power: Fraction(base) ** power,
-    "Mod": lambda a, b: a % b,
+    "Mod": operator.mod,
     "floor": math.floor,
     "ceiling": math.ceil,
     "Max": max,
@@ -193,14 +227,25 @@ _FUNCTIONS: dict[str, Callable[..., int | Fraction]] = {
 }
 
 
-def _evaluate(found: "Expr", values: Mapping[str, int]) -> int | Fraction:
+@functools.lru_cache(maxsize=16_384)
+def _parsed(size: str) -> ast.expr:
+    return ast.parse(size, mode="eval").body
+
+
+def _evaluate(tree: ast.expr, values: Mapping[str, int]) -> int | Fraction:
     """Many times quicker than SymPy's own substitution."""
-    if found.is_Symbol:
-        return values[found.name]
-    if found.is_Rational:
-        return Fraction(found.p, found.q)
-    arguments = [_evaluate(each, values) for each in found.args]
-    return _FUNCTIONS[type(found).__name__](*arguments)
+    match tree:
+        case ast.Name(name):
+            return values[name]
+        case ast.Constant(int(number)):
+            return number
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_evaluate(operand, values)
+        case ast.BinOp(left, operation, right):
+            return _FUNCTIONS[type(operation).__name__](_evaluate(left, values), _evaluate(right, values))
+        case ast.Call(ast.Name(name), arguments):
+            return _FUNCTIONS[name](*[_evaluate(each, values) for each in arguments])
+    raise ArithmeticError
 
 
 class Names:

@@ -213,7 +213,7 @@ def _symbolic_unary(op_type: str, kind: Category, x: str) -> Element:
 def _symbolic_cast(x: str, kind: Category) -> Element:
     if kind == "bool":
         return True if sizes.at_least(x, 1) else None
-    if kind == "float" or sizes.expression(x).is_integer:
+    if kind == "float" or "/" not in x or sizes.expression(x).is_integer:
         return x
     if sizes.at_least(x, 0):  # A cast rounds toward zero.
         return sizes.calculate("floor", x)

@@ -15,6 +15,7 @@ _NOT_LEARNED = {TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING}
 # What exporters put between a stored tensor and the node that it is for.
 _PASSING_ON = {"Cast", "Identity", "Reshape", "Transpose"}
 _MOST_PASSES = 3
+_MOST_POSITIONS = 20  # No later input has a role, and a Concat may have thousands.
 
 
 def _uses(value: Value, passes: int = _MOST_PASSES) -> Iterator[tuple[Node, int]]:
@@ -24,7 +25,8 @@ def _uses(value: Value, passes: int = _MOST_PASSES) -> Iterator[tuple[Node, int]
         if passes and node.op_type in _PASSING_ON and passed and node.input_at(0) is value:
             yield from _uses(passed, passes - 1)
         else:
-            yield from ((node, position) for position, each in enumerate(node.inputs) if each is value)
+            inputs = node.inputs[:_MOST_POSITIONS]
+            yield from ((node, position) for position, each in enumerate(inputs) if each is value)
 
 
 def _is_named_as_setting(value: Value) -> bool:

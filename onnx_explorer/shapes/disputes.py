@@ -44,11 +44,21 @@ def undisputed(use: Use, inputs: Inputs, claims: list[Known]) -> tuple[list[Know
     for trial in _trials(use, inputs):
         if shape is None:
             break
+        if use.slides_a_window and _leaves_an_axis_empty(shape, trial):
+            continue
         kept = _borne_out(shape, trial)
         if kept != shape:
             dispute = dispute or _dispute_at(use, trial)
         shape = kept
     return [each._replace(shape=shape) for each in claims], dispute
+
+
+def _leaves_an_axis_empty(claim: Shape, trial: _Trial) -> bool:
+    try:
+        with_numbers(Known(shape=claim), trial.values)
+    except ArithmeticError:
+        return True
+    return False
 
 
 def _trials(use: Use, inputs: Inputs) -> Iterator[_Trial]:

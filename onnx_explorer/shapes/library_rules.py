@@ -169,6 +169,8 @@ def confirmed(use: Use, inputs: Inputs, claims: list[Known]) -> list[Known]:
     for first, step in _PROBES:
         values = {name: first + step * index for index, name in enumerate(symbols)}
         try:
+            if use.slides_a_window:
+                with_numbers(claims[0], values)  # This raises where the window does not fit.
             answers = ask_onnx(use, [known and with_numbers(known, values) for known in inputs])
             claims = [_agreed(claim, answer, values) for claim, answer in zip(claims, answers, strict=True)]
         except (ConflictError, ArithmeticError):
@@ -192,8 +194,8 @@ def with_numbers(known: Known, values: Mapping[str, int]) -> Known:
         return sizes.evaluate(number, values) if isinstance(number, str) else number
 
     plain = known.with_sizes(evaluated)
-    pairs = zip(known.shape or (), plain.static_shape, strict=False)
-    if any(isinstance(before, str) and after <= 0 for before, after in pairs):
+    pairs = zip(known.shape or (), plain.shape or (), strict=True)
+    if any(isinstance(before, str) and isinstance(after, int) and after <= 0 for before, after in pairs):
         raise ArithmeticError
     if known.contents is None:
         return plain

@@ -6,32 +6,27 @@ from sympy import Expr, ceiling, floor
 
 def simplified(size: Expr) -> Expr:
     """An equal size. SymPy does none of this itself, so each strided layer would make a size longer."""
-    return size.replace(lambda each: isinstance(each, floor | ceiling), _rounded_once)
+    return size.replace(ceiling, _as_floor).replace(floor, _floored_once)
 
 
-def _rounded_once(rounded: Expr) -> Expr:
-    direction, argument = rounded.func, sympy.expand(rounded.args[0])
+def _as_floor(argument: Expr) -> Expr:
+    """The ceiling of this. onnx-shape-inference cannot read one, and a floor merges with the others."""
+    numerator, denominator = sympy.fraction(sympy.together(argument))
+    if numerator.is_integer and denominator.is_Integer and denominator > 0:
+        return floor(argument + (denominator - 1) / denominator)
+    return ceiling(argument)
+
+
+def _floored_once(argument: Expr) -> Expr:
+    argument = sympy.expand(argument)
     for term in sympy.Add.make_args(argument):
         share, inner = term.as_coeff_Mul()
-        if not (isinstance(inner, floor | ceiling) and share.is_Rational and share.p == 1):
+        if not (isinstance(inner, floor) and share.is_Rational and share.p == 1):
             continue
-        # Rounding (whole + rounded x) / n gives what rounding (whole + x) / n does, in the same direction.
+        # For whole numbers k and n > 0, floor((k + floor(x))/n) is floor((k + x)/n).
         rest = argument - term
-        unrounded = _argument_for(direction, inner)
-        if unrounded is not None and sympy.expand(rest / share).is_integer:
-            argument = sympy.expand(rest + share * unrounded)
+        if sympy.expand(rest / share).is_integer:
+            argument = sympy.expand(rest + share * inner.args[0])
     # With the whole part of the constant outside, equal sizes are written alike.
-    whole = direction(argument.as_coeff_Add()[0])
-    return direction(argument - whole) + whole
-
-
-def _argument_for(direction: type[Expr], rounded: Expr) -> Expr | None:
-    """What gives `rounded` when it is rounded in this direction."""
-    argument = rounded.args[0]
-    if rounded.func is direction:
-        return argument
-    numerator, denominator = sympy.fraction(sympy.together(argument))
-    if not (numerator.is_integer and denominator.is_Integer and denominator > 0):
-        return None
-    shift = (denominator - 1) / denominator
-    return argument + shift if direction is floor else argument - shift
+    whole = floor(argument.as_coeff_Add()[0])
+    return floor(argument - whole) + whole

@@ -11,6 +11,8 @@ from onnx_explorer.model.schemas import Schema
 # A node's attributes by name, as `onnx.helper` decodes them.
 Settings: TypeAlias = Mapping[str, Any]
 
+_WINDOWED = {"AveragePool", "Conv", "ConvInteger", "LpPool", "MaxPool", "QLinearConv"}
+
 
 class Use(NamedTuple):
     """A node with its inputs named i0, i1, … and its outputs o0, o1, …"""
@@ -21,6 +23,11 @@ class Use(NamedTuple):
 
     def settings(self) -> Settings:
         return {each.name: helper.get_attribute_value(each) for each in self.node.attribute if each.type}
+
+    @property
+    def slides_a_window(self) -> bool:
+        """Its formula is for inputs that the window fits. For smaller ones, onnx and the runtimes round otherwise."""
+        return self.node.op_type in _WINDOWED
 
 
 class Fault(Enum):

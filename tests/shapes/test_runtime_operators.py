@@ -158,7 +158,10 @@ def test_a_packed_weight_costs_what_its_matrix_does(case):
 
 def spelt_out_macs(batch, keys, value_width=WIDTH):
     heads = f"{batch}, {HEADS}"
-    inputs = f"float[{heads}, {LENGTH}, {WIDTH}] q, float[{heads}, {WIDTH}, {keys}] k, float[{heads}, {keys}, {value_width}] v"
+    inputs = (
+        f"float[{heads}, {LENGTH}, {WIDTH}] q, float[{heads}, {WIDTH}, {keys}] k, "
+        f"float[{heads}, {keys}, {value_width}] v"
+    )
     text = f"g ({inputs}) => (float[] y) {{ s = MatMul(q, k)  y = MatMul(s, v) }}"
     return ox.summary(ox.parse(f'<ir_version: 10, opset_import: ["": 21]> {text}')).macs
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import onnx_explorer as ox
 from onnx_explorer.shapes import plain_sizes, sizes
@@ -74,6 +75,26 @@ def test_two_halvings_are_a_quarter():
     model = models.parse(f"g (float[1, 1, h] x) => (float[1, 1, ?] y) {{ a = {pool}(x)  y = {pool}(a) }}")
     assert ox.infer_shapes(model).outputs[0].shape == (1, 1, "floor(h/4)")
     assert oracles.run(model, {"x": np.ones((1, 1, 23), "f")})["y"].shape == (1, 1, 23 // 4)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "MaxPool<kernel_shape = [3], strides = [2]>({})",
+        "MaxPool<kernel_shape = [2], strides = [2], ceil_mode = 1>({})",
+        "Conv<strides = [2]>({}, w)",
+        'Conv<strides = [2], auto_pad = "SAME_UPPER">({}, w)',
+    ],
+)
+def test_a_stack_of_strided_layers_keeps_one_short_formula(node):
+    layers = "  ".join(f"x{at + 1} = {node.format(f'x{at}')}" for at in range(4))
+    weight = "<float[1, 1, 3] w = {1, 1, 1}>"
+    model = models.parse(f"g (float[1, 1, s0] x0) => (float[1, 1, ?] x4) {weight} {{ {layers} }}")
+    formula = ox.infer_shapes(model).outputs[0].shape[2]
+    assert formula.count("(") == 1
+    for size in range(31, 50):
+        real = oracles.run(model, {"x0": np.ones((1, 1, size), "f")})["x4"]
+        assert sizes.evaluate(formula, {"s0": size}) == real.shape[2]
 
 
 def test_a_transformers_sizes_need_no_slow_import():

@@ -135,6 +135,11 @@ class Worker:
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return finish(self.steps(function, *args, **kwargs))
 
+    def warm_up(self, function: Callable[[], None]) -> None:
+        """Start the child, if there is none yet, and have it call `function`. This does not wait."""
+        if self._process is None:
+            self._submit(function)
+
     def stop(self) -> None:
         if process := self._process:
             process.kill()

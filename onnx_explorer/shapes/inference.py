@@ -10,6 +10,7 @@ from onnx_explorer.model.dimensions import InputShapes, dimension_names, input_s
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.model.schemas import standard_schema
 from onnx_explorer.shapes import explain
 from onnx_explorer.shapes.known import Known, either
 from onnx_explorer.shapes.sizes import Names
@@ -56,6 +57,11 @@ def infer(skeleton: bytes, shapes: InputShapes, visit: Visit | None, skipped: Se
             findings = (*stale, *walk.findings)
     visited = visit(walk.frame) if visit else None
     return Inference(by_graph(model, walk.known), findings, visited)
+
+
+def get_ready() -> None:
+    """Have a worker import this module and load onnx's schemas, ahead of its first inference."""
+    standard_schema("Identity", "", None)
 
 
 def by_graph(model: Model, known: Mapping[Value, Known]) -> list[dict[str, Known]]:

@@ -12,9 +12,11 @@ from onnx import ModelProto
 from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
+from onnx_explorer.isolation import background
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.results.subject_choice import GraphResult, subject_of
+from onnx_explorer.shapes.inference import get_ready
 from onnx_explorer.viewer.explorer_state import ExplorerState
 from onnx_explorer.viewer.page_state import PageState
 from onnx_explorer.widgets.graph_explorer import GraphExplorer
@@ -52,6 +54,8 @@ def explore(
     with collector_paused():
         subject = subject_of(thing) or subject_of(_loaded_model(thing))
         if subject:
+            if subject.types is None:
+                background.warm_up(get_ready)  # It starts while the picture is being made.
             return GraphExplorer(ExplorerState(subject, fold), height=height)
     if isinstance(thing, Shown):
         widget = _operator_widget(thing, height)

@@ -26,6 +26,11 @@ _UNTIL_READY = """async (action) => {
     await ready;
     return (performance.now() - start) / 1000;
 }"""
+_UNTIL_SHAPES = """async () => {
+    const start = performance.now();
+    while (!panel.content.node.querySelector('[data-ox-shapes="done"]')) await new Promise(requestAnimationFrame);
+    return (performance.now() - start) / 1000;
+}"""
 _ACTIONS = """() => {
     const root = () => panel.content.activeCell.node.querySelector("[data-ox-state] > div").shadowRoot;
     const find = (selector) => root().querySelector(selector);
@@ -114,15 +119,30 @@ def median_of(measurement, *arguments, **options):
     return statistics.median(measurement(*arguments, **options) for _ in range(_REPEATS))
 
 
+def _about_to_explore(page, server, path):
+    notebook = Notebook(page, server)
+    page.evaluate(_ACTIONS)
+    notebook.run("import onnx_explorer as ox")
+    notebook.add(f"ox.explore({str(path)!r})")
+    page.wait_for_timeout(1000)
+    return notebook
+
+
 def first_in_new_kernel(browser, server, path):
     """It also loads the widgets' code, in the kernel and in the page."""
     with chromium.watched_page(browser) as page:
-        notebook = Notebook(page, server)
-        page.evaluate(_ACTIONS)
-        notebook.run("import onnx_explorer as ox")
-        notebook.add(f"ox.explore({str(path)!r})")
-        page.wait_for_timeout(1000)
+        notebook = _about_to_explore(page, server, path)
         seconds = page.evaluate(_UNTIL_READY, "run")
+        notebook.close()
+        return seconds
+
+
+def shapes_in_new_kernel(browser, server, path):
+    """From the first picture to its shapes, which wait for a worker to start."""
+    with chromium.watched_page(browser) as page:
+        notebook = _about_to_explore(page, server, path)
+        page.evaluate(_UNTIL_READY, "run")
+        seconds = page.evaluate(_UNTIL_SHAPES)
         notebook.close()
         return seconds
 
@@ -148,6 +168,13 @@ def rows():
                 "Netron",
                 netron["MiniLM"],
                 5,
+            )
+            yield measure.within(
+                "Its shapes, after that picture",
+                median_of(shapes_in_new_kernel, browser, server, paths["MiniLM"]),
+                "a limit of",
+                0.5,
+                1,
             )
             ours = Ours(Notebook(page, server))
             found = {

@@ -5,7 +5,7 @@
 import { Latest } from "./channel.js";
 import { grouped, html } from "./dom.js";
 
-/** @typedef {{target: object, kind: string, name: string}} Hit */
+/** @typedef {{target: object, kind: string, name: string, nodes?: string[]}} Hit */
 
 export class Search {
   /**
@@ -24,7 +24,8 @@ export class Search {
     this.answered = Promise.resolve();
     this.input = html("input", {
       type: "search",
-      placeholder: "Name, operator or regex",
+      placeholder: "Name, operator or pattern",
+      title: "A name, an operator, an idiom such as GELU, a pattern such as Relu(Conv(x)), or a regex",
       "aria-label": "Search",
       spellcheck: "false",
       input: () => this.update(),
@@ -116,7 +117,9 @@ export class Search {
     row.setAttribute("aria-selected", "true");
     this.list.scrollTop = row.offsetTop - this.list.offsetTop - this.list.clientHeight / 2;
     this.describe();
-    this.shell.act("select", { ...this.hits[index].target, reveal: true });
+    const { target, nodes } = this.hits[index];
+    this.shell.act("select", { ...target, reveal: true });
+    if (nodes) this.shell.act("spotlight", { nodes });
   }
 
   /** @param {KeyboardEvent} event */

@@ -8,6 +8,8 @@
  * @property {object[]} rows The hits, ready to be listed.
  * @property {{texts: string[], rows: number[]}[]} tables Texts in lower case, and the row that each finds.
  * @property {Pass[]} passes The first that finds anything gives the hits.
+ * @property {[name: string, hits: object[]][]} idioms
+ * @property {string} operatorPattern Recognises a pattern of operators, which only a kernel can match.
  * @property {number} perPage
  * @property {string} fieldEnd
  * @property {string} patternSigns
@@ -69,15 +71,38 @@ function rowsFound(rules, { match, table, leaders }, query) {
 export function search(rules, typed, start) {
   const query = typed.trim();
   if (!query || query.includes(rules.fieldEnd)) return { hits: [], total: 0, asPattern: false };
-  const mayBePattern = [...rules.patternSigns].some((sign) => query.includes(sign));
-  /** @type {number[]} */
-  let found = [];
-  let asPattern = false;
-  for (const pass of rules.passes) {
-    if (found.length || (pass.match === "pattern" && !mayBePattern)) continue;
-    found = rowsFound(rules, pass, query);
-    asPattern = pass.match === "pattern";
+  const { hits, asPattern } = allHits(rules, query);
+  return { hits: hits.slice(start, start + rules.perPage), total: hits.length, asPattern };
+}
+
+/**
+ * In the order of `Search._found` in scene/search.py.
+ * @param {Rules} rules
+ * @param {string} query
+ */
+function allHits(rules, query) {
+  const idiom = rules.idioms.find(([name]) => name.toLowerCase() === query.toLowerCase());
+  if (idiom?.[0] === query && idiom[1].length) return { hits: idiom[1], asPattern: false };
+  const plain = firstHits(rules, query, (match) => match !== "pattern");
+  if (plain.length) return { hits: plain, asPattern: false };
+  if (idiom) return { hits: idiom[1], asPattern: false };
+  if (new RegExp(rules.operatorPattern).test(query)) {
+    throw new Error("A pattern of operators needs a kernel. Search for it in ox.explore, or use ox.match.");
   }
-  const hits = found.slice(start, start + rules.perPage).map((row) => rules.rows[row]);
-  return { hits, total: found.length, asPattern };
+  const asPattern = [...rules.patternSigns].some((sign) => query.includes(sign));
+  return { hits: asPattern ? firstHits(rules, query, (match) => match === "pattern") : [], asPattern };
+}
+
+/**
+ * Those of the first pass that finds any.
+ * @param {Rules} rules
+ * @param {string} query
+ * @param {(match: Match) => boolean} isTried
+ */
+function firstHits(rules, query, isTried) {
+  for (const pass of rules.passes.filter(({ match }) => isTried(match))) {
+    const found = rowsFound(rules, pass, query);
+    if (found.length) return found.map((row) => rules.rows[row]);
+  }
+  return [];
 }

@@ -32,6 +32,7 @@ class Item:
     gives: list[Value] = field(default_factory=list)
     member: Member | None = None
     value: Value | None = None
+    ids: GroupIds | None = None  # of the tree that `member` is in
     family: PortFamily | None = None
 
     @property
@@ -51,6 +52,13 @@ class Item:
         if self.kind == "group" and isinstance(self.member, Group):
             return self.member
         return None
+
+    @property
+    def group_id(self) -> str:
+        """Empty for the root, and for a box that is no group."""
+        if self.group and self.ids:
+            return self.ids.id_of(self.group)
+        return ""
 
     @property
     def node(self) -> Node | None:
@@ -184,7 +192,9 @@ class Outline:
 
     def _add_member(self, member: Member, parent: Item | None) -> Item:
         kind: Kind = "group" if isinstance(member, Group) else "node"
-        item = Item(len(self.items), kind, parent, member.name, member.takes, member.gives, member)
+        item = Item(
+            len(self.items), kind, parent, member.name, member.takes, member.gives, member, ids=self.ids
+        )
         self.items.append(item)
         self._item_of[member] = item
         return item

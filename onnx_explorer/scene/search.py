@@ -1,9 +1,11 @@
-"""Find nodes and values by name, operator or regular expression.
+"""Find nodes and values by name, operator, idiom, pattern or regular expression.
 
 The rules are data: a list of passes, each a kind of match over prepared entries. The first pass that finds
 anything gives the hits. An exported page gets the same list, and frontend/search_passes.js walks it.
+An idiom's name or a pattern of operators, as `ox.match` takes them, is tried before the passes.
 """
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,12 +19,16 @@ import numpy as np
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.idioms.recognition import IDIOM_NAMES
+from onnx_explorer.patterns.matching import matches
 
-Hit: TypeAlias = Node | Value
+Hit: TypeAlias = Node | Value | matches.Match
 
 FIELD_END = "\0"  # It separates the fields of an entry, and no query may hold it.
 PATTERN_SIGNS = "\\.*+?[]()|^${}"  # A query with none of these is not tried as a pattern.
 NOT_A_PATTERN = "No name holds this text, and it is not a regular expression"
+# How a pattern of operators looks, even half typed; `.+` means a regex. Python and JavaScript read this alike.
+OPERATOR_PATTERN = r"^(?!.*\.\+)([a-z]+\.)*[A-Z][A-Za-z0-9_]* *\([A-Za-z0-9_ .,()+-]*$"
 _PATTERN_SECONDS = 3.0
 
 
@@ -145,7 +151,9 @@ class Search:
     """A model, made ready to be searched."""
 
     def __init__(self, model: Model) -> None:
+        self.model = model
         self.passes = passes_for(model)
+        self._last_matches: matches.Matches | None = None  # for its further pages
 
     def warm_up(self) -> None:
         """Build the look-ups that the first query would otherwise wait for."""
@@ -158,10 +166,30 @@ class Search:
         query = query.strip()
         if not query or FIELD_END in query:
             return Hits([], 0)
-        found = Found()
+        found, as_pattern = self._found(query)
+        return Hits(list(islice(found.hits, start, start + count)), found.total, as_pattern)
+
+    def _found(self, query: str) -> tuple[Found, bool]:
+        """Also whether the query was read as a regular expression."""
+        if query in IDIOM_NAMES and (found := self._matching(query)).total:
+            return found, False
+        for each in self.passes:
+            if each.match is not Match.PATTERN and (found := each.find(query)).total:
+                return found, False
+        for idiom in IDIOM_NAMES:
+            if idiom.lower() == query.lower():
+                return self._matching(idiom), False
+        if re.match(OPERATOR_PATTERN, query):
+            return self._matching(query), False
         as_pattern = False
         for each in self.passes:
-            if not found.total and each.applies_to(query):
-                found = each.find(query)
-                as_pattern = each.match is Match.PATTERN
-        return Hits(list(islice(found.hits, start, start + count)), found.total, as_pattern)
+            if each.match is Match.PATTERN and each.applies_to(query):
+                as_pattern = True
+                if (found := each.find(query)).total:
+                    return found, True
+        return Found(), as_pattern
+
+    def _matching(self, pattern: str) -> Found:
+        if self._last_matches is None or self._last_matches.pattern != pattern:
+            self._last_matches = matches.match(self.model, pattern)
+        return Found(self._last_matches, len(self._last_matches))

@@ -69,8 +69,8 @@ class ExplorerState:
     def selected_id(self) -> str | None:
         if self.part:
             return self.part.id
-        if self._item and self._item.group:
-            return self.diagram.outline.ids.id_of(self._item.group) or None
+        if self._item:
+            return self._item.group_id or None
         return None
 
     @property

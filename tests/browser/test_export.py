@@ -76,6 +76,7 @@ SEARCHES = {
         lambda: ox.sample("transformer"),
         ["softmax", "/", "weight", "layers.1", "_output_0", r"layers\.\d.*Soft", r"\d$", "input_ids", "[qk]"],
     ),
+    "idioms": (lambda: ox.sample("transformer"), ["GELU", "LayerNorm", "Attention", "SiLU", "Soft(.+)"]),
     "bodies": (lambda: ox.sample("control_flow"), ["div", "then_branch", "blend", "step", "#", r"\w+/\w+/"]),
 }
 
@@ -107,6 +108,11 @@ def test_a_page_explains_a_bad_pattern_as_the_kernel_does(exported):
     status, rows = listed_hits(exported(DIGITS), "conv(")
     assert status.startswith("No name holds this text, and it is not a regular expression: ")
     assert rows == []
+
+
+def test_a_page_says_that_it_cannot_match_operators(exported):
+    status, _ = listed_hits(exported(DIGITS), "Relu(Conv(x))")
+    assert "needs a kernel" in status
 
 
 RESULTS = {

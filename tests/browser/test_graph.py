@@ -44,6 +44,12 @@ def test_search_opens_the_way_to_each_hit(view):
     expect(view.root.locator(".box.selected")).to_be_in_viewport(ratio=1)
 
 
+def test_a_pattern_in_the_search_box_lights_each_match(view):
+    view.type("Search", "MatMul(Softmax(scores), _)")
+    expect(view.root.locator(".status")).to_have_text("1 of 2 matches")
+    assert len(view.settle().widget._selection["lit"]) == 2
+
+
 def test_selection_goes_both_ways(view):
     heard = []
     view.widget.observe(lambda change: heard.append(change.new), "selected")

@@ -10,6 +10,7 @@ from onnx_explorer.patterns.folding import Folding, Unit
 from onnx_explorer.patterns.members import Group, Member
 from onnx_explorer.patterns.partition.by_scope import by_scope, shared_depth
 from onnx_explorer.patterns.partition.by_structure import by_structure
+from onnx_explorer.patterns.partition.overview import overview
 from onnx_explorer.patterns.partition.part import Part
 
 MOST_NESTING = 100
@@ -128,6 +129,8 @@ class GroupTree:
         self, group: Group, whole: Part, used_outside: Iterable[Value], is_whole_graph: bool = False
     ) -> list[Member]:
         parts = whole.parts or by_structure(by_scope(whole, is_whole_graph))
+        if group.parent is None:
+            parts = overview(parts, lambda part: part.parts or by_structure(by_scope(part, is_whole_graph=False)))
         members = [self._member(group, part) for part in parts]
         used = set(used_outside).union(*(member.takes for member in members))
         for member in members:

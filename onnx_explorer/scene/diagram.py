@@ -1,8 +1,12 @@
 """A model as it is being looked at: which groups are open, and which one fills the picture."""
 
+from collections import Counter
+
 from onnx_explorer.errors import Error
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.partition.overview import ALWAYS_WHOLE
+from onnx_explorer.patterns.partition.stacks import stem_of
 from onnx_explorer.scene.composition import compose
 from onnx_explorer.scene.levels import Levels
 from onnx_explorer.scene.outline import Item, Outline
@@ -12,12 +16,11 @@ from onnx_explorer.shapes.infer import Types
 
 SMALL_MODEL = 40  # drawn nodes, up to which a model opens fully expanded
 MOST_OPEN_BOXES = 30_000
-# The first picture opens groups for as long as it stays readable in a view of about this size.
-_FIRST_WIDTH = 1150
-_FIRST_HEIGHT = 950
+# The first picture opens groups for as long as it stays within 900 × 760, with its margins.
+_FIRST_WIDTH = 872
+_FIRST_HEIGHT = 732
 _MOST_TRIES = 12
-_MOST_COMPARED = 8  # of the largest groups among siblings
-_NEARLY_ALL = 0.85  # A group with this share of the nodes is only a wrapper, and opens whatever its size.
+_NEARLY_ALL = 0.85  # A Loop, If or call with this share of the nodes opens whatever its size.
 
 
 class Diagram:
@@ -92,29 +95,38 @@ class Diagram:
         return None
 
     def open_first_view(self) -> None:
-        """Everything if there is little; else the largest one-of-a-kind groups, while the picture fits."""
+        """Everything if there is little; else the wrappers, and the largest one-of-a-kind groups while they fit."""
         if self._is_small(self.focus):
+            before = set(self.opened)
             self.expand(self.focus)
-            return
-        candidates = _one_of_a_kind(self._groups_in(self.focus))
+            if len(self.focus.units) <= ALWAYS_WHOLE or self._fits(self.opened):
+                return
+            self.opened = before
+        candidates = self._open_wrappers(self.focus)
         for _ in range(_MOST_TRIES):
             largest = max(candidates, key=lambda each: each.count, default=None)
-            if largest is None or largest.count < self.focus.count / 5:
+            if largest is None or largest.count < self.focus.count / 2:
                 return
             candidates.remove(largest)
-            if self._opens_well(largest):
+            is_a_body = largest.node and largest.count > self.focus.count * _NEARLY_ALL
+            if is_a_body or self._fits(self.opened | {largest}):
                 self.opened.add(largest)
                 candidates += _one_of_a_kind(self._groups_in(largest))
+
+    def _open_wrappers(self, parent: Item) -> list[Item]:
+        """Returns the one-of-a-kind groups that are then in sight, and closed."""
+        groups = self._groups_in(parent)
+        wrappers = [group for group in groups if group.part and group.part.is_wrapper]
+        self.opened.update(wrappers)
+        closed = [group for group in _one_of_a_kind(groups) if group not in wrappers]
+        return closed + [group for wrapper in wrappers for group in self._open_wrappers(wrapper)]
 
     def _groups_in(self, parent: Item) -> list[Item]:
         return [child for child in self.outline.children(parent) if child.kind == "group"]
 
-    def _opens_well(self, item: Item) -> bool:
-        if item.group and item.group.repeats:
-            return False
-        level = self.levels.level(self.focus, self.opened | {item})
-        fits = level.width <= _FIRST_WIDTH and level.height <= _FIRST_HEIGHT
-        return fits or item.count > self.focus.count * _NEARLY_ALL
+    def _fits(self, opened: set[Item]) -> bool:
+        level = self.levels.level(self.focus, opened)
+        return level.width <= _FIRST_WIDTH and level.height <= _FIRST_HEIGHT
 
     def _is_small(self, group: Item) -> bool:
         """Whether it draws few nodes when fully open. A large one is not opened to find out."""
@@ -138,10 +150,16 @@ def _identity(item: Item) -> object:
 
 
 def _one_of_a_kind(siblings: list[Item]) -> list[Item]:
-    """The large groups that no other is near in size. Opening one of several equal layers would hide that they are."""
-    sizes = sorted(len(group.units) for group in siblings)[-_MOST_COMPARED:]
+    """The groups with no peer. Opening one of several layers or stages would hide that they are alike."""
 
-    def is_alone(own: int) -> bool:
-        return sum(abs(size - own) <= size / 10 for size in sizes) == 1
+    def kind(item: Item) -> object:
+        if item.part is None:
+            return item.title
+        return stem_of(item.part) or item.name  # All that have no name are peers.
 
-    return [group for group in siblings if len(group.units) in sizes and is_alone(len(group.units))]
+    counts = Counter(map(kind, siblings))
+    return [item for item in siblings if counts[kind(item)] == 1 and not _is_a_stack(item)]
+
+
+def _is_a_stack(item: Item) -> bool:
+    return bool(item.part and (item.part.repeats or "–" in item.name))

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from onnx_explorer.patterns.folding import Unit
 from onnx_explorer.patterns.partition.by_idiom import with_idioms
-from onnx_explorer.patterns.partition.convex import convex_pieces
+from onnx_explorer.patterns.partition.convex import clusters, convex_pieces
 from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_of
 from onnx_explorer.patterns.scopes import common_scope
 
@@ -127,33 +127,16 @@ def _scopes_around(steps: list[_Step], feeders: Feeders) -> dict[int, set[_Step]
 
 def _gather_loose(pieces: list[_Piece], feeders: Feeders) -> list[_Piece]:
     """Join the pieces of one unit that are connected to each other."""
-    clusters = _clusters([piece[0] for piece in pieces if len(piece) == 1], feeders)
+    leaders = clusters([piece[0] for piece in pieces if len(piece) == 1], feeders)
     labels: list[Hashable] = [None] * len(feeders)
     for piece in pieces:
         for index in piece:
-            labels[index] = clusters.get(index, piece[0])
+            labels[index] = leaders.get(index, piece[0])
     groups = {piece[0] for piece in pieces if len(piece) > 1}
     gathered = []
     for piece in convex_pieces(labels, feeders, keep_whole=groups):
-        if piece[0] in clusters and len(piece) < _SMALLEST_CLUSTER:
+        if piece[0] in leaders and len(piece) < _SMALLEST_CLUSTER:
             gathered += [[index] for index in piece]
         else:
             gathered.append(piece)
     return gathered
-
-
-def _clusters(indices: list[int], feeders: Feeders) -> dict[int, int]:
-    """For each of these units, one that stands for all those of them that it is connected to."""
-    leaders = {index: index for index in indices}
-
-    def leader_of(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]  # This halves the way for the next search.
-            index = leaders[index]
-        return index
-
-    for index in indices:
-        for feeder in feeders[index]:
-            if feeder in leaders:
-                leaders[leader_of(index)] = leader_of(feeder)
-    return {index: leader_of(index) for index in indices}

@@ -9,6 +9,7 @@ from onnx_explorer.patterns.partition.branches import find_branches
 from onnx_explorer.patterns.partition.part import MOST_CHILDREN, UNSCOPED, Part, feeders_of, joined
 from onnx_explorer.patterns.partition.regions import Regions, find_regions, thinnest_cuts
 from onnx_explorer.patterns.partition.repeats import LONGEST_OPEN_RUN, with_runs
+from onnx_explorer.patterns.partition.stacks import with_stacks
 
 _CHUNK = 20  # parts
 _LONGEST_TAILED = 160
@@ -30,6 +31,7 @@ def by_structure(parts: list[Part]) -> list[Part]:
         return _in_chunks(parts)
     layers = _with_tails([[parts[index] for index in region] for region in regions])
     blocks = with_runs([_block(layer) for layer in layers])
+    blocks = with_stacks(blocks, least=LONGEST_OPEN_RUN + 1)
     if shared:
         blocks.insert(0, _block([parts[index] for index in shared], "shared values"))
     if len(blocks) == 1:  # It would only wrap the whole group again.

@@ -25,6 +25,23 @@ def convex_pieces(
     return pieces
 
 
+def clusters(indices: list[int], feeders: Feeders) -> dict[int, int]:
+    """For each of these indices, one that stands for all those of them that it is connected to."""
+    leaders = {index: index for index in indices}
+
+    def leader_of(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]  # This halves the way for the next search.
+            index = leaders[index]
+        return index
+
+    for index in indices:
+        for feeder in feeders[index]:
+            if feeder in leaders:
+                leaders[leader_of(index)] = leader_of(feeder)
+    return {index: leader_of(index) for index in indices}
+
+
 class _Schedule:
     """Runs a whole group when all that feeds it has run, and a piece of one when no whole group can."""
 

@@ -25,6 +25,8 @@ class Part:
     depth: int  # how many steps of the units' scopes are used up
     parts: "list[Part] | None" = None  # those inside it, if they were found along with it
     repeats: int = 0  # how many equal blocks it holds, if that is all it holds
+    is_wrapper: bool = False  # It only wraps the real blocks, and is open in the first picture.
+    is_gathered: bool = False  # Its parts are together only to make the first picture shorter.
 
     @property
     def is_plain(self) -> bool:

@@ -30,17 +30,24 @@ class _Run(NamedTuple):
         return self.start + self.period * self.repeats
 
 
-def with_runs(parts: list[Part]) -> list[Part]:
+def with_runs(parts: list[Part], always: bool = False) -> list[Part]:
     """Each repeat becomes a block. A long run becomes one part, and so do shorter ones while there are too many."""
     stretches = _stretches(parts)
     runs = [stretch for stretch in stretches if len(stretch) > 1]
     count = sum(map(len, stretches))
     for run in sorted(runs, key=len, reverse=True):
         is_crowded = count > _COMFORTABLE and len(runs) > 1
-        if is_crowded or len(run) > LONGEST_OPEN_RUN:
+        if always or is_crowded or len(run) > LONGEST_OPEN_RUN:
             count -= len(run) - 1
             run[:] = [_as_one(run)]
     return [part for stretch in stretches for part in stretch]
+
+
+def stacked(blocks: list[Part]) -> Part:
+    """One part for these blocks. It has a count only if they are equal."""
+    if len(set(_kinds(blocks).tolist())) == 1:
+        return _as_one(blocks)
+    return joined(blocks)
 
 
 def _stretches(parts: list[Part]) -> list[list[Part]]:

@@ -1,0 +1,133 @@
+"""Gather the top of the main graph until it is short enough to be the first picture.
+
+Groups must not depend on a layout, so heights are estimates, in the picture's units.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
+
+from onnx_explorer.patterns.partition import gathering
+from onnx_explorer.patterns.partition.part import Part, feeders_of
+from onnx_explorer.patterns.partition.stacks import stem_of, with_stacks
+
+Divide: TypeAlias = Callable[[Part], list[Part]]
+
+ALWAYS_WHOLE = 20  # units; a model with no more is shown node by node, however tall that is
+_ROOM = 665  # between the inputs and the outputs
+_GROUP_ROW, _NAMED_ROW, _PLAIN_ROW = 67, 63, 51
+_FRAME = 38
+_BEND = 9  # more for a row in which edges meet
+_MOST = 0.6  # of the graph: a module with this much is a wrapper
+_NEARLY_ALL = 0.9
+_MOST_WRAPPERS = 6
+
+# From those that hide least.
+_GATHERINGS: tuple[Callable[[list[Part]], list[Part]], ...] = (
+    gathering.gather_preparation,
+    functools.partial(with_stacks, least=7),
+    gathering.gather_runs,
+    functools.partial(with_stacks, least=3),
+    gathering.gather_between_blocks,
+    gathering.gather_tails,
+    gathering.gather_stages,
+    gathering.gather_pools,
+)
+
+
+def overview(parts: list[Part], divide: Divide) -> list[Part]:
+    """The parts of the main graph. Those that only wrap the real blocks come with their own, to be shown open."""
+    total = sum(len(part.units) for part in parts)
+    if total <= ALWAYS_WHOLE:
+        return parts
+    _open_wrappers(parts, divide, total, _MOST_WRAPPERS)
+    for gather in _GATHERINGS:
+        if _height(parts) <= _ROOM:
+            return parts
+        parts = _at_each_level(parts, gather)
+    if _height(parts) > _ROOM:
+        parts = gathering.gather_between_blocks(list(_without_wrappers(parts)))
+    while _height(parts) > _ROOM:
+        parts = _join_smallest_neighbours(parts)
+    return parts
+
+
+def _open_wrappers(parts: list[Part], divide: Divide, total: int, depth_left: int) -> None:
+    if not depth_left:
+        return
+    for part in _wrappers(parts, total):
+        inner = divide(part)
+        if any(len(each.units) > 1 for each in inner):
+            part.parts, part.is_wrapper = inner, True
+            _open_wrappers(inner, divide, total, depth_left - 1)
+
+
+def _wrappers(parts: list[Part], total: int) -> list[Part]:
+    """A module that is most of the graph or nearly all of its parent, or two halves that leave no other."""
+    here = sum(len(part.units) for part in parts)
+    modules = [part for part in parts if part.name and len(part.units) > 1 and not stem_of(part)]
+    if len(modules) == 2 and sum(len(part.units) for part in modules) > total * _NEARLY_ALL:
+        halves = [part for part in modules if len(part.units) > total / 5]
+        if len(halves) == 2:
+            return halves
+    return [part for part in modules if len(part.units) > min(total * _MOST, here * _NEARLY_ALL)]
+
+
+def _at_each_level(parts: list[Part], gather: Callable[[list[Part]], list[Part]]) -> list[Part]:
+    for part in parts:
+        if part.is_wrapper and part.parts:
+            part.parts = _at_each_level(part.parts, gather)
+    gathered = gather(parts)
+    return gathered if len(gathered) > 1 else parts  # One part would only wrap its parent again.
+
+
+def _without_wrappers(parts: list[Part], path: str = "") -> Iterator[Part]:
+    """What is in a wrapper takes its place, and has the wrapper's name before its own."""
+    for part in parts:
+        if part.is_wrapper and part.parts:
+            yield from _without_wrappers(part.parts, f"{path}{part.name}/")
+        elif part.name:
+            yield replace(part, name=path + part.name)
+        else:
+            yield part
+
+
+def _join_smallest_neighbours(parts: list[Part]) -> list[Part]:
+    """Two in a row on the tallest path. No other path leads from one to the other, since it would be taller."""
+
+    def size(pair: tuple[int, int]) -> int:
+        return sum(len(parts[index].units) for index in pair)
+
+    _, path = _tallest_path(parts)
+    first, second = min(itertools.pairwise(path), key=size)
+    labels: list[Hashable] = list(range(len(parts)))
+    labels[second] = first
+    return gathering.gather(parts, labels, feeders_of([part.units for part in parts]))
+
+
+def _height(parts: list[Part]) -> int:
+    return _tallest_path(parts)[0]
+
+
+def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
+    """Its height, and its parts from the last to the first."""
+    feeders = feeders_of([part.units for part in parts])
+    bottoms: list[int] = []
+    for part, found in zip(parts, feeders, strict=True):
+        top = max((bottoms[feeder] for feeder in found), default=0)
+        bend = _BEND if len(found) > 1 else 0
+        bottoms.append(top + bend + _row_height(part))
+    path = [bottoms.index(max(bottoms))]
+    while feeders[path[-1]]:
+        path.append(max(feeders[path[-1]], key=bottoms.__getitem__))
+    return bottoms[path[0]], path
+
+
+def _row_height(part: Part) -> int:
+    if part.is_wrapper and part.parts:
+        return _FRAME + _height(part.parts)
+    if len(part.units) > 1 or part.units[0].node.inner_graphs:
+        return _GROUP_ROW
+    return _NAMED_ROW if part.name else _PLAIN_ROW

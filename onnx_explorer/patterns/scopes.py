@@ -62,12 +62,14 @@ def _stated_scope(node: Node, is_dotted: bool) -> Scope | None:
     for entry in node.proto.metadata_props:
         if entry.key == "namespace":
             return _from_namespace(text(entry.value))
+    if "/" in node.name and not node.name.endswith("/"):
+        return _from_path(node.name)
+    # An optimiser that replaces nodes names the new one anyhow, but keeps the names of the outputs.
+    paths = [value.name for value in node.makes if "/" in value.name]
+    if paths:
+        return common_scope(map(_from_path, paths))
     if "/" in node.name:
         return _from_path(node.name)
-    # An optimiser that replaces nodes names the new one anyhow, but keeps the name of the output.
-    output = node.first_output
-    if output and "/" in output.name:
-        return _from_path(output.name)
     if is_dotted and "." in node.name:
         return tuple(_DOTTED_PART.findall(node.name)[:-1])
     return None

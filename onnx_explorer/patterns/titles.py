@@ -8,6 +8,7 @@ from onnx_explorer.patterns.families import Family, family_of
 from onnx_explorer.patterns.folding import Unit
 from onnx_explorer.patterns.idioms.idiom import ACTIVATIONS, NORMS, Idiom
 from onnx_explorer.patterns.partition.by_idiom import idioms_of_units
+from onnx_explorer.patterns.partition.gathering import title_of_gathered
 from onnx_explorer.patterns.partition.part import Part
 from onnx_explorer.patterns.precision import operator_words, plain_operator
 
@@ -37,6 +38,8 @@ def title_of(part: Part, takes: list[Value]) -> str:
         return part.idiom.title
     if len(part.units) == 1:
         return operator_words(part.units[0].node)
+    if part.is_gathered and (by_modules := title_of_gathered(part)):
+        return by_modules
     if by_names := _by_inner_names(part.parts or []):
         return by_names
     if len(part.units) > _ONE_LAYER:

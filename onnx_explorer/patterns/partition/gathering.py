@@ -4,10 +4,12 @@ from collections.abc import Callable, Hashable
 
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.partition.convex import clusters, convex_pieces
-from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_of, joined
+from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_of, joined, users_of
 from onnx_explorer.patterns.partition.repeats import with_runs
+from onnx_explorer.wording import plural
 
 _ONE_LAYER = 14  # units; so few open straight to their nodes
+_SMALL_MODULE = 6  # units
 
 
 def gather_preparation(parts: list[Part]) -> list[Part]:
@@ -21,7 +23,9 @@ def gather_preparation(parts: list[Part]) -> list[Part]:
 
 
 def gather_runs(parts: list[Part]) -> list[Part]:
-    """Equal blocks in a row, however few."""
+    """Equal nameless blocks in a row, however few."""
+    if any(map(_is_module, parts)) or not any(map(_is_block, parts)):
+        return parts
     return with_runs(parts, always=True)
 
 
@@ -54,9 +58,40 @@ def gather_stages(parts: list[Part]) -> list[Part]:
     return gather(parts, labels, feeders)
 
 
+def gather_around_modules(parts: list[Part]) -> list[Part]:
+    """What is small or has no name goes with a large module beside it, which gives the whole its title."""
+    feeders = _feeders(parts)
+    users = users_of(feeders)
+    homes = {index: index for index, part in enumerate(parts) if part.name and len(part.units) > _SMALL_MODULE}
+    downwards = range(len(parts))
+    for order, neighbours in ((downwards, feeders), (reversed(downwards), users)):
+        for index in order:
+            found = {homes.get(each) for each in neighbours[index]}
+            if index not in homes and len(found) == 1 and (home := found.pop()) is not None:
+                homes[index] = home
+    # Where paths meet or part, the nearest module takes it.
+    for order, neighbours, nearest in ((downwards, feeders, max), (reversed(downwards), users, min)):
+        for index in order:
+            beside = [homes[each] for each in neighbours[index] if each in homes]
+            if index not in homes and beside and feeders[index]:
+                homes[index] = nearest(beside)
+    return gather(parts, [homes.get(index, index) for index in downwards], feeders)
+
+
 def gather(parts: list[Part], labels: list[Hashable], feeders: Feeders) -> list[Part]:
     """One part for those with the same label, as far as that makes no cycle."""
     return [_one_part([parts[index] for index in piece]) for piece in convex_pieces(labels, feeders)]
+
+
+def title_of_gathered(whole: Part) -> str:
+    """Such as `generator + 2 nodes`. Empty unless one or two of its parts are modules."""
+    names = [part.name for part in whole.parts or [] if _is_module(part)]
+    if len(names) == 2:
+        return " + ".join(names)
+    if len(names) != 1:
+        return ""
+    rest = sum(unit.count for part in whole.parts or [] if not _is_module(part) for unit in part.units)
+    return f"{names[0]} + {plural(rest, 'node')}"
 
 
 def _one_part(parts: list[Part]) -> Part:

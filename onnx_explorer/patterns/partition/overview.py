@@ -6,7 +6,6 @@ Groups must not depend on a layout, so heights are estimates, in the picture's u
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import replace
 from typing import TypeAlias
 
 from onnx_explorer.patterns.partition import gathering
@@ -16,10 +15,10 @@ from onnx_explorer.patterns.partition.stacks import stem_of, with_stacks
 Divide: TypeAlias = Callable[[Part], list[Part]]
 
 ALWAYS_WHOLE = 20  # units; a model with no more is shown node by node, however tall that is
-_ROOM = 665  # between the inputs and the outputs
+_ROOM = 660  # between the inputs and the outputs
 _GROUP_ROW, _NAMED_ROW, _PLAIN_ROW = 67, 63, 51
 _FRAME = 38
-_BEND = 9  # more for a row in which edges meet
+_BEND = 12  # more for a row in which edges meet
 _MOST = 0.6  # of the graph: a module with this much is a wrapper
 _NEARLY_ALL = 0.9
 _MOST_WRAPPERS = 6
@@ -44,12 +43,14 @@ def overview(parts: list[Part], divide: Divide) -> list[Part]:
         return parts
     _open_wrappers(parts, divide, total, _MOST_WRAPPERS)
     for gather in _GATHERINGS:
-        if _height(parts) <= _ROOM:
+        if _fits(parts):
             return parts
         parts = _at_each_level(parts, gather)
-    if _height(parts) > _ROOM:
-        parts = gathering.gather_between_blocks(list(_without_wrappers(parts)))
-    while _height(parts) > _ROOM:
+    if not _fits(parts):
+        parts = list(_unwrapped(parts))
+    if not _fits(parts):
+        parts = _at_each_level(parts, gathering.gather_around_modules)
+    while not _fits(parts):
         parts = _join_smallest_neighbours(parts)
     return parts
 
@@ -83,13 +84,11 @@ def _at_each_level(parts: list[Part], gather: Callable[[list[Part]], list[Part]]
     return gathered if len(gathered) > 1 else parts  # One part would only wrap its parent again.
 
 
-def _without_wrappers(parts: list[Part], path: str = "") -> Iterator[Part]:
-    """What is in a wrapper takes its place, and has the wrapper's name before its own."""
+def _unwrapped(parts: list[Part]) -> Iterator[Part]:
+    """What is in a wrapper takes its place."""
     for part in parts:
         if part.is_wrapper and part.parts:
-            yield from _without_wrappers(part.parts, f"{path}{part.name}/")
-        elif part.name:
-            yield replace(part, name=path + part.name)
+            yield from _unwrapped(part.parts)
         else:
             yield part
 
@@ -107,8 +106,14 @@ def _join_smallest_neighbours(parts: list[Part]) -> list[Part]:
     return gathering.gather(parts, labels, feeders_of([part.units for part in parts]))
 
 
-def _height(parts: list[Part]) -> int:
-    return _tallest_path(parts)[0]
+def _fits(parts: list[Part]) -> bool:
+    """So few that they would fit in one column are not followed, since they may hold very many nodes."""
+    return _tallest_possible(parts) <= _ROOM or _tallest_path(parts)[0] <= _ROOM
+
+
+def _tallest_possible(parts: list[Part]) -> int:
+    inside = [_tallest_possible(part.parts) for part in parts if part.is_wrapper and part.parts]
+    return len(parts) * (_BEND + _GROUP_ROW) + sum(inside) - len(inside) * (_GROUP_ROW - _FRAME)
 
 
 def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
@@ -117,7 +122,7 @@ def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
     bottoms: list[int] = []
     for part, found in zip(parts, feeders, strict=True):
         top = max((bottoms[feeder] for feeder in found), default=0)
-        bend = _BEND if len(found) > 1 else 0
+        bend = _BEND if _takes_several(part) else 0
         bottoms.append(top + bend + _row_height(part))
     path = [bottoms.index(max(bottoms))]
     while feeders[path[-1]]:
@@ -125,9 +130,14 @@ def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
     return bottoms[path[0]], path
 
 
+def _takes_several(part: Part) -> bool:
+    made = {value for unit in part.units for value in unit.gives}
+    return len({value for unit in part.units for value in unit.takes} - made) > 1
+
+
 def _row_height(part: Part) -> int:
     if part.is_wrapper and part.parts:
-        return _FRAME + _height(part.parts)
+        return _FRAME + _tallest_path(part.parts)[0]
     if len(part.units) > 1 or part.units[0].node.inner_graphs:
         return _GROUP_ROW
     return _NAMED_ROW if part.name else _PLAIN_ROW

@@ -6,6 +6,8 @@ import { clamp } from "./dom.js";
 
 const MARGIN = 16;
 const READABLE = 0.6;
+/** At this scale the smallest text, of 9.5 px, is 9 px on screen. */
+const LEAST_FRAMED = 0.95;
 const NATURAL = 1.15;
 const CLOSEST = 4;
 const LEAST_VISIBLE = 60;
@@ -99,9 +101,9 @@ export class Camera {
    */
   frame(startX) {
     this.fit();
-    if (this.scale < READABLE) {
+    if (this.scale < LEAST_FRAMED) {
       const room = this.screen.width - 2 * MARGIN;
-      this.scale = clamp(room / this.picture.width, READABLE + 0.1, 0.9);
+      this.scale = LEAST_FRAMED;
       const width = this.picture.width * this.scale;
       const left =
         width <= room ? (room - width) / 2 : clamp(room / 2 - startX * this.scale, room - width, 0);

@@ -130,7 +130,9 @@ class GroupTree:
     ) -> list[Member]:
         parts = whole.parts or by_structure(by_scope(whole, is_whole_graph))
         if group.parent is None:
-            parts = overview(parts, lambda part: part.parts or by_structure(by_scope(part, is_whole_graph=False)))
+            parts = overview(
+                parts, lambda part: part.parts or by_structure(by_scope(part, is_whole_graph=False))
+            )
         members = [self._member(group, part) for part in parts]
         used = set(used_outside).union(*(member.takes for member in members))
         for member in members:

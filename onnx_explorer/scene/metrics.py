@@ -11,7 +11,7 @@ STYLES = {
     "note": (10.5, False),
     "chip": (10.0, False),
     "label": (9.5, False),
-    "badge": (9.0, True),
+    "badge": (9.5, True),
 }
 
 # The characters that are far from the usual width, by their width in ems.

@@ -30,24 +30,30 @@ if TYPE_CHECKING:
     from onnx_explorer.widgets.playground import Playground
 
 _LEAST_HEIGHT = 200
+_USUAL_HEIGHT, _TALLEST = 640, 780
+_LEAST_SCALE = 0.95  # at which the browser frames a picture
+_AROUND_PICTURE = 80  # the toolbar and the margins
 
 
 @overload
-def explore(thing: Operator, *, fold: bool = True, height: int = 640) -> Playground: ...
+def explore(thing: Operator, *, fold: bool = True, height: int | None = None) -> Playground: ...
 @overload
-def explore(thing: Catalogue, *, fold: bool = True, height: int = 640) -> OperatorBrowser: ...
+def explore(thing: Catalogue, *, fold: bool = True, height: int | None = None) -> OperatorBrowser: ...
 @overload
-def explore(thing: ModelSource | GraphResult, *, fold: bool = True, height: int = 640) -> GraphExplorer: ...
-@overload
-def explore(thing: object, *, fold: bool = True, height: int = 640) -> ServedWidget: ...
 def explore(
-    thing: object, *, fold: bool = True, height: int = 640
+    thing: ModelSource | GraphResult, *, fold: bool = True, height: int | None = None
+) -> GraphExplorer: ...
+@overload
+def explore(thing: object, *, fold: bool = True, height: int | None = None) -> ServedWidget: ...
+def explore(
+    thing: object, *, fold: bool = True, height: int | None = None
 ) -> ServedWidget | Playground | OperatorBrowser:
     """An interactive view of a model, a result such as a report or trace, a tensor, or an operator.
 
     `fold=False` starts with constants and shape arithmetic shown as nodes. `height` is in pixels.
+    Without one it is 640, or up to 780 if a graph's first picture needs that.
     """
-    if not isinstance(height, int) or height < _LEAST_HEIGHT:
+    if height is not None and (not isinstance(height, int) or height < _LEAST_HEIGHT):
         raise Error(
             f"height={height!r} will not do. Give a whole number of pixels, at least {_LEAST_HEIGHT}."
         )
@@ -56,12 +62,20 @@ def explore(
         if subject:
             if subject.types is None:
                 background.warm_up(get_ready)  # It starts while the picture is being made.
-            return GraphExplorer(ExplorerState(subject, fold), height=height)
+            state = ExplorerState(subject, fold)
+            return GraphExplorer(state, height=height or _height_for(state))
+    height = height or _USUAL_HEIGHT
     if isinstance(thing, Shown):
         widget = _operator_widget(thing, height)
         if widget is not None:
             return widget
     return PageViewer(PageState.of_data(thing), height=height)
+
+
+def _height_for(state: ExplorerState) -> int:
+    """Enough to show the whole first picture at a size that can be read, if any reasonable height is."""
+    needed = round(state.scene.height * _LEAST_SCALE) + _AROUND_PICTURE
+    return min(max(needed, _USUAL_HEIGHT), _TALLEST)
 
 
 def _operator_widget(thing: Shown, height: int) -> Playground | OperatorBrowser | None:

@@ -20,7 +20,7 @@ def first_screen(source):
 
 
 def test_a_flat_stack_opens_as_its_layers():
-    assert first_screen(stack(600, flat=True)).count("attention + feed-forward") == 12
+    assert first_screen(stack(200, flat=True)).count("attention + feed-forward") == 4
     assert "attention + feed-forward × 32" in first_screen(stack(1600, flat=True))
     assert "layers.0–31 × 32" in first_screen(stack(1600))
 
@@ -28,7 +28,7 @@ def test_a_flat_stack_opens_as_its_layers():
 def test_resnet_and_densenet_open_as_their_blocks():
     resnet, densenet = (first_screen(LIGHT / f"light_{name}.onnx") for name in ("resnet50", "densenet121"))
     assert [title for title in resnet if "residual" in title] == [
-        each for n in (2, 3, 5, 2) for each in ("4 Conv, residual", f"3 Conv, residual × {n}")
+        f"{3 * blocks + 1} Conv, residual" for blocks in (3, 4, 6, 3)
     ]
     assert [title for title in densenet if "concatenated" in title] == [
         f"2 Conv, concatenated · {n} blocks" for n in (6, 12, 24, 16)

@@ -6,7 +6,7 @@ from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.partition.convex import clusters, convex_pieces
 from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_of, joined, users_of
 from onnx_explorer.patterns.partition.repeats import with_runs
-from onnx_explorer.wording import plural
+from onnx_explorer.patterns.partition.stacks import is_module
 
 _ONE_LAYER = 14  # units; so few open straight to their nodes
 _SMALL_MODULE = 6  # units
@@ -24,7 +24,7 @@ def gather_preparation(parts: list[Part]) -> list[Part]:
 
 def gather_runs(parts: list[Part]) -> list[Part]:
     """Equal nameless blocks in a row, however few."""
-    if any(map(_is_module, parts)) or not any(map(_is_block, parts)):
+    if any(map(is_module, parts)) or not any(map(_is_block, parts)):
         return parts
     return with_runs(parts, always=True)
 
@@ -36,7 +36,7 @@ def gather_tails(parts: list[Part]) -> list[Part]:
 
 def gather_between_blocks(parts: list[Part]) -> list[Part]:
     """The single layers before, between and after blocks: a stem, a transition, a head."""
-    if not any(_is_block(part) or _is_module(part) for part in parts):
+    if not any(_is_block(part) or is_module(part) for part in parts):
         return parts
     return _gather_connected(parts, lambda index: _is_single_layer(parts[index]))
 
@@ -62,7 +62,7 @@ def gather_around_modules(parts: list[Part]) -> list[Part]:
     """What is small or has no name goes with a large module beside it, which gives the whole its title."""
     feeders = _feeders(parts)
     users = users_of(feeders)
-    homes = {index: index for index, part in enumerate(parts) if part.name and len(part.units) > _SMALL_MODULE}
+    homes = {index: index for index, part in enumerate(parts) if _is_large_module(part)}
     downwards = range(len(parts))
     for order, neighbours in ((downwards, feeders), (reversed(downwards), users)):
         for index in order:
@@ -84,14 +84,12 @@ def gather(parts: list[Part], labels: list[Hashable], feeders: Feeders) -> list[
 
 
 def title_of_gathered(whole: Part) -> str:
-    """Such as `generator + 2 nodes`. Empty unless one or two of its parts are modules."""
-    names = [part.name for part in whole.parts or [] if _is_module(part)]
-    if len(names) == 2:
-        return " + ".join(names)
-    if len(names) != 1:
-        return ""
-    rest = sum(unit.count for part in whole.parts or [] if not _is_module(part) for unit in part.units)
-    return f"{names[0]} + {plural(rest, 'node')}"
+    """Such as `generator + more`. Empty unless one or two of its parts are large modules."""
+    parts = whole.parts or []
+    names = [part.name for part in parts if _is_large_module(part)]
+    if len(names) == 1:
+        return f"{names[0]} + more"
+    return " + ".join(names) if len(names) == 2 else ""
 
 
 def _one_part(parts: list[Part]) -> Part:
@@ -118,7 +116,7 @@ def _gather_connected(parts: list[Part], is_wanted: Callable[[int], bool]) -> li
 def _gather_tails(parts: list[Part], may_follow: Callable[[Part], bool]) -> list[Part]:
     feeders = _feeders(parts)
     labels: list[Hashable] = list(range(len(parts)))
-    takes_a_tail = [not _is_module(part) and _is_linear(part) for part in parts]
+    takes_a_tail = [not is_module(part) and _is_linear(part) for part in parts]
     for index, part in enumerate(parts):
         if len(feeders[index]) == 1 and len(part.units) == 1 and _is_glue(part) and may_follow(part):
             (feeder,) = feeders[index]
@@ -132,8 +130,8 @@ def _feeders(parts: list[Part]) -> Feeders:
     return feeders_of([part.units for part in parts])
 
 
-def _is_module(part: Part) -> bool:
-    return bool(part.name) and len(part.units) > 1
+def _is_large_module(part: Part) -> bool:
+    return is_module(part) and len(part.units) > _SMALL_MODULE
 
 
 def _is_linear(part: Part) -> bool:

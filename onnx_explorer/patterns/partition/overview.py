@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from onnx_explorer.patterns.partition import gathering
 from onnx_explorer.patterns.partition.part import Part, feeders_of
-from onnx_explorer.patterns.partition.stacks import stem_of, with_stacks
+from onnx_explorer.patterns.partition.stacks import is_module, stem_of, with_stacks
 
 Divide: TypeAlias = Callable[[Part], list[Part]]
 
@@ -18,7 +18,7 @@ ALWAYS_WHOLE = 20  # units; a model with no more is shown node by node, however 
 _ROOM = 660  # between the inputs and the outputs
 _GROUP_ROW, _NAMED_ROW, _PLAIN_ROW = 67, 63, 51
 _FRAME = 38
-_BEND = 12  # more for a row in which edges meet
+_BEND, _WIDE_BEND = 10, 22  # more for a row in which two edges meet, or many
 _MOST = 0.6  # of the graph: a module with this much is a wrapper
 _NEARLY_ALL = 0.9
 _MOST_WRAPPERS = 6
@@ -68,7 +68,7 @@ def _open_wrappers(parts: list[Part], divide: Divide, total: int, depth_left: in
 def _wrappers(parts: list[Part], total: int) -> list[Part]:
     """A module that is most of the graph or nearly all of its parent, or two halves that leave no other."""
     here = sum(len(part.units) for part in parts)
-    modules = [part for part in parts if part.name and len(part.units) > 1 and not stem_of(part)]
+    modules = [part for part in parts if is_module(part) and not stem_of(part)]
     if len(modules) == 2 and sum(len(part.units) for part in modules) > total * _NEARLY_ALL:
         halves = [part for part in modules if len(part.units) > total / 5]
         if len(halves) == 2:
@@ -113,7 +113,7 @@ def _fits(parts: list[Part]) -> bool:
 
 def _tallest_possible(parts: list[Part]) -> int:
     inside = [_tallest_possible(part.parts) for part in parts if part.is_wrapper and part.parts]
-    return len(parts) * (_BEND + _GROUP_ROW) + sum(inside) - len(inside) * (_GROUP_ROW - _FRAME)
+    return len(parts) * (_WIDE_BEND + _GROUP_ROW) + sum(inside) - len(inside) * (_GROUP_ROW - _FRAME)
 
 
 def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
@@ -122,7 +122,7 @@ def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
     bottoms: list[int] = []
     for part, found in zip(parts, feeders, strict=True):
         top = max((bottoms[feeder] for feeder in found), default=0)
-        bend = _BEND if _takes_several(part) else 0
+        bend = _bends_above(part)
         bottoms.append(top + bend + _row_height(part))
     path = [bottoms.index(max(bottoms))]
     while feeders[path[-1]]:
@@ -130,9 +130,12 @@ def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
     return bottoms[path[0]], path
 
 
-def _takes_several(part: Part) -> bool:
+def _bends_above(part: Part) -> int:
     made = {value for unit in part.units for value in unit.gives}
-    return len({value for unit in part.units for value in unit.takes} - made) > 1
+    taken = {value for unit in part.units for value in unit.takes} - made
+    if len(taken) <= 1:
+        return 0
+    return _BEND if len(taken) == 2 else _WIDE_BEND
 
 
 def _row_height(part: Part) -> int:

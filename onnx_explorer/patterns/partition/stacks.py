@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from onnx_explorer.patterns.partition.convex import convex_pieces
-from onnx_explorer.patterns.partition.part import MOST_CHILDREN, Part, feeders_of, joined, users_of
+from onnx_explorer.patterns.partition.part import MOST_CHILDREN, UNSCOPED, Part, feeders_of, joined, users_of
 from onnx_explorer.patterns.partition.repeats import stacked
 
 _NUMBERED = re.compile(r"(.*[^\d–])(\d{1,9})(–\d{1,9})?")
@@ -14,7 +14,12 @@ _NUMBERED = re.compile(r"(.*[^\d–])(\d{1,9})(–\d{1,9})?")
 def stem_of(part: Part) -> str:
     """`layers.` for the group `layers.3`, and for the stack `layers.0–3`. Empty if it has no number."""
     match = _NUMBERED.fullmatch(part.name)
-    return match[1] if match and len(part.units) > 1 else ""
+    return match[1] if match and is_module(part) else ""
+
+
+def is_module(part: Part) -> bool:
+    """Whether it is a group that the model's author named, or a stack of such groups."""
+    return len(part.units) > 1 and bool(part.name) and (part.depth < UNSCOPED or "–" in part.name)
 
 
 def with_stacks(parts: list[Part], least: int) -> list[Part]:
@@ -31,7 +36,7 @@ def with_stacks(parts: list[Part], least: int) -> list[Part]:
     labels: list[Hashable] = list(range(len(parts)))
     for stem, members in large.items():
         between = _reached(members, feeders) & _reached(members, users, backwards=True)
-        if not any(len(parts[index].units) > 1 and parts[index].name for index in between - set(members)):
+        if not any(is_module(parts[index]) for index in between - set(members)):
             for index in between:
                 labels[index] = stem
     return [_stack([parts[index] for index in piece]) for piece in convex_pieces(labels, feeders)]

@@ -27,6 +27,7 @@ class Diagram:
     """`focus` is the group that fills the picture. A group in `opened` shows its children, if it is itself shown."""
 
     def __init__(self, model: Model, fold: bool = True) -> None:
+        self._fold = fold
         self.outline = Outline(model, fold)
         self.levels = Levels(self.outline)
         self.focus = self.outline.root
@@ -99,7 +100,7 @@ class Diagram:
         if self._is_small(self.focus):
             before = set(self.opened)
             self.expand(self.focus)
-            if len(self.focus.units) <= ALWAYS_WHOLE or self._fits(self.opened):
+            if not self._fold or len(self.focus.units) <= ALWAYS_WHOLE or self._fits(self.opened):
                 return
             self.opened = before
         candidates = self._open_wrappers(self.focus)

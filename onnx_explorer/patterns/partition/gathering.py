@@ -118,7 +118,7 @@ def _gather_tails(parts: list[Part], may_follow: Callable[[Part], bool]) -> list
     labels: list[Hashable] = list(range(len(parts)))
     takes_a_tail = [not is_module(part) and _is_linear(part) for part in parts]
     for index, part in enumerate(parts):
-        if len(feeders[index]) == 1 and len(part.units) == 1 and _is_glue(part) and may_follow(part):
+        if len(feeders[index]) == 1 and part.is_plain and _is_glue(part) and may_follow(part):
             (feeder,) = feeders[index]
             if takes_a_tail[feeder]:
                 labels[index] = labels[feeder]
@@ -159,7 +159,7 @@ def _is_single_layer(part: Part) -> bool:
 
 
 def _pools(part: Part) -> bool:
-    return family_of(part.units[0].node) == "reduction"
+    return len(part.units) == 1 and family_of(part.units[0].node) == "reduction"
 
 
 def _has_a_stride(part: Part) -> bool:

@@ -60,7 +60,7 @@ def _open_wrappers(parts: list[Part], divide: Divide, total: int, depth_left: in
         return
     for part in _wrappers(parts, total):
         inner = divide(part)
-        if any(len(each.units) > 1 for each in inner):
+        if not all(each.is_plain for each in inner):
             part.parts, part.is_wrapper = inner, True
             _open_wrappers(inner, divide, total, depth_left - 1)
 

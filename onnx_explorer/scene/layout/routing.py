@@ -18,7 +18,7 @@ _LABEL_HEIGHT = 13
 _ARROW_ROOM = 6
 _LEAST_ROOM = 2  # above and below a bend, where there is no label or arrow
 _PLAIN_GAP = 25
-_TALLEST_BEND = 60
+_TALLEST_BEND = 40
 
 
 class _Band(NamedTuple):
@@ -80,7 +80,7 @@ def _gap(segments: list[Segment]) -> tuple[int, int, int]:
         whole = above + 8
     sway = max((abs(segment.upper_x - segment.lower_x) for segment in segments), default=0)
     if sway > 1:
-        bend = round(min(_TALLEST_BEND, 10 + sway * 0.07))
+        bend = round(min(_TALLEST_BEND, 10 + sway * 0.035))
         whole = max(whole, above + below + bend)
     return above, below, whole
 

@@ -1,15 +1,11 @@
-"""The trees that a tree ensemble holds in its attributes, in one form for all three operators."""
+"""What a tree ensemble's attributes say of it as a whole. decision_trees.py reads the trees themselves."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from onnx import AttributeProto
 
-from onnx_explorer.errors import Error
 from onnx_explorer.model.attributes import items_of
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.parameters import data_bytes
@@ -17,96 +13,17 @@ from onnx_explorer.tensors.decode import decode_string
 from onnx_explorer.tensors.dtypes import Array
 
 # What the names of each operator's attributes about leaves start with.
-_LEAF_PREFIXES = {
+LEAF_PREFIXES = {
     "TreeEnsembleClassifier": "class",
     "TreeEnsembleRegressor": "target",
     "TreeEnsemble": "leaf",
-}
-# In the order in which TreeEnsemble numbers them.
-_SIGNS = {"LEQ": "≤", "LT": "<", "GTE": "≥", "GT": ">", "EQ": "=", "NEQ": "≠", "MEMBER": "in"}
-_SIGN_OF_MODE: dict[bytes | int, str] = {
-    **dict(enumerate(_SIGNS.values())),
-    **{f"BRANCH_{name}".encode(): sign for name, sign in _SIGNS.items()},
-    b"LEAF": "",
 }
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 
 
-class Branch(NamedTuple):
-    """A question about one feature. `yes` and `no` are places in the ensemble."""
-
-    feature: int
-    sign: str
-    operands: Array  # the threshold, or with the sign "in" the members
-    yes: int
-    no: int
-    nan_says_yes: bool
-
-
-class Leaf(NamedTuple):
-    """What a tree gives to each of some classes or targets."""
-
-    targets: Array
-    weights: Array
-
-
-class _Branches(NamedTuple):
-    """An entry for each place. A leaf has an empty sign, and nothing else of its entry counts."""
-
-    signs: list[str]
-    features: list[int]
-    thresholds: Array
-    yes: list[int]
-    no: list[int]
-    nan_says_yes: list[int]
-    members: dict[int, Array]
-
-
-class _Votes(NamedTuple):
-    """An entry for each weight, sorted by the place of its leaf."""
-
-    places: Array
-    targets: Array
-    weights: Array
-
-
-@dataclass(frozen=True)
-class Ensemble:
-    """Every branch and leaf has a place, which is a number. Several branches may lead to one place."""
-
-    roots: list[int]
-    depths: list[int]  # for each place, the most questions from there to a leaf
-    _branches: _Branches
-    _votes: _Votes
-
-    def at(self, place: int) -> Branch | Leaf:
-        signs, features, thresholds, yes, no, nan_says_yes, members = self._branches
-        if not signs[place]:
-            start, end = np.searchsorted(self._votes.places, [place, place + 1])
-            return Leaf(self._votes.targets[start:end], self._votes.weights[start:end])
-        operands = members.get(place, thresholds[place : place + 1])
-        return Branch(
-            features[place], signs[place], operands, yes[place], no[place], bool(nan_says_yes[place])
-        )
-
-    @property
-    def leaf_count(self) -> int:
-        return self._branches.signs.count("")
-
-    @property
-    def targets(self) -> list[int]:
-        """The classes or targets that any leaf gives to."""
-        return list(map(int, np.unique(self._votes.targets)))
-
-    def feature_uses(self) -> Counter[int]:
-        """How many branches ask about each feature."""
-        pairs = zip(self._branches.features, self._branches.signs, strict=True)
-        return Counter([feature for feature, sign in pairs if sign])
-
-
 def is_ensemble(node: Node) -> bool:
-    return node.op_type in _LEAF_PREFIXES and node.domain == "ai.onnx.ml"
+    return node.op_type in LEAF_PREFIXES and node.domain == "ai.onnx.ml"
 
 
 # These count without reading the trees, and do not fail on a malformed node.
@@ -120,8 +37,8 @@ def tree_parameters(node: Node) -> int:
     """A node's thresholds and leaf weights. 0 if it is no ensemble."""
     if not is_ensemble(node):
         return 0
-    modes = _attribute(node, "nodes_modes")
-    weights = _attribute(node, f"{_LEAF_PREFIXES[node.op_type]}_weights")
+    modes = either_form(node, "nodes_modes")
+    weights = either_form(node, f"{LEAF_PREFIXES[node.op_type]}_weights")
     return _length(modes) - list(modes.strings).count(b"LEAF") + _length(weights)
 
 
@@ -132,23 +49,11 @@ def tree_bytes(node: Node) -> int:
     return sum(data_bytes(each.t) if each.HasField("t") else each.ByteSize() for each in node.proto.attribute)
 
 
-def _attribute(node: Node, name: str) -> AttributeProto:
-    """In whichever form it is written; empty if it is not."""
-    written = node.written_attributes()
-    return written.get(f"{name}_as_tensor") or written.get(name) or AttributeProto()
-
-
-def _length(attribute: AttributeProto) -> int:
-    if attribute.HasField("t"):
-        return max(0, math.prod(attribute.t.dims))
-    return len(items_of(attribute))
-
-
 # What becomes of the leaves.
 
 
 def class_labels(node: Node) -> list[str]:
-    names = [str(decode_string(each)) for each in _attribute(node, "classlabels_strings").strings]
+    names = [str(decode_string(each)) for each in either_form(node, "classlabels_strings").strings]
     return names or list(map(str, node.ints_attribute("classlabels_int64s")))
 
 
@@ -161,159 +66,33 @@ def transform_of(node: Node) -> str:
 
 
 def base_values(node: Node) -> Array:
-    return _numbers(node, "base_values")
+    return numbers_in(node, "base_values")
 
 
 def _choice(node: Node, name: str, numbered: Sequence[str]) -> str:
-    attribute = _attribute(node, name)
+    attribute = either_form(node, name)
     if not attribute.HasField("i"):
         return str(decode_string(attribute.s))
     return dict(enumerate(numbered)).get(attribute.i, f"{name} {attribute.i}")
 
 
-# Reading.
+# Attributes.
 
 
-def read_ensemble(node: Node) -> Ensemble:
-    """Raises an `Error` that says why, if the attributes do not describe trees."""
-    if any(each.ref_attr_name for each in node.proto.attribute):
-        raise Error("These trees are set by each call of the function. Look at a call's attributes.")
-    read = _read_by_position if node.op_type == "TreeEnsemble" else _read_by_id
-    roots, branches, votes = read(node)
-    return Ensemble(roots, _depths(branches), branches, votes)
+def either_form(node: Node, name: str) -> AttributeProto:
+    """An attribute, whether it is written as a list or as a tensor. Empty if it is not written."""
+    written = node.written_attributes()
+    return written.get(f"{name}_as_tensor") or written.get(name) or AttributeProto()
 
 
-def _malformed(cause: str) -> Error:
-    return Error(f"These trees cannot be read: {cause}. Convert the model again.")
+def _length(attribute: AttributeProto) -> int:
+    if attribute.HasField("t"):
+        return max(0, math.prod(attribute.t.dims))
+    return len(items_of(attribute))
 
 
-def _numbers(node: Node, name: str) -> Array:
-    attribute = _attribute(node, name)
+def numbers_in(node: Node, name: str) -> Array:
+    attribute = either_form(node, name)
     if attribute.HasField("t"):
         return node.graph.weights.tensor(attribute.t, f"{node.id}.{name}").numpy().reshape(-1)
     return np.array(attribute.floats, np.float32)
-
-
-def _check_length(name: str, length: int, needed: int) -> None:
-    if length != needed:
-        raise _malformed(f"{name} has a length of {length:,}, and needs {needed:,}")
-
-
-def _ints(node: Node, name: str, count: int) -> list[int]:
-    numbers = node.ints_attribute(name)
-    _check_length(name, len(numbers), count)
-    return numbers
-
-
-def _branches_as_written(node: Node, modes: Sequence[bytes | int], thresholds_name: str) -> _Branches:
-    """Its `yes` and `no` are not places yet."""
-    count = len(modes)
-    if not count:
-        raise _malformed("nodes_modes is empty")
-    unknown = set(modes).difference(_SIGN_OF_MODE)
-    if unknown:
-        raise _malformed(f"nodes_modes has {unknown.pop()!r}, which is no comparison")
-    thresholds = _numbers(node, thresholds_name)
-    _check_length(thresholds_name, len(thresholds), count)
-    nan_says_yes = node.ints_attribute("nodes_missing_value_tracks_true") or [0] * count
-    _check_length("nodes_missing_value_tracks_true", len(nan_says_yes), count)
-    return _Branches(
-        signs=[_SIGN_OF_MODE[mode] for mode in modes],
-        features=_ints(node, "nodes_featureids", count),
-        thresholds=thresholds,
-        yes=_ints(node, "nodes_truenodeids", count),
-        no=_ints(node, "nodes_falsenodeids", count),
-        nan_says_yes=nan_says_yes,
-        members={},
-    )
-
-
-def _read_by_id(node: Node) -> tuple[list[int], _Branches, _Votes]:
-    """The classifier and the regressor list branches and leaves together, each with a tree id and a node id."""
-    branches = _branches_as_written(node, list(_attribute(node, "nodes_modes").strings), "nodes_values")
-    count = len(branches.signs)
-    trees = _ints(node, "nodes_treeids", count)
-    places: dict[int, dict[int, int]] = {tree: {} for tree in dict.fromkeys(trees)}
-    for place, (tree, node_id) in enumerate(zip(trees, _ints(node, "nodes_nodeids", count), strict=True)):
-        if places[tree].setdefault(node_id, place) != place:
-            raise _malformed(f"tree {tree} has node {node_id} twice")
-
-    def place_of(tree: int, node_id: int) -> int:
-        try:
-            return places[tree][node_id]
-        except KeyError:
-            raise _malformed(f"tree {tree} has no node {node_id}") from None
-
-    def children(ids: list[int]) -> list[int]:
-        entries = zip(trees, ids, branches.signs, strict=True)
-        return [place_of(tree, node_id) if sign else 0 for tree, node_id, sign in entries]
-
-    prefix = _LEAF_PREFIXES[node.op_type]
-    weights = _numbers(node, f"{prefix}_weights")
-    leaf_trees, leaf_ids, targets = (
-        _ints(node, f"{prefix}_{name}", len(weights)) for name in ("treeids", "nodeids", "ids")
-    )
-    leaves = np.array(list(map(place_of, leaf_trees, leaf_ids)), np.int64)
-    order = np.argsort(leaves, kind="stable")
-    votes = _Votes(leaves[order], np.array(targets, np.int64)[order], weights[order])
-    roots = [next(iter(tree.values())) for tree in places.values()]  # The first listed, as in ONNX Runtime.
-    return roots, branches._replace(yes=children(branches.yes), no=children(branches.no)), votes
-
-
-def _read_by_position(node: Node) -> tuple[list[int], _Branches, _Votes]:
-    """TreeEnsemble lists its leaves apart. They get the places after the branches."""
-    branches = _branches_as_written(node, _numbers(node, "nodes_modes").tolist(), "nodes_splits")
-    count = len(branches.signs)
-    weights = _numbers(node, "leaf_weights")
-
-    def place_of(position: int, is_leaf: int = 0) -> int:
-        if not 0 <= position < (len(weights) if is_leaf else count):
-            raise _malformed(f"there is no {'leaf' if is_leaf else 'branch'} {position}")
-        return count + position if is_leaf else position
-
-    roots = list(map(place_of, node.ints_attribute("tree_roots")))
-    if not roots:
-        raise _malformed("tree_roots is empty")
-    yes = list(map(place_of, branches.yes, _ints(node, "nodes_trueleafs", count)))
-    no = list(map(place_of, branches.no, _ints(node, "nodes_falseleafs", count)))
-    blanks = [0] * len(weights)
-    with_leaves = branches._replace(
-        signs=branches.signs + [""] * len(weights),
-        features=branches.features + blanks,
-        yes=yes + blanks,
-        no=no + blanks,
-        members=_members(node, branches.signs),
-    )
-    targets = np.array(_ints(node, "leaf_targetids", len(weights)), np.int64)
-    return roots, with_leaves, _Votes(np.arange(len(weights)) + count, targets, weights)
-
-
-def _members(node: Node, signs: list[str]) -> dict[int, Array]:
-    """The set of each branch that asks for membership. The sets stand in one list, with a NaN after each."""
-    askers = [place for place, sign in enumerate(signs) if sign == "in"]
-    values = _numbers(node, "membership_values").astype(_numbers(node, "nodes_splits").dtype)
-    sets = np.split(values, np.flatnonzero(np.isnan(values)) + 1)
-    if len(sets) < len(askers):
-        raise _malformed("membership_values has too few sets")
-    return {place: each[~np.isnan(each)] for place, each in zip(askers, sets, strict=False)}
-
-
-def _depths(branches: _Branches) -> list[int]:
-    """With a stack of its own, since a tree can be deeper than Python's."""
-    unseen, on_the_path = -2, -1
-    depths = [unseen if sign else 0 for sign in branches.signs]
-    for start in range(len(depths)):
-        path = [start] if depths[start] == unseen else []
-        while path:
-            place = path[-1]
-            depths[place] = on_the_path
-            yes, no = branches.yes[place], branches.no[place]
-            if on_the_path in (depths[yes], depths[no]):
-                raise _malformed("a branch leads back to itself")
-            if depths[yes] == unseen:
-                path.append(yes)
-            elif depths[no] == unseen:
-                path.append(no)
-            else:
-                depths[path.pop()] = 1 + max(depths[yes], depths[no])
-    return depths

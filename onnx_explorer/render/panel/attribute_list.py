@@ -85,7 +85,7 @@ def _setting(node: Node, entry: _Entry, page: Page) -> Markup:
 def _description(node: Node, entry: _Entry) -> str:
     declared = node.schema and node.schema.attributes.get(entry.name)
     if declared:
-        return " ".join(declared.description.split())
+        return " ".join(declared.description.replace("<br>", " ").split())
     if entry.proto:
         return text(entry.proto.doc_string)
     return ""

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model import ensembles
-from onnx_explorer.model.ensembles import Ensemble
+from onnx_explorer.model.decision_trees import Ensemble, read_ensemble
 from onnx_explorer.model.graph import Node
 from onnx_explorer.render.markup import facts, join, section, tag
 from onnx_explorer.render.page import Page
@@ -24,7 +24,7 @@ def describe_ensemble(node: Node, page: Page) -> Markup:
     if not ensembles.is_ensemble(node):
         return Markup()
     try:
-        ensemble = ensembles.read_ensemble(node)
+        ensemble = read_ensemble(node)
         size = _main_facts(node, ensemble, page)
     except Error as error:
         return tag("div.problem", str(error))

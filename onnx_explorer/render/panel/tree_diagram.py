@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from onnx_explorer.model.ensembles import Branch, Ensemble, Leaf, class_labels
+from onnx_explorer.model.decision_trees import Branch, Ensemble, Leaf
+from onnx_explorer.model.ensembles import class_labels
 from onnx_explorer.model.graph import Node
 from onnx_explorer.patterns.feature_names import feature_names
 from onnx_explorer.render.markup import join, muted, tag

@@ -1,5 +1,6 @@
 """How a family of inputs or outputs looks: closed, one pill; open, a frame with a table of pills."""
 
+import itertools
 import math
 
 from onnx_explorer.patterns.port_families import PortFamily
@@ -34,12 +35,13 @@ def family_face(family: PortFamily, shapes: ShapeText) -> Face:
 def family_level(item: Item, pills: list[Item], faces: list[Face]) -> Level:
     """The bus still meets the frame at one place, so that opening it adds no edges."""
     assert item.family
-    across = max(face.width for face in faces) + _GAP
     down = max(face.height for face in faces) + _GAP
     # An even number of columns keeps keys beside their values.
-    columns = 4 if len(pills) > 8 and 4 * across <= _TABLE_WIDTH else 2
-    corners = [(index % columns * across, index // columns * down) for index in range(len(pills))]
-    table = Layout(columns * across - _GAP, math.ceil(len(pills) / columns) * down - _GAP, corners, [], [])
+    columns = 4 if len(pills) > 8 and 4 * max(face.width for face in faces) <= _TABLE_WIDTH else 2
+    widths = (max(face.width for face in faces[column::columns]) + _GAP for column in range(columns))
+    lefts = [0, *itertools.accumulate(widths)]
+    corners = [(lefts[index % columns], index // columns * down) for index in range(len(pills))]
+    table = Layout(lefts[-1] - _GAP, math.ceil(len(pills) / columns) * down - _GAP, corners, [], [])
     size = max(_PAD + table.width, _LEFT + width(family_title(item.family).words, "title")) + _PAD
     level = Level(
         list(pills), {}, {}, table, size, HEADER_HEIGHT + table.height + _PAD, (_PAD, HEADER_HEIGHT)

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import onnx_explorer as ox
 from tests.support import models
+from tests.support.cached_layers import cached_layers
 from tests.support.models import HOSTILE
 
 
@@ -153,3 +154,11 @@ def test_a_busy_or_lost_kernel_shows_and_the_picture_still_moves(view):
     expect(view.root.locator(".notice")).to_contain_text("restarted")
     view.press("Zoom in").press("Zoom in")
     expect(view.root.locator(".minimap")).to_be_visible()
+
+
+def test_a_click_on_a_bus_selects_its_family_and_enter_opens_it(show):
+    view = show(ox.explore(cached_layers())).shapes()
+    view.root.locator("[data-family] .arrow").last.click(force=True)
+    expect(view.settle().panel).to_contain_text("Members")
+    page.keyboard.press("Enter")
+    expect(view.settle().box("present.5.value")).to_be_attached()

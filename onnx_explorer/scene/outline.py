@@ -145,6 +145,12 @@ class Outline:
             return self.item_of(value.consumers[0])
         return None
 
+    def family_titled(self, title: str) -> Item | None:
+        """The box of a family of the model's inputs or outputs, unless a node or value has that id."""
+        if title in self.model.nodes_by_id or title in self.model.values_by_id:
+            return None
+        return next((item for item in self.children(self.root) if item.family and item.name == title), None)
+
     def border_pill(self, kind: Kind, parent: Item, end: Value | PortFamily) -> Item:
         """A pill that is none of the parent's children: for what crosses the border of the picture."""
         key = kind, parent, end.members if isinstance(end, PortFamily) else (end,)

@@ -69,6 +69,8 @@ class ExplorerState:
     def selected_id(self) -> str | None:
         if self.part:
             return self.part.id
+        if self._item and self._item.family:
+            return self._item.family.title
         if self._item:
             return self._item.group_id or None
         return None
@@ -210,6 +212,10 @@ class ExplorerState:
         """
         if isinstance(given, str) and given == self.selected_id:
             return False
+        if isinstance(given, str) and (family := self.diagram.outline.family_titled(given)):
+            self._set_selection(family, None)
+            self._reveals += 1
+            return True
         if isinstance(given, ModelGroup) or (isinstance(given, str) and self._names_a_group(given)):
             self._choose_group(given)
             return True

@@ -23,7 +23,8 @@ _NO_MODEL = Model(ModelProto(), Weights(), Source("a closed explorer"))
 class GraphExplorer(ServedWidget):
     """A model's graph with a side panel.
 
-    `selected` is the id of a node, value or group, or None. It can be set to an id, or to what has one.
+    `selected` is the id of a node, value or group, the title of a family of ports, or None.
+    It can be set to an id, or to what has one.
     """
 
     selected = traitlets.TraitType[str | None, str | Node | Value | ModelGroup | None](default_value=None)

@@ -85,8 +85,9 @@ def test_a_layer_shows_its_own_cache():
 
 def test_selecting_a_member_opens_its_family():
     explorer = ox.explore(cached_layers())
-    explorer.selected = "past_key_values.3.value"
-    assert explorer.selected == "past_key_values.3.value"
+    for name in ("past_key_values.3.value", "present.*", None):
+        explorer.selected = name
+        assert explorer.selected == name
     diagram = with_layers_closed(cached_layers())
     item = diagram.outline.item_for(diagram.outline.model.value("past_key_values.3.value"))
     assert diagram.visible(item).name == "past_key_values.*"

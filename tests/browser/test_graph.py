@@ -160,5 +160,5 @@ def test_a_click_on_a_bus_selects_its_family_and_enter_opens_it(show):
     view = show(ox.explore(cached_layers())).shapes()
     view.root.locator("[data-family] .arrow").last.click(force=True)
     expect(view.settle().panel).to_contain_text("Members")
-    page.keyboard.press("Enter")
+    view.page.keyboard.press("Enter")
     expect(view.settle().box("present.5.value")).to_be_attached()

@@ -12,7 +12,7 @@ from onnx_explorer.patterns.members import Group
 from onnx_explorer.patterns.packed_weights import unpacked_shape
 from onnx_explorer.patterns.small_constants import made_up_weight
 from onnx_explorer.scene.metrics import fit, width
-from onnx_explorer.scene.node_notes import has_telling_name, node_title, note
+from onnx_explorer.scene.node_notes import clipping_note, has_telling_name, node_title, note
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.shape_text import ShapeText
@@ -87,7 +87,7 @@ def _node_face(node: Node, scope: str, folding: Folding, shapes: ShapeText) -> F
         chip = Chip(x, 5.5, width(words, "chip") + 9, words, value.id)
         face.chips.append(chip)
         x += chip.width + 4
-    words = fit(note(node), "note", _LONGEST)
+    words = fit(", ".join(filter(None, [note(node), clipping_note(node, folding)])), "note", _LONGEST)
     if words:
         face.texts.append(Text(x, _NODE_TITLE_Y, "note", words))
         x += width(words, "note") + 5

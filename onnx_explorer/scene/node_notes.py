@@ -3,16 +3,20 @@
 import re
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from onnx_explorer.model.ensembles import is_ensemble, tree_count, tree_parameters
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.folding import Folding
 from onnx_explorer.patterns.precision import operator_words, plain_operator, precision_of
+from onnx_explorer.patterns.quantisation import quantisation_of
 from onnx_explorer.patterns.small_constants import small_constant
 from onnx_explorer.tensors.dtypes import Array, category, element_name
 from onnx_explorer.wording import plural, short_count
 
 _SIGNS = {"Add": "+", "Sub": "−", "Mul": "×", "Div": "÷", "Pow": "^", "Mod": "%", "Equal": "=", "Less": "<"}
 _SIGNS |= {"Greater": ">", "LessOrEqual": "≤", "GreaterOrEqual": "≥"}
+_BEFORE_RELU = ("Conv", "ConvTranspose", "Gemm", "Add")
 _MOST_INTS = 12
 _LONGEST_NUMBER = 8  # characters
 _TO_THE_END = 2**31 - 1  # Exporters write this, or more, for a slice with no end.
@@ -69,6 +73,23 @@ def note(node: Node) -> str:
         return _window_note(node)
     if operator.startswith("Reduce"):
         return _axes_note(node)
+    return ""
+
+
+def clipping_note(node: Node, folding: Folding) -> str:
+    """A quantiser drops a Relu where the lowest code stands for zero, and this is all that shows of it."""
+    if not folding.enabled or plain_operator(node) not in _BEFORE_RELU:
+        return ""
+    result = node.first_output
+    if not node.op_type.startswith(("QLinear", "QGemm")):
+        users = result.consumers if result else ()
+        if len(users) != 1 or users[0].op_type != "QuantizeLinear" or users[0] not in folding.wrappers:
+            return ""
+        result = users[0].first_output
+    how = quantisation_of(result) if result else None
+    zero = _lone_number(how.zero) if how else None
+    if zero is not None and zero.dtype.kind in "iu" and zero.flat[0] == np.iinfo(zero.dtype).min:
+        return "clips at 0"
     return ""
 
 

@@ -54,9 +54,9 @@ def test_a_pattern_in_the_search_box_lights_each_match(view):
 def test_selection_goes_both_ways(view):
     heard = []
     view.widget.observe(lambda change: heard.append(change.new), "selected")
-    view.click("LayerNormalization")
+    view.click("LayerNorm")
     view.widget.selected = "/layers.1/feed_forward/Gelu"
-    expect(view.sync().root.locator(".box.selected")).to_contain_text("Gelu")
+    expect(view.sync().root.locator(".box.selected")).to_contain_text("GELU")
     view.panel.get_by_role("button", name="MatMul", exact=True).click()
     view.settle().surface.click(position={"x": 3, "y": 3})
     expect(view.settle().panel).to_contain_text("IR version")
@@ -88,7 +88,7 @@ def test_upstream_and_downstream_dim_the_rest(view):
     view.click("mask").press("↑ Upstream")
     assert lit() == {"attention_mask", "mask"}
     view.press("↑ Upstream").press("↓ Downstream")
-    assert lit() == {"mask", "layers.0", "layers.1", "LayerNormalization", "head", "logits"}
+    assert lit() == {"mask", "layers.0", "layers.1", "LayerNorm", "head", "logits"}
 
 
 def test_one_switch_shows_every_node(view):

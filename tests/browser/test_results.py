@@ -93,7 +93,7 @@ def test_a_comparison_ranks_and_shows_both_sides(show):
 
 def test_a_profile_marks_times_and_fused_nodes(show):
     marks = badges(show(ox.explore(ox.profile(ox.sample("digits"), runs=3))).shapes())
-    assert (marks["Conv"][-1], marks["Relu"]) == ("s", "fused")
+    assert (marks["Conv 3×3"][-1], marks["Relu"]) == ("s", "fused")
 
 
 def test_a_run_can_be_stopped(show):

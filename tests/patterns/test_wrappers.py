@@ -117,6 +117,47 @@ def test_what_serves_no_node_or_changes_the_meaning_keeps_its_box(body, expected
     assert picture(proto)[0] == ["x", *expected, "y"]
 
 
+@pytest.mark.parametrize("zero", [-128, 0])
+def test_a_node_says_so_when_quantising_does_the_work_of_a_relu(zero):
+    proto = models.parse(
+        """g (float[2] x) => (float[2] y) {
+            total = Add(x, x)
+            q = QuantizeLinear(total, s, z)
+            y = DequantizeLinear(q, s, z)
+        }""",
+        weights=SCALING | {"z": np.int8(zero)},
+    )
+    (box,) = (box for box in Diagram(ox.load(proto)).scene(Types()).boxes if box.item.node)
+    clips = oracles.run(proto, {"x": np.float32([-1, 1])})["y"].min() == 0
+    assert any(text.words == "clips at 0" for text in box.face.texts) == clips
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_wrappers_anywhere_leave_the_edges_between_the_real_nodes_as_they_were(seed):
+    rng = np.random.default_rng(seed)
+    lines, forms, expected = [], {"x": ["x"]}, set()
+    for step in range(12):
+        made, source = f"v{step}", str(rng.choice(list(forms)))
+        plain = forms[source][0]
+        if rng.random() < 0.5:
+            lines.append(f"q{step} = QuantizeLinear({plain}, s, z) w{step} = DequantizeLinear(q{step}, s, z)")
+        else:
+            lines.append(f"q{step} = Cast <to = 10> ({plain}) w{step} = Cast <to = 1> (q{step})")
+        forms[source].append(f"w{step}")
+        other = str(rng.choice(list(forms)))
+        lines.append(f"{made} = Add(w{step}, {rng.choice(forms[other])})")
+        forms[made] = [made]
+        expected |= {(source, made), (other, made)}
+    text = f"g (float[2] x) => (float[2] v11) {{ {' '.join(lines)} }}"
+    model = ox.load(models.parse(text, weights=SCALING))
+    stands_for, found = {model.inputs[0]: "x"}, set()
+    for unit in Folding(enabled=True).units(model.graph):
+        name = unit.node.first_output.name
+        found |= {(stands_for[value], name) for value in unit.takes}
+        stands_for |= dict.fromkeys(unit.gives, name)
+    assert found == expected
+
+
 def test_a_scale_that_is_computed_keeps_its_edge():
     proto = models.parse(
         """g (float[2] x, float scale) => (float[2] y) {

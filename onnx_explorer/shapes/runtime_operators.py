@@ -20,12 +20,18 @@ Rule: TypeAlias = Callable[[Settings, Inputs], list[Known]]
 def runtime_outputs(use: Use, inputs: Inputs) -> list[Known] | None:
     """None if there is no rule, or the node lacks what the rule needs. Raises ConflictError."""
     rule = _RULES.get((use.node.domain, use.node.op_type))
-    if rule is None:
+    if rule is None or use.schema:
         return None
     try:
-        return rule(use.settings(), inputs)[: len(use.node.output)]
+        outputs = rule(use.settings(), inputs)[: len(use.node.output)]
     except (LookupError, TypeError, ValueError):
         return None
+    return [each.with_sizes(_unless_malformed) for each in outputs]
+
+
+def _unless_malformed(size: object) -> Dim:
+    """Sizes come from attributes that no schema has checked."""
+    return sizes.unless_negative(size) if isinstance(size, int | str) else None
 
 
 def _given(inputs: Inputs, position: int) -> Known:
@@ -60,7 +66,7 @@ def _packed_product(settings: Settings, inputs: Inputs) -> list[Known]:
     if not data.shape:
         return [Known(data.element)]
     *leading, width = data.shape
-    if isinstance(width, int) and width != rows:
+    if isinstance(width, int) and isinstance(rows, int) and width != rows:
         raise ConflictError(f"Its input is {width:,} wide, and its weight has {rows:,} rows")
     return [Known(data.element, (*leading, columns))]
 
@@ -76,6 +82,12 @@ def _simplified_norm(settings: Settings, inputs: Inputs) -> list[Known]:
     shape = _given(inputs, 0).shape
     deviation = _statistic(shape, settings.get("axis", -1), settings.get("stash_type", TensorProto.FLOAT))
     return [Known(_given(inputs, 1).element, shape), deviation]
+
+
+def _layer_norm(settings: Settings, inputs: Inputs) -> list[Known]:
+    """Its optimiser writes this into models from before opset 17, where the standard has none."""
+    output, statistic = _simplified_norm(settings, inputs)
+    return [output, statistic, statistic]
 
 
 def _skip_norm(_: Settings, inputs: Inputs) -> list[Known]:
@@ -182,6 +194,7 @@ def _quantised_attention(settings: Settings, inputs: Inputs) -> list[Known]:
 
 
 _RULES: dict[tuple[str, str], Rule] = {
+    ("", "LayerNormalization"): _layer_norm,
     ("", "SimplifiedLayerNormalization"): _simplified_norm,
     ("com.microsoft", "Attention"): _attention,
     ("com.microsoft", "GroupQueryAttention"): _group_query_attention,

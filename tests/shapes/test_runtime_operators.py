@@ -29,7 +29,7 @@ def one_node(op_type, inputs, outputs=1, **attributes):
     """The first input is fed and the others are stored. None leaves one out."""
     names = ["" if each is None else f"i{at}" for at, each in enumerate(inputs)]
     results = [f"o{at}" for at in range(outputs)]
-    domain = "" if op_type == "SimplifiedLayerNormalization" else "com.microsoft"
+    domain = "" if op_type in ("LayerNormalization", "SimplifiedLayerNormalization") else "com.microsoft"
     node = helper.make_node(op_type, names, results, domain=domain, **attributes)
     fed = helper.make_tensor_value_info(
         "i0", helper.np_dtype_to_tensor_dtype(inputs[0].dtype), inputs[0].shape
@@ -38,7 +38,7 @@ def one_node(op_type, inputs, outputs=1, **attributes):
     graph = helper.make_graph(
         [node], op_type, [fed], [ValueInfoProto(name=each) for each in results], stored[1:]
     )
-    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+    opsets = [helper.make_opsetid("", 14), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, ir_version=10, opset_imports=opsets), {"i0": inputs[0]}
 
 
@@ -120,6 +120,7 @@ def attentions():
 
 def others():
     for axis in (-1, 1):
+        yield one_node("LayerNormalization", [X, ones(*X.shape[axis:])], 3, axis=axis)
         yield one_node("SimplifiedLayerNormalization", [X, ones(*X.shape[axis:])], 2, axis=axis)
     for op_type, skip in itertools.product(
         ("SkipLayerNormalization", "SkipSimplifiedLayerNormalization"), (X, X[0])
@@ -204,3 +205,9 @@ def test_an_input_that_does_not_fit_a_packed_weight_is_a_conflict():
     (finding,) = ox.infer_shapes(model).findings
     assert finding.code == "shape-conflict"
     assert "48 wide" in finding.message
+
+
+@pytest.mark.parametrize("columns", [-5, 2.5, "five", [5]])
+def test_a_malformed_attribute_gives_no_size(columns):
+    model, _ = one_node("MatMulNBits", [ones(2, 64), codes(5, 2, 16), ones(5, 2)], K=64, N=columns)
+    assert ox.infer_shapes(model).outputs[0].shape == (2, None)

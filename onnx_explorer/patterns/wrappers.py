@@ -69,6 +69,10 @@ class _Finder:
         # A value that leaves the graph, or enters an inner one, needs an edge of its own.
         self._exposed = set(order[0].graph.outputs)
         self._exposed.update(value for node in order if node.inner_graphs for value in node.needs)
+        self._on_way_out = set(self._exposed)  # also what is only converted into one of those
+        for node in reversed(order):
+            if self._is_converter(node) and not self._on_way_out.isdisjoint(node.makes):
+                self._on_way_out.update(node.needs[:1])
         self._leading: set[Node] = set()  # the wrappers that wait for a user
         self._measured_by: dict[Value, Node] = {}  # each dynamic scale, and what is made from it
 
@@ -86,7 +90,7 @@ class _Finder:
             return
         if node.op_type in _INTEGER_PRODUCTS:
             self._note_rescaling(node)
-        elif node.op_type in _QUANTISING or self._is_float_cast(node):
+        elif self._is_converter(node):
             maker = self._maker_served(node)
             if maker:
                 self.found.after[node] = maker
@@ -104,7 +108,10 @@ class _Finder:
             if all(each in self._place and each not in self._leading for each in served):
                 before[node] = min(served, key=self._place.__getitem__)
 
-    def _is_float_cast(self, node: Node) -> bool:
+    def _is_converter(self, node: Node) -> bool:
+        """Whether its output stands for the same numbers as its first input."""
+        if node.op_type in _QUANTISING:
+            return True
         if node.op_type != "Cast" or node.domain or node.int_attribute("to", 0) not in _FLOATS:
             return False
         return self._elements.of(node.input_at(0)) in _FLOATS
@@ -155,6 +162,6 @@ class _Finder:
         if not all(map(self._is_fixed, node.needs[1:])):
             return None
         ends_integers = node.op_type == "DequantizeLinear" and maker.op_type != "QuantizeLinear"
-        if node.op_type == "QuantizeLinear" or ends_integers or not self._exposed.isdisjoint(node.makes):
+        if node.op_type == "QuantizeLinear" or ends_integers or not self._on_way_out.isdisjoint(node.makes):
             return self.found.after.get(maker, maker)
         return None

@@ -100,6 +100,7 @@ def test_float_casts_fold_and_the_node_says_what_it_works_in():
     [
         ("q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z)", ["QuantizeLinear", "DequantizeLinear"]),
         ("i = Cast <to = 6> (x) f = Cast <to = 1> (i) y = Relu(f)", ["Cast", "Cast", "Relu"]),
+        ("r = Relu(x) h = Cast <to = 10> (r) y = Cast <to = 1> (h)", ["Relu · float32"]),
         ("b = Less(x, x) f = Cast <to = 1> (b) y = Relu(f)", ["Less", "Cast", "Relu"]),
         (
             "q = QuantizeLinear(x, s, z) i = MatMulInteger(q, q) f = Cast <to = 1> (i) y = Mul(f, x)",
@@ -111,7 +112,7 @@ def test_float_casts_fold_and_the_node_says_what_it_works_in():
         ),
     ],
 )
-def test_what_serves_no_node_or_changes_the_meaning_keeps_its_box(body, expected):
+def test_only_what_serves_a_node_and_keeps_the_meaning_is_folded(body, expected):
     proto = models.parse(f"g (float[2, 2] x) => (float[2, 2] y) {{ {body} }}", weights=SCALING)
     oracles.run(proto, {"x": np.ones((2, 2), np.float32)})
     assert picture(proto)[0] == ["x", *expected, "y"]

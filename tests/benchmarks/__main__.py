@@ -7,7 +7,17 @@ import os
 import sys
 from pathlib import Path
 
-TOPICS = ("loading", "tensors", "library", "running", "debugging", "drawing", "scaling", "growth")
+TOPICS = (
+    "loading",
+    "tensors",
+    "library",
+    "running",
+    "debugging",
+    "drawing",
+    "first_screen",
+    "scaling",
+    "growth",
+)
 
 logging.getLogger("netron").setLevel(logging.WARNING)
 compileall.compile_dir(Path(__file__).parents[2] / "onnx_explorer", quiet=1)  # as pip did for the peers

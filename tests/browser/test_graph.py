@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 import onnx_explorer as ox
 from tests.support import models
 from tests.support.cached_layers import cached_layers
+from tests.support.first_screens import LIGHT_MODELS
 from tests.support.models import HOSTILE
 
 
@@ -162,3 +163,13 @@ def test_a_click_on_a_bus_selects_its_family_and_enter_opens_it(show):
     expect(view.settle().panel).to_contain_text("Members")
     view.page.keyboard.press("Enter")
     expect(view.settle().box("present.5.value")).to_be_attached()
+
+
+def test_the_first_picture_is_whole_and_no_text_is_under_nine_pixels(show):
+    view = show(ox.explore(LIGHT_MODELS["light_squeezenet"])).shapes()
+    sizes = view.root.locator(".drawing text").evaluate_all(
+        "all => all.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"
+    )
+    assert min(sizes) >= 9
+    surface, last = view.surface.bounding_box(), view.box("softmaxout_1").bounding_box()
+    assert last["y"] + last["height"] < surface["y"] + surface["height"]

@@ -23,7 +23,7 @@ def _form_of(units: list[Unit]) -> list[object]:
     return [
         [weight.constant.dims for unit in units for weight in unit.weights if weight.constant],
         [shape for node in folded for value in node.makes if (shape := made_up_weight(value))],
-        [_settings(unit.node) for unit in units],
+        [(unit.node.op_type, _settings(unit.node)) for unit in units],
         feeders_of([[unit] for unit in units]),
     ]
 

@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from onnx_explorer.patterns.families import family_of
+from onnx_explorer.patterns.families import family_named, family_of
 from onnx_explorer.patterns.partition.part import MOST_CHILDREN, Part, joined
 from onnx_explorer.tensors.dtypes import Array
 
@@ -99,7 +99,21 @@ def _kinds(parts: list[Part]) -> Array:
     """A number for each part, the same for those with the same operators."""
     numbers: dict[tuple[str, ...], int] = {}
     operators = (tuple([unit.node.op_type for unit in part.units]) for part in parts)
-    return np.array([numbers.setdefault(each, len(numbers)) for each in operators])
+    exact = [numbers.setdefault(each, len(numbers)) for each in operators]
+    telling: dict[tuple[str, ...], int] = {}
+    kinds = [telling.setdefault(_telling(each), len(telling)) for each in numbers]
+    return np.array(kinds)[exact]
+
+
+def _telling(operators: tuple[str, ...]) -> tuple[str, ...]:
+    """Only its layers tell a transformer's block: the first often prepares a mask too, and the last has a norm."""
+    layers = tuple(name for name in operators if name == "Softmax" or family_named(name) == "linear")
+    is_feed_forward = len(layers) > 1 and all("MatMul" in name or "Gemm" in name for name in layers)
+    return layers if is_feed_forward or _attends(operators) else operators
+
+
+def _attends(operators: Sequence[str]) -> bool:
+    return len(operators) > 1 and any(name == "Softmax" or "Attention" in name for name in operators)
 
 
 def _all_runs(kinds: Array) -> Iterator[tuple[_Run, int]]:
@@ -121,8 +135,12 @@ def _is_chance(run: _Run, kinds: Array) -> bool:
 
 
 def _from_first_layer(run: _Run, spare: int, parts: list[Part]) -> _Run:
-    """Where spare parts leave a choice, a block starts with its first real layer."""
-    for start in range(run.start, run.start + spare + 1):
+    """Where spare parts leave a choice, a block starts with its attention, or else its first real layer."""
+    starts = range(run.start, run.start + spare + 1)
+    for start in starts:
+        if _attends([unit.node.op_type for unit in parts[start].units]):
+            return run._replace(start=start)
+    for start in starts:
         if any(family_of(unit.node) == "linear" for unit in parts[start].units):
             return run._replace(start=start)
     return run

@@ -1,11 +1,22 @@
 """Gather numbered modules, such as `layers.0` to `layers.29`, into one stack."""
 
+import bisect
+import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Hashable
 
 from onnx_explorer.patterns.partition.convex import convex_pieces
-from onnx_explorer.patterns.partition.part import MOST_CHILDREN, UNSCOPED, Part, feeders_of, joined, users_of
+from onnx_explorer.patterns.partition.part import (
+    MOST_CHILDREN,
+    UNSCOPED,
+    Feeders,
+    Part,
+    feeders_of,
+    joined,
+    users_of,
+)
 from onnx_explorer.patterns.partition.repeats import stacked
 
 _NUMBERED = re.compile(r"(.*[^\d–])(\d{1,9})(–\d{1,9})?")
@@ -34,16 +45,27 @@ def with_stacks(parts: list[Part], least: int) -> list[Part]:
     feeders = feeders_of([part.units for part in parts])
     users = users_of(feeders)
     labels: list[Hashable] = list(range(len(parts)))
-    for stem, members in large.items():
-        between = _reached(members, feeders) & _reached(members, users, backwards=True)
-        if not any(is_module(parts[index]) for index in between - set(members)):
-            for index in between:
-                labels[index] = stem
+    for members in large.values():
+        others = [
+            index for index in _between(members, feeders, users) - set(members) if is_module(parts[index])
+        ]
+        others.sort()
+        # A module of another name ends a stack, so that it stays in sight.
+        for _, found in itertools.groupby(members, key=functools.partial(bisect.bisect, others)):
+            stretch = list(found)
+            if _is_enough(parts, stretch, least):
+                for index in _between(stretch, feeders, users):
+                    labels[index] = stretch[0]
     return [_stack([parts[index] for index in piece]) for piece in convex_pieces(labels, feeders)]
 
 
 def _is_enough(parts: list[Part], members: list[int], least: int) -> bool:
     return len(members) > 1 and sum(parts[index].repeats or 1 for index in members) >= least
+
+
+def _between(members: list[int], feeders: Feeders, users: list[list[int]]) -> set[int]:
+    """The members, and all on a path from one to another."""
+    return _reached(members, feeders) & _reached(members, users, backwards=True)
 
 
 def _reached(starts: list[int], sources: list[list[int]], backwards: bool = False) -> set[int]:

@@ -6,7 +6,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.partition.overview import ALWAYS_WHOLE
-from onnx_explorer.patterns.partition.stacks import stem_of
+from onnx_explorer.patterns.partition.stacks import is_stack, stem_of
 from onnx_explorer.scene.composition import compose
 from onnx_explorer.scene.levels import Levels
 from onnx_explorer.scene.outline import Item, Outline
@@ -159,8 +159,4 @@ def _one_of_a_kind(siblings: list[Item]) -> list[Item]:
         return stem_of(item.part) or item.name  # All that have no name are peers.
 
     counts = Counter(map(kind, siblings))
-    return [item for item in siblings if counts[kind(item)] == 1 and not _is_a_stack(item)]
-
-
-def _is_a_stack(item: Item) -> bool:
-    return bool(item.part and (item.part.repeats or "–" in item.name))
+    return [item for item in siblings if counts[kind(item)] == 1 and not (item.part and is_stack(item.part))]

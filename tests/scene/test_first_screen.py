@@ -68,7 +68,7 @@ def test_stages_of_different_sizes_are_all_closed():
 
 @pytest.mark.parametrize("layers", [12, 30])
 def test_a_first_layer_that_differs_is_in_the_stack_which_claims_no_equality(layers):
-    sizes = {"model/embed": 2, **{f"model/layers.{n}": 4 + (n == 0) for n in range(layers)}, "head": 2}
+    sizes = {"gpt2/embed": 2, **{f"gpt2/layers.{n}": 4 + (n == 0) for n in range(layers)}, "head": 2}
     assert titles(modules(sizes)) == ["embed", f"layers.0–{layers - 1}", "head"]
     inside = ox.groups(modules(sizes))
     (whole,) = [group for group in inside.values() if group.title == f"layers.0–{layers - 1}"]

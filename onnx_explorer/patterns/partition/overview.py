@@ -5,12 +5,13 @@ Groups must not depend on a layout, so heights are estimates, in the picture's u
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import TypeAlias
 
 from onnx_explorer.patterns.partition import gathering
 from onnx_explorer.patterns.partition.part import Part, feeders_of
-from onnx_explorer.patterns.partition.stacks import is_module, stem_of, with_stacks
+from onnx_explorer.patterns.partition.stacks import is_module, is_stack, stem_of, with_stacks
 
 Divide: TypeAlias = Callable[[Part], list[Part]]
 
@@ -68,7 +69,9 @@ def _open_wrappers(parts: list[Part], divide: Divide, total: int, depth_left: in
 def _wrappers(parts: list[Part], total: int) -> list[Part]:
     """A module that is most of the graph or nearly all of its parent, or two halves that leave no other."""
     here = sum(len(part.units) for part in parts)
-    modules = [part for part in parts if is_module(part) and not stem_of(part)]
+    named = [part for part in parts if is_module(part) and not is_stack(part)]
+    kinds = Counter(stem_of(part) or part.name for part in parts)
+    modules = [part for part in named if kinds[stem_of(part) or part.name] == 1]
     if len(modules) == 2 and sum(len(part.units) for part in modules) > total * _NEARLY_ALL:
         halves = [part for part in modules if len(part.units) > total / 5]
         if len(halves) == 2:

@@ -30,7 +30,12 @@ def stem_of(part: Part) -> str:
 
 def is_module(part: Part) -> bool:
     """Whether it is a group that the model's author named, or a stack of such groups."""
-    return len(part.units) > 1 and bool(part.name) and (part.depth < UNSCOPED or "–" in part.name)
+    return len(part.units) > 1 and bool(part.name) and (part.depth < UNSCOPED or is_stack(part))
+
+
+def is_stack(part: Part) -> bool:
+    """Whether it is a run of blocks, or holds several numbered modules."""
+    return bool(part.repeats) or (part.depth == UNSCOPED and bool(part.parts) and "–" in part.name)
 
 
 def with_stacks(parts: list[Part], least: int) -> list[Part]:

@@ -1,6 +1,8 @@
 """Idioms are told by what they compute. ONNX Runtime says what each spelling really computes."""
 
 import math
+import re
+from collections import Counter
 
 import numpy as np
 import onnx
@@ -11,9 +13,9 @@ from onnx import numpy_helper
 import onnx_explorer as ox
 from onnx_explorer.patterns.group_tree import GroupTree
 from onnx_explorer.patterns.idioms.recognition import IDIOM_NAMES, idioms_in
-from tests.support import hub
 from tests.support.stack import stack
 
+IDIOM_TITLE = rf"({'|'.join(IDIOM_NAMES)})( · \d+ heads)?"
 RNG = np.random.default_rng(0)
 X = RNG.normal(0.5, 2, (2, 3, 8)).astype(np.float32)
 WEIGHTS = {name: RNG.normal(1, 0.5, 8).astype(np.float32) for name in ("gain", "bias", "other")}
@@ -51,7 +53,7 @@ def titles(model):
 
 def boxes(model):
     tree = GroupTree(ox.load(model))
-    return [group for group in tree.groups_under(tree.root) if group.title.split(" · ")[0] in IDIOM_NAMES]
+    return [group for group in tree.groups_under(tree.root) if re.fullmatch(IDIOM_TITLE, group.title)]
 
 
 def by_rms(x):
@@ -74,6 +76,7 @@ TRUTH = {
     "Attention · 2 heads": attended(),
 }
 MEAN = "ReduceMean<axes=[-1]>"
+SWAP = "Transpose<perm=[0,2,1]>"
 VARIANCE = f"m = {MEAN}(x); d = Sub(x, m); s = Mul(d, d); v = {MEAN}(s); e = Add(v, 1e-5); r = Sqrt(e)"
 LAYER_NORM = f"{VARIANCE}; n = Div(d, r); g = Mul(n, gain); y = Add(g, bias)"
 FOLDED_NORM = (
@@ -108,6 +111,7 @@ SPELLINGS = [
     ("LayerNorm", LAYER_NORM.replace(f"s = Mul(d, d); v = {MEAN}(s)", f"s = Mul(x, x); k = {MEAN}(s); l = Mul(m, m); v = Sub(k, l)")),
     ("LayerNorm", "y = LayerNormalization(x, gain, bias)"),
     ("RMSNorm", RMS_NORM),
+    ("RMSNorm", RMS_NORM.replace(f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[1]>(t); w = {SWAP}(u); v = Identity(w)")),
     ("RMSNorm", "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v); f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)"),
     ("GELU", GELU),
     ("GELU", TANH_GELU),
@@ -128,6 +132,7 @@ NEAR_MISSES = [
     ("LayerNorm", LAYER_NORM.replace("[-1]", "[1]", 1)),
     ("LayerNorm", FOLDED_NORM.replace("b = Mul(m, g)", "h = Mul(i, other); b = Mul(m, h)")),
     ("RMSNorm", RMS_NORM.replace("Pow(x, 2)", "Pow(x, 4)")),
+    ("RMSNorm", RMS_NORM.replace(f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[0]>(t); v = {SWAP}(u)")),
     ("GELU", GELU.replace("Sqrt(2)", "Sqrt(3)")),
     ("GELU", TANH_GELU.replace("0.044715", "0.08")),
     ("SiLU", "a = Mul(x, 1.702); s = Sigmoid(a); y = Mul(s, x)"),
@@ -186,8 +191,7 @@ def test_idioms_in_bodies_and_functions_are_boxes():
 
 @pytest.mark.parametrize("flat", [False, True])
 def test_every_layer_of_a_decoder_has_its_boxes(flat):
-    found = [box.title for box in boxes(stack(150, flat=flat))]
-    counts = {title: found.count(title) for title in found}
+    counts = Counter(box.title for box in boxes(stack(150, flat=flat)))
     assert counts == {"RMSNorm": 7, "RotaryEmbedding": 6, "Attention · 2 heads": 3, "SiLU": 3}
 
 
@@ -225,3 +229,17 @@ def test_damaged_nodes_never_stop_the_search(seed):
         nodes = [node for idiom in idioms_in(ox.load(model).graph) for node in idiom.nodes]
         assert len(nodes) == len(set(nodes))
         assert len(boxes(model)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("minilm", {"LayerNorm": 13, "GELU": 6, "Attention · 12 heads": 6}),
+        ("minilm_quantised", {"LayerNorm": 13, "GELU": 6, "Attention · 12 heads": 6}),
+        ("kokoro", {"LayerNorm": 65, "GELU": 12, "Attention · 12 heads": 12}),
+        ("kokoro_quantised", {"LayerNorm": 65, "Attention · 12 heads": 12}),
+        ("piper", {"LayerNorm": 36, "GELU": 24, "Attention · 2 heads": 6}),
+    ],
+)
+def test_real_models_have_a_box_for_each_spelt_out_idiom(real_model, name, expected):
+    assert Counter(box.title for box in boxes(real_model(name))) == expected

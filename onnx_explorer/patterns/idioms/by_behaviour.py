@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.idioms import probes
-from onnx_explorer.patterns.idioms.idiom import Idiom
+from onnx_explorer.patterns.idioms.idiom import NORMS, Idiom
 from onnx_explorer.patterns.idioms.operands import (
     float_attribute,
     integers_in,
@@ -28,6 +28,8 @@ def idiom_from(source: Value, free: Container[Node], kept: Container[Value]) -> 
     for end, probe in reversed(region.probes.items()):
         if not probe.name or end.producer is None or only_converts(end.producer):
             continue
+        if end.producer.op_type == "Transpose" or (probe.name in NORMS and not region.reduces_features(end)):
+            continue
         nodes = region.nodes_for(end)
         inner = [value for node in nodes[:-1] for value in node.makes]
         if all(value not in kept and set(readers(value)).issubset(nodes) for value in inner):
@@ -40,7 +42,9 @@ class _Region:
 
     def __init__(self, source: Value, free: Container[Node]) -> None:
         self.probes = {source: probes.SOURCE}
-        self._axes: list[int] | None = None  # that all of its reductions share
+        self._axes: list[int] = []  # of the source, which all of its reductions share
+        # For each value that is transposed, the source's axes in the order in which it has them.
+        self._orders: dict[Value, list[int]] = {}
         self._weights: dict[Probe, Value] = {}
         values = [source]
         for value in values:  # It grows as it goes.
@@ -48,8 +52,10 @@ class _Region:
                 output = node.first_output
                 if node not in free or output is None or output in self.probes:
                     continue
-                if probe := self._evaluate(node):
+                order = self._order_after(node)
+                if order is not None and (probe := self._evaluate(node, order)):
                     self.probes[output] = probe
+                    self._orders[output] = order
                     values.append(output)
             if len(values) > _MOST_NODES:
                 break
@@ -63,16 +69,45 @@ class _Region:
                 needed.update(operands(value.producer))
         return nodes[::-1]
 
-    def _evaluate(self, node: Node) -> Probe | None:
+    def reduces_features(self, end: Value) -> bool:
+        """Whether its means are a layer's: not a batch's, nor those of each channel of an image."""
+        axes = self._axes
+        if order := self._orders[end]:
+            reduced = {axis % len(order) for axis in axes}
+            axes = [place for place, axis in enumerate(order) if axis in reduced]
+        if len(axes) == 1:
+            return axes != [0]
+        return axes in (list(range(-len(axes), 0)), list(range(1, len(axes) + 1)))
+
+    def _order_after(self, node: Node) -> list[int] | None:
+        """Optimisers push a Transpose into the middle of an idiom. None if the operands do not line up."""
+        orders = [self._orders.get(value, []) for value in operands(node) if value in self.probes]
+        if not orders or orders[0] != orders[-1]:
+            return None
+        if node.op_type != "Transpose":
+            return orders[0]
+        moved = node.ints_attribute("perm")
+        before = orders[0] or list(range(len(moved)))
+        if not moved or sorted(moved) != list(range(len(before))):
+            return None
+        after = [before[axis] for axis in moved]
+        return [] if after == sorted(after) else after
+
+    def _evaluate(self, node: Node, order: list[int]) -> Probe | None:
         operation = operator_of(node)
         if operation not in probes.OPERATIONS:
             first = node.inputs[0]
-            return self.probes.get(first) if first and only_converts(node) else None
+            keeps_numbers = only_converts(node) or operation == "Transpose"
+            return self.probes.get(first) if first and keeps_numbers else None
         taken = operands(node)
         settings: list[float | None] = []
         if operation in ("ReduceMean", "GlobalAveragePool"):
             taken = taken[:1]
-            if not self._reduces_features(node):
+            axes = _reduced_axes(node)
+            if order:
+                axes = sorted(order[axis % len(order)] for axis in axes)
+            self._axes = self._axes or axes
+            if not axes or axes != self._axes:
                 return None
         elif operation == "HardSigmoid":
             settings = [float_attribute(node, "alpha", 0.2), float_attribute(node, "beta", 0.5)]
@@ -95,30 +130,22 @@ class _Region:
         if number is not None:
             return probes.constant(number)
         role = _WEIGHT_ROLES.get(user.op_type)
-        if role is None or self._axes is None:
+        if role is None or not self._axes:
             return None
         is_table = value.constant and sum(size > 1 for size in value.constant.dims) > len(self._axes)
         if is_table or self._weights.setdefault(role, value) is not value:
             return None
         return role
 
-    def _reduces_features(self, node: Node) -> bool:
-        """Whether a mean is a layer's, along the same axes as the others: not a batch's, nor an image's."""
-        if node.op_type != "ReduceMean":
-            # tf2onnx writes a mean over the last of three axes like this.
-            shape = node.inputs[0].shape if node.inputs[0] else None
-            axes = [2] if shape is None or len(shape) == 3 else []
-        elif node.int_attribute("keepdims", 1):
-            axes = sorted(node.ints_attribute("axes") or integers_in(node.input_at(1)) or [])
-        else:
-            return False
-        count = len(axes)
-        is_one = count == 1 and axes != [0]
-        if not is_one and (not axes or axes not in (list(range(-count, 0)), list(range(1, count + 1)))):
-            return False
-        if self._axes is None:
-            self._axes = axes
-        return self._axes == axes
+
+def _reduced_axes(mean: Node) -> list[int]:
+    """Empty unless they are known, and are kept with a size of 1."""
+    if mean.op_type != "ReduceMean":  # tf2onnx writes a mean over the last of three axes as a pool.
+        shape = mean.needs[0].shape
+        return [2] if shape is None or len(shape) == 3 else []
+    if not mean.int_attribute("keepdims", 1):
+        return []
+    return sorted(mean.ints_attribute("axes") or integers_in(mean.input_at(1)) or [])
 
 
 def _bound(clip: Node, position: int, attribute: str, default: float) -> float | None:

@@ -1,9 +1,12 @@
 """How many heads an attention has, from what the file says and with no shape inference."""
 
+from collections.abc import Mapping
+
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.idioms.operands import (
     integers_in,
     is_fixed,
+    is_size,
     number_in,
     only_converts,
     operands,
@@ -20,14 +23,21 @@ def heads_of_operator(node: Node) -> int | None:
     stated = node.int_attribute("num_heads", 0) or node.int_attribute("q_num_heads", 0)
     if stated or node.domain or not node.needs:
         return stated or None
-    return heads_of_query(node.needs[0])
+    return heads_of_query(node.needs[0], {})
 
 
-def heads_of_query(value: Value) -> int | None:
-    """Follow the third axis from the end back to where its size is written."""
+def heads_of_query(value: Value, unrotated: Mapping[Value, Value]) -> int | None:
+    """Follow the third axis from the end back to where its size is written.
+
+    `unrotated` leads from the result of each rotary embedding to its input.
+    """
     axis = -3
+    most_axes = 4  # With more, the heads may lie along two of them.
     for _ in range(_LONGEST_WAY):
+        value = unrotated.get(value, value)
         shape = value.shape
+        if shape and len(shape) > most_axes:
+            return None
         if (
             shape
             and len(shape) >= 4
@@ -38,17 +48,21 @@ def heads_of_query(value: Value) -> int | None:
             return size
         node = value.producer
         data = [each for each in operands(node) if not is_fixed(each)] if node else []
-        if node is None or not data:
+        if node and node.op_type in _ELEMENTWISE:
+            data = [each for each in data if not is_size(each)]
+        if node is None or not data or (node.op_type in _ELEMENTWISE and len(data) > 1):
             return None
+        if node.op_type in ("Gather", "Squeeze"):
+            most_axes += 1
         if node.op_type == "Transpose":
             order = node.ints_attribute("perm")
-            if len(order) < -axis or not 0 <= order[axis] < len(order):
+            if not -axis <= len(order) <= most_axes or not 0 <= order[axis] < len(order):
                 return None
             axis = order[axis] - len(order)
         elif node.op_type == "Reshape":
             sizes = _target_of(node)
             if not (len(sizes) == 3 and axis == -3 and _has_four_axes(data[0])):  # Heads join the batch.
-                return _heads_in(sizes, axis, data[0])
+                return _heads_in(sizes, axis, data[0]) if len(sizes) <= most_axes else None
         elif not _keeps_last_axes(node):
             return None
         value = data[0]

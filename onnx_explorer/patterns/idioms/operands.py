@@ -26,6 +26,8 @@ _ON_NUMBERS: dict[str, Callable[..., float]] = {
     "Reciprocal": lambda number: 1 / number,
 }
 _PREPARING = frozenset(("Cast", "Expand", *_CONVERSIONS, *_RESHAPING, *_ON_NUMBERS))
+_ON_SIZES = _PREPARING | {"Gather", "Slice", "Concat", "Mod", "Floor", "Ceil"}
+_MOST_SIZES = 48  # values behind one size
 _DEEPEST = 5  # nodes between a constant and its use
 
 
@@ -79,19 +81,22 @@ def is_fixed(value: Value, depth: int = _DEEPEST) -> bool:
     return all(is_fixed(each, depth - 1) for each in operands(node))
 
 
-def is_size(value: Value, depth: int = 2 * _DEEPEST) -> bool:
-    """Whether it is plainly worked out from shapes, and from no data."""
-    node = value.producer
-    if node is None or not depth:
-        return False
-    if node.op_type in MEASURING:
-        return True
-    if node.op_type not in _PREPARING and node.op_type not in ("Gather", "Slice", "Concat"):
-        return False
-    first = next((each for each in operands(node) if not is_fixed(each, 2)), None)
-    if first is None or not is_size(first, depth - 1):
-        return False
-    return all(each is first or is_fixed(each, 2) or is_size(each, depth // 2) for each in operands(node))
+def is_size(value: Value) -> bool:
+    """Whether it is plainly worked out from shapes and constants, and from no data."""
+    values = [value]
+    is_measured = False
+    for each in values:  # It grows as it goes.
+        node = each.producer
+        if node is None or node.op_type == "Constant":
+            if not each.is_constant:
+                return False
+        elif node.op_type in MEASURING:
+            is_measured = True
+        elif node.op_type in _ON_SIZES and len(values) < _MOST_SIZES:
+            values += [taken for taken in operands(node) if taken not in values]
+        else:
+            return False
+    return is_measured
 
 
 def number_in(value: Value, depth: int = _DEEPEST) -> float | None:

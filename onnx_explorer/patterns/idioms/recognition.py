@@ -82,6 +82,7 @@ class _Search:
         self._free = set(nodes)
         self._kept = set(nodes[0].graph.outputs)
         self._tried: set[Value] = set()
+        self._unrotated: dict[Value, Value] = {}
         self._found: list[Idiom] = []
 
     def run(self) -> list[Idiom]:
@@ -127,6 +128,7 @@ class _Search:
         nodes = self._in_order(nodes_of(rotation))
         if not nodes or self._leaving(nodes) not in ([], [rotation.result]):
             return None
+        self._unrotated[rotation.result] = rotation.source
         inputs = sorted(data_entering(nodes), key=lambda value: _rank(unconverted(value), rotation[:3]))
         return Idiom("RotaryEmbedding", nodes, tuple(inputs), (rotation.result,))
 
@@ -137,7 +139,9 @@ class _Search:
             return None
         inputs = dict.fromkeys([*found.sources, *data_entering(nodes)])
         outputs = dict.fromkeys([found.result, *self._leaving(nodes)])
-        heads = None if found.scoring.op_type == "Einsum" else heads_of_query(operands(found.scoring)[0])
+        heads = None
+        if found.scoring.op_type != "Einsum":
+            heads = heads_of_query(operands(found.scoring)[0], self._unrotated)
         return Idiom("Attention", nodes, tuple(inputs), tuple(outputs), _heads(heads))
 
     def _in_order(self, nodes: Iterable[Node]) -> tuple[Node, ...]:

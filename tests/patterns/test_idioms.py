@@ -119,6 +119,7 @@ SPELLINGS = [
     ("SiLU", "n = Neg(x); e = Exp(n); d = Add(e, 1); y = Div(x, d)"),
     ("SiLU", "s = Sigmoid(x); q = QuantizeLinear(s, 0.004); d = DequantizeLinear(q, 0.004); y = Mul(x, d)"),
     ("HardSwish", HARD_SWISH),
+    ("HardSwish", HARD_SWISH.replace("r = Clip(a, 0, 6)", "q = QuantizeLinear(a, 0.0235294); r = DequantizeLinear(q, 0.0235294)")),
     ("HardSwish", "s = HardSigmoid<alpha=0.166667>(x); y = Mul(x, s)"),
     ("RotaryEmbedding", ROTARY),
     ("RotaryEmbedding", BY_HALVES),

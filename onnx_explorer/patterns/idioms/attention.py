@@ -40,8 +40,8 @@ def attention_at(softmax: Node, free: Container[Node], kept: Container[Value]) -
     values = [value for value in operands(mixing) if value.producer not in nodes]
     if result is None or len(values) != 1:
         return None
-    nodes.update(_side_steps(nodes))
     sources = tuple(_take_in_arranging(each, nodes, free, kept) for each in (*operands(scoring), *values))
+    nodes.update(_side_steps(nodes))
     if not _is_over_keys(softmax, scoring, after, nodes):
         return None
     return Attention(nodes, sources, scoring, _take_in_merging(result, nodes, free, kept))
@@ -145,7 +145,7 @@ def _take_in_arranging(
             break
         converting.append(node)
         value = earlier
-        if not only_converts(node):
+        if not only_converts(node) or node.op_type == "DynamicQuantizeLinear":  # Its scale is used later.
             nodes.update(converting)
             source = value
     return source

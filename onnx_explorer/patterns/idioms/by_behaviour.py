@@ -10,6 +10,8 @@ from onnx_explorer.patterns.idioms.operands import (
     float_attribute,
     integers_in,
     is_fixed,
+    is_relu6,
+    number_for,
     number_in,
     only_converts,
     operands,
@@ -54,7 +56,7 @@ class _Region:
                     continue
                 order = self._order_after(node)
                 if order is not None and (probe := self._evaluate(node, order)):
-                    self.probes[output] = probe
+                    self.probes[output] = _saturated(probe) if is_relu6(node) else probe
                     self._orders[output] = order
                     values.append(output)
             if len(values) > _MOST_NODES:
@@ -124,18 +126,20 @@ class _Region:
         """For a number, or for the one scale and the one bias that a normalisation may have."""
         if not is_fixed(value):
             return None
-        if user.op_type.startswith("QLinear"):
-            return None  # Its stored codes are not its values.
-        number = number_in(value)
+        number = number_for(user, value)
         if number is not None:
             return probes.constant(number)
-        role = _WEIGHT_ROLES.get(user.op_type)
+        role = _WEIGHT_ROLES.get(operator_of(user))
         if role is None or not self._axes:
             return None
         is_table = value.constant and sum(size > 1 for size in value.constant.dims) > len(self._axes)
         if is_table or self._weights.setdefault(role, value) is not value:
             return None
         return role
+
+
+def _saturated(probe: Probe) -> Probe:
+    return probes.applied("Clip", probe, probes.constant(0), probes.constant(6)) or probe
 
 
 def _reduced_axes(mean: Node) -> list[int]:

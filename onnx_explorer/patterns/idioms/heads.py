@@ -48,9 +48,10 @@ def heads_of_query(value: Value, unrotated: Mapping[Value, Value]) -> int | None
             return size
         node = value.producer
         data = [each for each in operands(node) if not is_fixed(each)] if node else []
-        if node and node.op_type in _ELEMENTWISE:
+        is_elementwise = node is not None and operator_of(node) in _ELEMENTWISE
+        if is_elementwise:
             data = [each for each in data if not is_size(each)]
-        if node is None or not data or (node.op_type in _ELEMENTWISE and len(data) > 1):
+        if node is None or not data or (is_elementwise and len(data) > 1):
             return None
         if node.op_type in ("Gather", "Squeeze"):
             most_axes += 1
@@ -61,7 +62,7 @@ def heads_of_query(value: Value, unrotated: Mapping[Value, Value]) -> int | None
             axis = order[axis] - len(order)
         elif node.op_type == "Reshape":
             sizes = _target_of(node)
-            if not (len(sizes) == 3 and axis == -3 and _has_four_axes(data[0])):  # Heads join the batch.
+            if not (len(sizes) == 3 and axis == -3 and _has_four_axes(unconverted(data[0]))):  # Heads join the batch.
                 return _heads_in(sizes, axis, data[0]) if len(sizes) <= most_axes else None
         elif not _keeps_last_axes(node):
             return None

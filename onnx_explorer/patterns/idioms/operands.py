@@ -52,6 +52,8 @@ def operands(node: Node) -> list[Value]:
     inputs = node.inputs
     if node.op_type in _CONVERSIONS:
         inputs = inputs[:1]
+    elif node.op_type == "QLinearConcat":
+        inputs = inputs[2::3]
     elif node.op_type.startswith("QLinear"):
         inputs = inputs[:1] if len(inputs) < 6 else (inputs[0], inputs[3])
     elif "MatMulInteger" in node.op_type:
@@ -123,6 +125,39 @@ def number_in(value: Value, depth: int = _DEEPEST) -> float | None:
 
 def _dequantised(code: float, scale: float, zero: float = 0) -> float:
     return (code - zero) * scale
+
+
+def number_for(user: Node, value: Value) -> float | None:
+    """Like `number_in`, with the scale and zero point that a QLinear operator takes after each operand."""
+    number = number_in(value)
+    if number is None or not user.op_type.startswith("QLinear"):
+        return number
+    position = user.inputs.index(value)
+    scale, zero = _quantisation_at(user, position + 1)
+    return None if scale is None or zero is None else _dequantised(number, scale, zero)
+
+
+def is_relu6(node: Node) -> bool:
+    """Whether it quantises a sum to the range from 0 to 6. Quantisers drop the Clip that this makes needless."""
+    if node.op_type == "QLinearAdd":
+        position = 6
+    elif node.op_type == "QuantizeLinear" and (given := node.input_at(0)) and given.producer:
+        if given.producer.op_type != "Add":
+            return False
+        position = 1
+    else:
+        return False
+    scale, zero = _quantisation_at(node, position)
+    if scale is None or abs(scale * 255 - 6) > 1e-3:
+        return False
+    stored = node.input_at(position + 1)
+    return zero == (-128 if stored and stored.dtype == "int8" else 0)
+
+
+def _quantisation_at(node: Node, position: int) -> tuple[float | None, float | None]:
+    """A scale, and the zero point after it."""
+    scale, zero = node.input_at(position), node.input_at(position + 1)
+    return number_in(scale) if scale else None, number_in(zero) if zero else 0
 
 
 def integers_in(value: Value | None) -> list[int] | None:

@@ -12,6 +12,7 @@ from onnx_explorer.patterns.idioms.operands import (
     data_entering,
     float_attribute,
     is_fixed,
+    is_relu6,
     only_converts,
     operands,
     operator_of,
@@ -47,7 +48,7 @@ _TELLING = frozenset(
     ("ReduceMean", "GlobalAveragePool", "Erf", "Tanh", "Exp", "Sigmoid", "HardSigmoid", "Clip", "Min")
 )
 _FURTHEST_SOURCE = 16  # nodes before the telling one, with conversions
-_BEFORE_TELLING = frozenset(("Add", "Sum", "Sub", "Mul", "Div", "Pow", "Neg", "Max", "Relu"))
+_BEFORE_TELLING = frozenset(("Add", "Sum", "Sub", "Mul", "Div", "Pow", "Neg", "Max", "Relu", "Transpose"))
 
 
 def idioms_in(graph: Graph) -> list[Idiom]:
@@ -90,7 +91,7 @@ class _Search:
             operator = node.op_type.removeprefix("QLinear")
             if node not in self._free:
                 continue
-            if operator in _TELLING:
+            if operator in _TELLING or is_relu6(node):
                 self._try_sources_of(node)
             elif operator == "Concat":
                 self._claim(self._rotary(node))

@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
+from onnxruntime import quantization
 
 import onnx_explorer as ox
 from onnx_explorer.patterns.group_tree import GroupTree
@@ -244,3 +245,25 @@ def test_damaged_nodes_never_stop_the_search(seed):
 )
 def test_real_models_have_a_box_for_each_spelt_out_idiom(real_model, name, expected):
     assert Counter(box.title for box in boxes(real_model(name))) == expected
+
+
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+@pytest.mark.parametrize("steps", [LAYER_NORM, TANH_GELU, SILU, HARD_SWISH, ROTARY, ATTENTION])
+def test_quantising_keeps_an_idiom(tmp_path, steps, form):
+    class Samples(quantization.CalibrationDataReader):
+        feeds = iter([{"x": X}])
+
+        def get_next(self):
+            return next(self.feeds, None)
+
+    model = spelt(steps)
+    model.graph.output[0].type.CopyFrom(model.graph.input[0].type)
+    onnx.save(model, tmp_path / "float.onnx")
+    quantization.quantize_static(
+        tmp_path / "float.onnx",
+        tmp_path / "quantised.onnx",
+        Samples(),
+        quant_format=quantization.QuantFormat[form],
+        activation_type=quantization.QuantType.QUInt8,
+    )
+    assert titles(tmp_path / "quantised.onnx") == titles(model)

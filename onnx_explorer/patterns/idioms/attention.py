@@ -11,6 +11,7 @@ from onnx_explorer.patterns.idioms.operands import (
     operands,
     operator_of,
     readers,
+    unconverted,
 )
 
 _PRODUCTS = ("MatMul", "MatMulInteger", "MatMulIntegerToFloat", "FusedMatMul", "Einsum")
@@ -125,8 +126,9 @@ def _arranged(node: Node) -> Value | None:
 
 
 def _is_plain_factor(value: Value) -> bool:
-    if value.constant is not None:
-        return all(size == 1 for size in value.constant.dims)
+    stored = unconverted(value).constant
+    if stored is not None:
+        return all(size == 1 for size in stored.dims)
     return is_size(value)
 
 

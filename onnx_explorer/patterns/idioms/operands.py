@@ -129,6 +129,8 @@ def _dequantised(code: float, scale: float, zero: float = 0) -> float:
 
 def number_for(user: Node, value: Value) -> float | None:
     """Like `number_in`, with the scale and zero point that a QLinear operator takes after each operand."""
+    if value.producer and value.producer.op_type == "QuantizeLinear":
+        return number_in(unconverted(value))
     number = number_in(value)
     if number is None or not user.op_type.startswith("QLinear"):
         return number
@@ -138,17 +140,19 @@ def number_for(user: Node, value: Value) -> float | None:
 
 
 def is_relu6(node: Node) -> bool:
-    """Whether it quantises a sum to the range from 0 to 6. Quantisers drop the Clip that this makes needless."""
+    """Whether it quantises x + 3 to a range from 0 to at most 6. Quantisers drop the Clip that this replaces."""
     if node.op_type == "QLinearAdd":
-        position = 6
+        total, position = node, 6
     elif node.op_type == "QuantizeLinear" and (given := node.input_at(0)) and given.producer:
-        if given.producer.op_type != "Add":
-            return False
-        position = 1
+        total, position = given.producer, 1
     else:
         return False
+    if operator_of(total) != "Add":
+        return False
+    if not any(abs((number_for(total, term) or 0) - 3) < 1e-3 for term in operands(total)):
+        return False
     scale, zero = _quantisation_at(node, position)
-    if scale is None or abs(scale * 255 - 6) > 1e-3:
+    if scale is None or scale * 255 > 6.001:
         return False
     stored = node.input_at(position + 1)
     return zero == (-128 if stored and stored.dtype == "int8" else 0)

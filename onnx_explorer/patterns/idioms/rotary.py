@@ -32,7 +32,7 @@ def rotation_at(concat: Node) -> Rotation | None:
     if len(halves) != 2 or joined is None:
         return None
     first, second = (_before(half, "Unsqueeze") for half in halves)
-    if halves[0].producer and halves[0].producer.op_type == "Unsqueeze":  # The pairs are interleaved.
+    if _arguments(unconverted(halves[0]), "Unsqueeze"):  # The pairs are interleaved.
         joined = _only_result(joined, "Reshape") or joined
     found = _by_swapping(first, second, joined) or _by_halves(first, second, joined)
     if found is None or found.cos is found.sin or _wave(found.cos) == "Sin" or _wave(found.sin) == "Cos":

@@ -114,7 +114,9 @@ def _by_operators(steps: list[_Step]) -> str:
     """Its heaviest operators, or where it starts and ends."""
     families = {step.words: step.family for step in steps}
     counts = Counter(step.words for step in steps)
-    telling = [words for words in counts if families[words] not in _PLAIN_FAMILIES or words in _IDIOM_FAMILIES]
+    telling = [
+        words for words in counts if families[words] not in _PLAIN_FAMILIES or words in _IDIOM_FAMILIES
+    ]
     if not telling or (len(telling) == 1 and telling[0] in _IDIOM_FAMILIES):  # It is more than that idiom.
         return f"{steps[0].words} … {steps[-1].words}"
     heaviest_first = sorted(telling, key=lambda words: (families[words] != "linear", -counts[words]))

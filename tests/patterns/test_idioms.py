@@ -80,10 +80,10 @@ MEAN = "ReduceMean<axes=[-1]>"
 SWAP = "Transpose<perm=[0,2,1]>"
 VARIANCE = f"m = {MEAN}(x); d = Sub(x, m); s = Mul(d, d); v = {MEAN}(s); e = Add(v, 1e-5); r = Sqrt(e)"
 LAYER_NORM = f"{VARIANCE}; n = Div(d, r); g = Mul(n, gain); y = Add(g, bias)"
-FOLDED_NORM = (
-    f"{VARIANCE}; i = Reciprocal(r); g = Mul(i, gain); a = Mul(x, g); b = Mul(m, g); t = Sub(bias, b); y = Add(a, t)"
+FOLDED_NORM = f"{VARIANCE}; i = Reciprocal(r); g = Mul(i, gain); a = Mul(x, g); b = Mul(m, g); t = Sub(bias, b); y = Add(a, t)"
+RMS_NORM = (
+    f"s = Pow(x, 2); v = {MEAN}(s); e = Add(v, 1e-6); i = Pow(e, -0.5); n = Mul(i, x); y = Mul(gain, n)"
 )
-RMS_NORM = f"s = Pow(x, 2); v = {MEAN}(s); e = Add(v, 1e-6); i = Pow(e, -0.5); n = Mul(i, x); y = Mul(gain, n)"
 GELU = "r = Sqrt(2); a = Div(x, r); e = Erf(a); p = Add(e, 1); h = Mul(p, 0.5); y = Mul(x, h)"
 TANH_GELU = (
     "s = Mul(x, x); a = Mul(s, 0.044715); b = Add(a, 1); k = Mul(x, 0.79788); u = Mul(k, b); t = Tanh(u);"
@@ -109,23 +109,44 @@ ATTENTION = (
 SPELLINGS = [
     ("LayerNorm", LAYER_NORM),
     ("LayerNorm", FOLDED_NORM),
-    ("LayerNorm", LAYER_NORM.replace(f"s = Mul(d, d); v = {MEAN}(s)", f"s = Mul(x, x); k = {MEAN}(s); l = Mul(m, m); v = Sub(k, l)")),
+    (
+        "LayerNorm",
+        LAYER_NORM.replace(
+            f"s = Mul(d, d); v = {MEAN}(s)", f"s = Mul(x, x); k = {MEAN}(s); l = Mul(m, m); v = Sub(k, l)"
+        ),
+    ),
     ("LayerNorm", "y = LayerNormalization(x, gain, bias)"),
     ("RMSNorm", RMS_NORM),
-    ("RMSNorm", RMS_NORM.replace(f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[1]>(t); w = {SWAP}(u); v = Identity(w)")),
-    ("RMSNorm", "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v); f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)"),
+    (
+        "RMSNorm",
+        RMS_NORM.replace(
+            f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[1]>(t); w = {SWAP}(u); v = Identity(w)"
+        ),
+    ),
+    (
+        "RMSNorm",
+        "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v); f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)",
+    ),
     ("GELU", GELU),
     ("GELU", TANH_GELU),
     ("SiLU", SILU),
     ("SiLU", "n = Neg(x); e = Exp(n); d = Add(e, 1); y = Div(x, d)"),
     ("SiLU", "s = Sigmoid(x); q = QuantizeLinear(s, 0.004); d = DequantizeLinear(q, 0.004); y = Mul(x, d)"),
     ("HardSwish", HARD_SWISH),
-    ("HardSwish", HARD_SWISH.replace("r = Clip(a, 0, 6)", "q = QuantizeLinear(a, 0.0235294); r = DequantizeLinear(q, 0.0235294)")),
+    (
+        "HardSwish",
+        HARD_SWISH.replace(
+            "r = Clip(a, 0, 6)", "q = QuantizeLinear(a, 0.0235294); r = DequantizeLinear(q, 0.0235294)"
+        ),
+    ),
     ("HardSwish", "s = HardSigmoid<alpha=0.166667>(x); y = Mul(x, s)"),
     ("RotaryEmbedding", ROTARY),
     ("RotaryEmbedding", BY_HALVES),
     ("Attention · 2 heads", ATTENTION),
-    ("Attention · 2 heads", ATTENTION.replace("o = MatMul(p, v2)", "n = IsNaN(p); w = Where(n, 0, p); o = MatMul(w, v2)")),
+    (
+        "Attention · 2 heads",
+        ATTENTION.replace("o = MatMul(p, v2)", "n = IsNaN(p); w = Where(n, 0, p); o = MatMul(w, v2)"),
+    ),
 ]
 NEAR_MISSES = [
     ("LayerNorm", LAYER_NORM.replace("1e-5", "0.5")),
@@ -134,7 +155,10 @@ NEAR_MISSES = [
     ("LayerNorm", LAYER_NORM.replace("[-1]", "[1]", 1)),
     ("LayerNorm", FOLDED_NORM.replace("b = Mul(m, g)", "h = Mul(i, other); b = Mul(m, h)")),
     ("RMSNorm", RMS_NORM.replace("Pow(x, 2)", "Pow(x, 4)")),
-    ("RMSNorm", RMS_NORM.replace(f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[0]>(t); v = {SWAP}(u)")),
+    (
+        "RMSNorm",
+        RMS_NORM.replace(f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[0]>(t); v = {SWAP}(u)"),
+    ),
     ("GELU", GELU.replace("Sqrt(2)", "Sqrt(3)")),
     ("GELU", TANH_GELU.replace("0.044715", "0.08")),
     ("SiLU", "a = Mul(x, 1.702); s = Sigmoid(a); y = Mul(s, x)"),

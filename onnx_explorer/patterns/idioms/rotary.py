@@ -15,7 +15,7 @@ from onnx_explorer.patterns.idioms.operands import (
     unconverted,
 )
 
-_JOINING = ("Add", "Sub", "Mul", "Concat", "QLinearAdd", "QLinearMul")
+_JOINING = ("Add", "Sub", "Mul", "Concat")
 _LONGEST_WAY = 8  # nodes, from a Cos or Sin to where its table is used
 
 
@@ -44,7 +44,7 @@ def nodes_of(rotation: Rotation) -> list[Node]:
     """Without those that only convert its inputs or work out its sizes."""
 
     def step(node: Node) -> list[Node]:
-        taken = operands(node) if node.op_type in _JOINING else operands(node)[:1]
+        taken = operands(node) if operator_of(node) in _JOINING else operands(node)[:1]
         inner = [value for value in taken if unconverted(value) not in rotation[:3] and not is_fixed(value)]
         return [value.producer for value in inner if value.producer]
 

@@ -80,7 +80,10 @@ MEAN = "ReduceMean<axes=[-1]>"
 SWAP = "Transpose<perm=[0,2,1]>"
 VARIANCE = f"m = {MEAN}(x); d = Sub(x, m); s = Mul(d, d); v = {MEAN}(s); e = Add(v, 1e-5); r = Sqrt(e)"
 LAYER_NORM = f"{VARIANCE}; n = Div(d, r); g = Mul(n, gain); y = Add(g, bias)"
-FOLDED_NORM = f"{VARIANCE}; i = Reciprocal(r); g = Mul(i, gain); a = Mul(x, g); b = Mul(m, g); t = Sub(bias, b); y = Add(a, t)"
+FOLDED_NORM = (
+    f"{VARIANCE}; i = Reciprocal(r); g = Mul(i, gain); a = Mul(x, g); b = Mul(m, g);"
+    "t = Sub(bias, b); y = Add(a, t)"
+)
 RMS_NORM = (
     f"s = Pow(x, 2); v = {MEAN}(s); e = Add(v, 1e-6); i = Pow(e, -0.5); n = Mul(i, x); y = Mul(gain, n)"
 )
@@ -125,7 +128,8 @@ SPELLINGS = [
     ),
     (
         "RMSNorm",
-        "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v); f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)",
+        "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v);"
+        "f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)",
     ),
     ("GELU", GELU),
     ("GELU", TANH_GELU),

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from onnx_explorer.errors import Error
-from onnx_explorer.model.graph import Function, Graph
+from onnx_explorer.model.graph import Function, Graph, Node
 from onnx_explorer.patterns.group_tree import GroupTree
 from onnx_explorer.patterns.members import Group
 from onnx_explorer.patterns.module_paths import nodes_by_module
@@ -55,6 +55,35 @@ class GroupIds:
             return self.by_id
         except _TooManyGroupsError:
             return {self.id_of(group): group for group in self._walk(into_calls=False)}
+
+    def near(self, name: str) -> Group | None:
+        """The group with this id, if it is found along its path. A large model's other groups stay closed."""
+        module = self._module_at_start_of(name)
+        pending = [self.tree.root]
+        for parent in pending:  # It grows as it goes.
+            for child in self.children(parent):
+                child_id = self.id_of(child)
+                if child_id == name:
+                    return child
+                if name.startswith(f"{child_id.rstrip('/')}/"):
+                    pending.append(child)
+                elif child.part and not _is_module(child) and any(unit.node in module for unit in child.units):
+                    pending.append(child)  # A stack is no step in the ids of the modules in it.
+        return None
+
+    def _module_at_start_of(self, name: str) -> set[Node]:
+        """The nodes of the longest module that an id starts with."""
+        modules = nodes_by_module(self.tree.model)
+        while name and name not in modules:
+            name = name.rpartition("/")[0]
+        return set(modules.get(name, ()))
+
+    def group(self, name: str) -> Group | None:
+        """The group with this id. A module's group is always near, so a module that is none opens nothing."""
+        found = self.near(name)
+        if found or name in nodes_by_module(self.tree.model):
+            return found
+        return self.listable.get(name)
 
     def _walk(self, into_calls: bool = True) -> Iterator[Group]:
         called_nodes = 0

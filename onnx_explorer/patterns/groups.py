@@ -139,15 +139,17 @@ def names_meant(model: Model, name: str) -> list[str]:
 
     Modules go first, so that a name's meaning does not hang on what else the picture has found.
     """
-    ids, modules = group_ids(model).listable, nodes_by_module(model)
+    ids, modules = group_ids(model), nodes_by_module(model)
     wanted = name.strip("/")
     for exact in (name, wanted):
-        if exact in ids or exact in modules:
+        if exact in modules or ids.near(exact):
             return [exact]
     ending = f"/{wanted}"
-    return [each for each in modules if each.endswith(ending)] or [
-        each for each in ids if each.endswith(ending)
-    ]
+    if paths := [path for path in modules if path.endswith(ending)]:
+        return paths
+    if name in ids.listable:
+        return [name]
+    return [each for each in ids.listable if each.endswith(ending)]
 
 
 def find_group(model: Model, given: object) -> tuple[str, Group | None]:
@@ -159,7 +161,7 @@ def find_group(model: Model, given: object) -> tuple[str, Group | None]:
         raise NotFoundError(f"More than one group is called {name!r}. Use a path: {ids}.")
     if not meant:
         raise _no_such_group(name, list(groups_of(model)))
-    return meant[0], group_ids(model).listable.get(meant[0])
+    return meant[0], group_ids(model).group(meant[0])
 
 
 def nodes_of_group(model: Model, given: object) -> list[Node]:
@@ -174,8 +176,8 @@ def member_for(ids: GroupIds, given: object) -> Member:
     if not tree.is_folded and not names_meant(tree.model, group_name(given)) and given in ids.listable:
         return ids.listable[str(given)]  # Only the unfolded picture has it.
     name, group = find_group(tree.model, given)
-    if group and (tree.is_folded or not group.part) and name in ids.listable:
-        return ids.listable[name]
+    if group and (tree.is_folded or not group.part) and (same := ids.group(name)):
+        return same
     nodes = [unit.node for unit in group.units] if group else nodes_by_module(tree.model)[name]
     standing = [node for node in nodes if tree.folding.unit_of(node).node is node]
     first, *others = map(tree.member_of, standing or nodes)

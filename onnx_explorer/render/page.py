@@ -29,9 +29,9 @@ def name_of(part: Node | Value) -> str:
     return printable(part.id[:_LONGEST_NAME])
 
 
-def _breakable_name(part: Node | Value) -> Markup:
+def breakable(path: str) -> Markup:
     """A long path wraps after its slashes."""
-    return Markup("/<wbr>").join(name_of(part).split("/"))
+    return Markup("/<wbr>").join(printable(path[:_LONGEST_NAME]).split("/"))
 
 
 def module_note(part: Node | Value) -> Markup:
@@ -39,7 +39,7 @@ def module_note(part: Node | Value) -> Markup:
     module = module_beside(part) if isinstance(part, Node) else ""
     if not module:
         return Markup()
-    return tag("span.muted", " in ", Markup("/<wbr>").join(printable(module[:_LONGEST_NAME]).split("/")))
+    return tag("span.muted", " in ", breakable(module))
 
 
 class Page:
@@ -62,7 +62,7 @@ class Page:
         """Words that stand for a node or value: by default, its id."""
         if words:
             return tag("span.name", words)
-        return tag("span.name", _breakable_name(part)) + module_note(part)
+        return tag("span.name", breakable(part.id)) + module_note(part)
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         """Words that stand for some nodes, given by id."""
@@ -119,7 +119,7 @@ class LinkedPage(Page):
         target = {"data_node": part.id} if isinstance(part, Node) else {"data_value": part.id}
         if words:
             return tag("button.link", words, title=name_of(part), **target)
-        return tag("button.link.name", _breakable_name(part), **target) + module_note(part)
+        return tag("button.link.name", breakable(part.id), **target) + module_note(part)
 
     def spotlight(self, nodes: Sequence[str], words: str) -> Markup:
         return tag(

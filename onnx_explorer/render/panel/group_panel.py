@@ -7,9 +7,8 @@ from markupsafe import Markup
 from onnx_explorer.model.traversal import nodes_within
 from onnx_explorer.patterns.port_families import PortFamily
 from onnx_explorer.render.markup import facts, heading, join, muted, section, source, tag
-from onnx_explorer.render.page import Page
+from onnx_explorer.render.page import Page, breakable
 from onnx_explorer.render.panel.listings import operator_table, port_list, value_list
-from onnx_explorer.scene.metrics import printable
 from onnx_explorer.scene.outline import Item
 
 
@@ -23,7 +22,7 @@ def describe_group(group: Item, page: Page, remarks: Markup | None = None) -> Ma
         [
             heading(group.title, "group"),
             facts(
-                [("Id", printable(group.group_id)), ("Nodes", nodes), ("Parameters", f"{tally.parameters:,}")]
+                [("Id", breakable(group.group_id)), ("Nodes", nodes), ("Parameters", f"{tally.parameters:,}")]
             ),
             remarks,
             section("Inputs", port_list(group.takes, page)),

@@ -10,7 +10,7 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.groups import ModelGroup
 from onnx_explorer.patterns.matching.matches import Match
 from onnx_explorer.render.markup import heading, join, muted, section, table, tag
-from onnx_explorer.render.page import Page
+from onnx_explorer.render.page import Page, breakable
 from onnx_explorer.render.panel.listings import node_list, value_list
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.scene.outline import Item
@@ -79,8 +79,8 @@ class GroupsSubject(Subject):
     def overview(self, page: Page) -> Markup:
         def row(group: ModelGroup) -> list[str]:
             tally = group.member.tally
-            label = tag("span.name", group.id)
-            if not group.id.endswith(group.title):
+            label = tag("span.name", breakable(group.id))
+            if not group.id.endswith(group.title.replace(" ", "-")):
                 label += muted(" ", group.title)
             return [label, f"{tally.nodes:,}", short_count(tally.parameters) if tally.parameters else ""]
 

@@ -67,7 +67,9 @@ class GroupIds:
                     return child
                 if name.startswith(f"{child_id.rstrip('/')}/"):
                     pending.append(child)
-                elif child.part and not _is_module(child) and any(unit.node in module for unit in child.units):
+                elif (
+                    child.part and not _is_module(child) and any(unit.node in module for unit in child.units)
+                ):
                     pending.append(child)  # A stack is no step in the ids of the modules in it.
         return None
 

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from onnx_explorer.errors import Error
-from onnx_explorer.model.graph import Function, Graph, Node
+from onnx_explorer.model.graph import Function, Node
 from onnx_explorer.patterns.group_tree import GroupTree
 from onnx_explorer.patterns.members import Group
 from onnx_explorer.patterns.module_paths import nodes_by_module
-from onnx_explorer.patterns.scopes import common_scope
+from onnx_explorer.patterns.scopes import Scope
 
 _MOST_CALLED_NODES = 500_000  # Each call shows all of its function, so nested calls multiply.
 _LONGEST_STEP = 40
@@ -32,7 +32,6 @@ class GroupIds:
         self.tree = tree
         self._ids: dict[Group, str] = {tree.root: ""}
         self._taken: set[str] = set()
-        self._shared_steps: dict[Graph, str] = {}
 
     def id_of(self, group: Group) -> str:
         if group not in self._ids:
@@ -67,9 +66,7 @@ class GroupIds:
                     return child
                 if name.startswith(f"{child_id.rstrip('/')}/"):
                     pending.append(child)
-                elif (
-                    child.part and not _is_module(child) and any(unit.node in module for unit in child.units)
-                ):
+                elif child.part and not _scope_of(child) and any(unit.node in module for unit in child.units):
                     pending.append(child)  # A stack is no step in the ids of the modules in it.
         return None
 
@@ -137,21 +134,15 @@ class GroupIds:
             return f"{group.graph.domain}.{group.graph.name}"
         if group.graph:
             return _joined(self._ids[host], group.name)
-        if not _is_module(group):
+        scope = _scope_of(group)
+        if not scope:
             return ""
-        return _joined(self._module_around(group), _PIECE.sub(r"#\1", group.name))
-
-    def _module_around(self, group: Group) -> str:
-        """The id that a module's name goes on from. Stacks and other groups of our own making add no step."""
-        outer = next(each for each in group.ancestors() if not each.part or _is_module(each))
-        if outer.part:
-            return self._ids[outer]
-        # The picture leaves out the steps that all of a graph shares.
-        graph = group.units[0].node.graph
-        if graph not in self._shared_steps:
-            units = self.tree.folding.units(graph)
-            self._shared_steps[graph] = "/".join(common_scope(unit.scope for unit in units))
-        return _joined(self._ids[outer], self._shared_steps[graph])
+        # Stacks and other groups of our own making add no step, and a wrapper that is not drawn keeps its own.
+        outer = next(each for each in group.ancestors() if not each.part or _scope_of(each))
+        path = "/".join(scope[len(_scope_of(outer)) :])
+        if piece := _PIECE.search(group.name):
+            path += f"#{piece[1]}"
+        return _joined(self._ids[outer], path)
 
     def _is_node_or_value(self, name: str) -> bool:
         return name in self.tree.model.nodes_by_id or name in self.tree.model.values_by_id
@@ -160,10 +151,15 @@ class GroupIds:
         return self._is_node_or_value(name) or name in nodes_by_module(self.tree.model)
 
 
-def _is_module(group: Group) -> bool:
-    """Whether its name is the file's. Some, such as `feed-forward`, are our own."""
-    last_step = _PIECE.sub("", group.name).rpartition("/")[2]
-    return bool(last_step) and last_step in group.units[0].scope
+def _scope_of(group: Group) -> Scope:
+    """The module that a group is. Empty if it has no name, or one of our own such as `feed-forward`."""
+    steps = _PIECE.sub("", group.name)
+    if group.part and steps:
+        for unit in group.units:
+            scope = unit.scope[: group.part.depth]
+            if "/".join(("", *scope)).endswith(f"/{steps}"):
+                return scope
+    return ()
 
 
 def _step(group: Group) -> str:

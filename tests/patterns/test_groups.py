@@ -86,6 +86,14 @@ def test_a_module_that_is_no_group_is_taken_too():
     assert state.part is norm
 
 
+def test_a_wrapper_that_is_not_drawn_stays_in_the_ids(real_model):
+    model = ox.load(real_model("kokoro"))
+    groups = ox.groups(model)
+    assert "encoder/bert" in groups
+    for name in list(groups)[::10]:
+        assert set(model.find(group=name)) == set(groups[name].nodes)
+
+
 def test_a_wrong_id_gets_the_nearest():
     model = ox.sample("transformer")
     with pytest.raises(ox.Error, match=r"Did you mean 'layers\.0'"):

@@ -87,6 +87,10 @@ FOLDED_NORM = (
 RMS_NORM = (
     f"s = Pow(x, 2); v = {MEAN}(s); e = Add(v, 1e-6); i = Pow(e, -0.5); n = Mul(i, x); y = Mul(gain, n)"
 )
+WIDENED_NORM = (
+    "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v);"
+    "f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)"
+)
 GELU = "r = Sqrt(2); a = Div(x, r); e = Erf(a); p = Add(e, 1); h = Mul(p, 0.5); y = Mul(x, h)"
 TANH_GELU = (
     "s = Mul(x, x); a = Mul(s, 0.044715); b = Add(a, 1); k = Mul(x, 0.79788); u = Mul(k, b); t = Tanh(u);"
@@ -126,11 +130,7 @@ SPELLINGS = [
             f"v = {MEAN}(s)", f"t = {SWAP}(s); u = ReduceMean<axes=[1]>(t); w = {SWAP}(u); v = Identity(w)"
         ),
     ),
-    (
-        "RMSNorm",
-        "w = Cast<to=11>(x); s = Mul(w, w); v = ReduceMean<axes=[2]>(s); r = Sqrt(v);"
-        "f = Cast<to=1>(r); n = Div(x, f); y = Mul(n, gain)",
-    ),
+    ("RMSNorm", WIDENED_NORM),
     ("GELU", GELU),
     ("GELU", TANH_GELU),
     ("SiLU", SILU),

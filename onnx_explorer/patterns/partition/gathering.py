@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.partition.convex import clusters, convex_pieces
-from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_of, joined, users_of
+from onnx_explorer.patterns.partition.part import UNSCOPED, Feeders, Part, feeders_among, joined, users_of
 from onnx_explorer.patterns.partition.repeats import with_runs
 from onnx_explorer.patterns.partition.stacks import is_module
 
@@ -14,7 +14,7 @@ _SMALL_MODULE = 6  # units
 
 def gather_preparation(parts: list[Part]) -> list[Part]:
     """Connected nodes that come before all weights, such as those that build a mask."""
-    feeders = _feeders(parts)
+    feeders = feeders_among(parts)
     early: set[int] = set()
     for index, part in enumerate(parts):
         if _is_glue(part) and not _has_weights(part) and early.issuperset(feeders[index]):
@@ -48,7 +48,7 @@ def gather_pools(parts: list[Part]) -> list[Part]:
 
 def gather_stages(parts: list[Part]) -> list[Part]:
     """Nameless blocks that work at one resolution."""
-    feeders = _feeders(parts)
+    feeders = feeders_among(parts)
     labels: list[Hashable] = list(range(len(parts)))
     for index, part in enumerate(parts):
         if len(feeders[index]) == 1 and _is_block(part) and not _has_a_stride(part):
@@ -60,7 +60,7 @@ def gather_stages(parts: list[Part]) -> list[Part]:
 
 def gather_around_modules(parts: list[Part]) -> list[Part]:
     """What is small or has no name goes with a large module beside it, which gives the whole its title."""
-    feeders = _feeders(parts)
+    feeders = feeders_among(parts)
     users = users_of(feeders)
     homes = {index: index for index, part in enumerate(parts) if _is_large_module(part)}
     downwards = range(len(parts))
@@ -108,13 +108,13 @@ def _one_part(parts: list[Part]) -> Part:
 
 
 def _gather_connected(parts: list[Part], is_wanted: Callable[[int], bool]) -> list[Part]:
-    feeders = _feeders(parts)
+    feeders = feeders_among(parts)
     leaders = clusters([index for index in range(len(parts)) if is_wanted(index)], feeders)
     return gather(parts, [leaders.get(index, index) for index in range(len(parts))], feeders)
 
 
 def _gather_tails(parts: list[Part], may_follow: Callable[[Part], bool]) -> list[Part]:
-    feeders = _feeders(parts)
+    feeders = feeders_among(parts)
     labels: list[Hashable] = list(range(len(parts)))
     takes_a_tail = [not is_module(part) and _is_linear(part) for part in parts]
     for index, part in enumerate(parts):
@@ -124,10 +124,6 @@ def _gather_tails(parts: list[Part], may_follow: Callable[[Part], bool]) -> list
                 labels[index] = labels[feeder]
                 takes_a_tail[index] = True
     return gather(parts, labels, feeders)
-
-
-def _feeders(parts: list[Part]) -> Feeders:
-    return feeders_of([part.units for part in parts])
 
 
 def _is_large_module(part: Part) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import TypeAlias
 
 from onnx_explorer.patterns.partition import gathering
-from onnx_explorer.patterns.partition.part import Part, feeders_of
+from onnx_explorer.patterns.partition.part import Part, border_of, feeders_among
 from onnx_explorer.patterns.partition.stacks import is_module, is_stack, stem_of, with_stacks
 
 Divide: TypeAlias = Callable[[Part], list[Part]]
@@ -106,7 +106,7 @@ def _join_smallest_neighbours(parts: list[Part]) -> list[Part]:
     first, second = min(itertools.pairwise(path), key=size)
     labels: list[Hashable] = list(range(len(parts)))
     labels[second] = first
-    return gathering.gather(parts, labels, feeders_of([part.units for part in parts]))
+    return gathering.gather(parts, labels, feeders_among(parts))
 
 
 def _fits(parts: list[Part]) -> bool:
@@ -121,7 +121,7 @@ def _tallest_possible(parts: list[Part]) -> int:
 
 def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
     """Its height, and its parts from the last to the first."""
-    feeders = feeders_of([part.units for part in parts])
+    feeders = feeders_among(parts)
     bottoms: list[int] = []
     for part, found in zip(parts, feeders, strict=True):
         top = max((bottoms[feeder] for feeder in found), default=0)
@@ -134,8 +134,7 @@ def _tallest_path(parts: list[Part]) -> tuple[int, list[int]]:
 
 
 def _bends_above(part: Part) -> int:
-    made = {value for unit in part.units for value in unit.gives}
-    taken = {value for unit in part.units for value in unit.takes} - made
+    taken = border_of(part).takes
     if len(taken) <= 1:
         return 0
     return _BEND if len(taken) == 2 else _WIDE_BEND

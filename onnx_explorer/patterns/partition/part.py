@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from onnx_explorer.model.graph import Value
 from onnx_explorer.patterns.folding import Unit
@@ -13,6 +13,11 @@ Feeders: TypeAlias = list[list[int]]
 
 MOST_CHILDREN = 40  # of one group
 UNSCOPED = 1 << 20  # deeper than any scope, for a part that names did not make
+
+
+class Border(NamedTuple):
+    takes: set[Value]  # from outside a part
+    makes: set[Value]
 
 
 @dataclass(eq=False, slots=True)
@@ -27,6 +32,7 @@ class Part:
     repeats: int = 0  # how many equal blocks it holds, if that is all it holds
     is_wrapper: bool = False  # It only wraps the real blocks, and is open in the first picture.
     is_gathered: bool = False  # Its parts are together only to make the first picture shorter.
+    border: Border | None = None  # kept by `border_of`
 
     @property
     def is_plain(self) -> bool:
@@ -53,6 +59,22 @@ def feeders_of(pieces: Sequence[Sequence[Unit]]) -> Feeders:
             for value in unit.gives:
                 made_by[value] = index
     return feeders
+
+
+def border_of(part: Part) -> Border:
+    if part.border is None:
+        made = {value for unit in part.units for value in unit.gives}
+        part.border = Border({value for unit in part.units for value in unit.takes} - made, made)
+    return part.border
+
+
+def feeders_among(parts: Sequence[Part]) -> Feeders:
+    """For a few large parts that are asked about again and again: it reads each one's units only once."""
+    borders = [border_of(part) for part in parts]
+    return [
+        [feeder for feeder in range(index) if not border.takes.isdisjoint(borders[feeder].makes)]
+        for index, border in enumerate(borders)
+    ]
 
 
 def users_of(feeders: Feeders) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """What is written on each box, and so how large it is."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -25,6 +26,9 @@ _LONGEST = 190
 _RESHAPING = ("Reshape", "Expand")
 _RESULT_ROOM = 122  # kept for the shape that a Reshape gives, which arrives after the layout
 _MOST_CHIPS = 2
+# An exporter's made-up name for an output's size, once shortened. Inference often gives a longer answer.
+_NUMBERED_SIZE = re.compile(r"\bd\d+\b")
+_SIZE_ROOM = 10
 # Baselines.
 _NODE_TITLE_Y, _NODE_CAPTION_Y = 17, 31
 _GROUP_TITLE_Y, _GROUP_NOTE_Y = 16.5, 30
@@ -197,7 +201,8 @@ def _family_shares(group: Group) -> list[tuple[Family, float]]:
 def _pill_face(item: Item, value: Value, shapes: ShapeText) -> Face:
     title = fit(item.name or "(no name)", "title", _LONGEST, keep_end=True)
     words = _pill_note(item, value.stated_type, shapes)
-    size = _even(max(width(title, "title"), width(words, "note"), 24) + 28)
+    room = width(words, "note") + _SIZE_ROOM * len(_NUMBERED_SIZE.findall(words)) * (item.kind == "output")
+    size = _even(max(width(title, "title"), room, 24) + 28)
     face = Face(width=size, height=23, texts=[_centred(title, "title", _PILL_TITLE_Y, size)])
     if words:
         face.texts.append(_centred(words, "note", _PILL_NOTE_Y, size))

@@ -155,27 +155,26 @@ def rows():
 
     with chromium.launch() as browser:
         paths = {name: measure.real(name.lower()) for name in ("MiniLM", "Kokoro", "Piper")}
+        first_widgets = {"MiniLM": paths["MiniLM"]}
+        if chat_model := measure.zoo().get("smollm2_int4"):
+            first_widgets["SmolLM2 in 4 bits"] = chat_model
         netron = {
             name: median_of(netron_seconds, browser, path)
-            for name, path in (paths | {"stack": stack_file(1000, True)}).items()
+            for name, path in (paths | first_widgets | {"stack": stack_file(1000, True)}).items()
         }
         netron_seconds(browser, paths["Kokoro"], script=_ZOOM, on_drawn=zoom_netron)
         measure.scratch("lab").mkdir()
         with lab_server(measure.scratch("lab")) as server, chromium.watched_page(browser) as page:
-            yield measure.faster(
-                "First picture: MiniLM, as a new kernel's first widget",
-                median_of(first_in_new_kernel, browser, server, paths["MiniLM"]),
-                "Netron",
-                netron["MiniLM"],
-                5,
-            )
-            yield measure.within(
-                "Its shapes, after that picture",
-                median_of(shapes_in_new_kernel, browser, server, paths["MiniLM"]),
-                "a limit of",
-                0.5,
-                1,
-            )
+            for name, path in first_widgets.items():
+                yield measure.faster(
+                    f"First picture: {name}, as a new kernel's first widget",
+                    median_of(first_in_new_kernel, browser, server, path),
+                    "Netron",
+                    netron[name],
+                    5,
+                )
+                seconds = median_of(shapes_in_new_kernel, browser, server, path)
+                yield measure.within("Its shapes, after that picture", seconds, "a limit of", 0.5, 1)
             ours = Ours(Notebook(page, server))
             found = {
                 name: ours.first_picture(path, group="layer.0" * (name == "MiniLM"))
@@ -187,7 +186,7 @@ def rows():
                     times["run"],
                     "Netron",
                     netron[name],
-                    5 if name == "MiniLM" else 10,
+                    5 if name == "MiniLM" else 15,
                 )
             seconds = ours.first_picture(paths["Kokoro"], open_all=True)["run"]
             yield measure.faster(

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -135,3 +136,16 @@ def large_model(layers, side, external):
     ends = [models.value("x0", ["n", side])], [models.value(f"x{layers}", ["n", side])]
     onnx.save(models.assemble(nodes, *ends, weights), path)
     return path
+
+
+def zoo():
+    """The models that `zoo.py` has exported into the folder `ONNX_EXPLORER_ZOO`, by name."""
+    if "ONNX_EXPLORER_ZOO" not in os.environ:
+        print("ONNX_EXPLORER_ZOO is not set, so the zoo's models are left out.", file=sys.stderr)
+        return {}
+    folder = Path(os.environ["ONNX_EXPLORER_ZOO"])
+    found = {path.stem: path for path in folder.glob("*.onnx")}
+    found |= {path.parent.name: path for path in folder.glob("*/model.onnx")}
+    if not found:
+        sys.exit(f"There is no model in {folder}. Export them with tests/benchmarks/zoo.py.")
+    return dict(sorted(found.items()))

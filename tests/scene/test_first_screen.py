@@ -98,3 +98,17 @@ def test_a_fused_node_belongs_where_its_outputs_do():
     proto.graph.input[0].name = "x"
     proto.graph.node[1].input[0], proto.graph.node[3].input[0] = fused.output
     assert {group.title: len(group.nodes) for group in ox.groups(proto).values()} == {"left": 2, "right": 2}
+
+
+def test_a_wrapper_of_nothing_but_layers_holds_one_stack():
+    sizes = {"embeddings": 3, **{f"encoder/layer.{n}": 8 for n in range(12)}, "norm": 3}
+    assert titles(modules(sizes)) == ["embeddings", "layer.0–11 × 12", "norm"]
+
+
+def test_halves_that_lose_their_frames_keep_their_names_where_those_differ():
+    steps = ("embed", "mix", "attend", "norm")
+    sizes = {f"{half}/{step}": 8 for half in ("encoder", "decoder") for step in steps}
+    sizes["decoder/head"] = 8
+    model = modules(sizes)
+    assert titles(model) == [*list(sizes)[:-1], "head"]
+    assert set(sizes) <= set(ox.groups(model))

@@ -6,7 +6,7 @@ Groups must not depend on a layout, so heights are estimates, in the picture's u
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import TypeAlias
 
 from onnx_explorer.patterns.partition import gathering
@@ -30,8 +30,8 @@ _GATHERINGS: tuple[Callable[[list[Part]], list[Part]], ...] = (
     functools.partial(with_stacks, least=7),
     gathering.gather_runs,
     functools.partial(with_stacks, least=3),
-    gathering.gather_between_blocks,
     gathering.gather_tails,
+    gathering.gather_between_blocks,
     gathering.gather_stages,
     gathering.gather_pools,
 )
@@ -47,8 +47,8 @@ def overview(parts: list[Part], divide: Divide) -> list[Part]:
         if _fits(parts):
             return parts
         parts = _at_each_level(parts, gather)
-    if not _fits(parts):
-        parts = list(_unwrapped(parts))
+    while not _fits(parts) and any(part.is_wrapper for part in parts):
+        parts = _unwrapped(parts)
     if not _fits(parts):
         parts = _at_each_level(parts, gathering.gather_around_modules)
     while not _fits(parts):
@@ -84,16 +84,19 @@ def _at_each_level(parts: list[Part], gather: Callable[[list[Part]], list[Part]]
         if part.is_wrapper and part.parts:
             part.parts = _at_each_level(part.parts, gather)
     gathered = gather(parts)
-    return gathered if len(gathered) > 1 else parts  # One part would only wrap its parent again.
+    # One part would only wrap its parent again, unless it stands for many that are alike.
+    return gathered if len(gathered) > 1 or is_stack(gathered[0]) else parts
 
 
-def _unwrapped(parts: list[Part]) -> Iterator[Part]:
-    """What is in a wrapper takes its place."""
-    for part in parts:
-        if part.is_wrapper and part.parts:
-            yield from _unwrapped(part.parts)
-        else:
-            yield part
+def _unwrapped(parts: list[Part]) -> list[Part]:
+    """What is in a wrapper takes its place. A name that two wrappers share says which one it was in."""
+    inside = {part: part.parts if part.is_wrapper and part.parts else [part] for part in parts}
+    names = Counter(each.name for inner in inside.values() for each in inner)
+    for part, inner in inside.items():
+        for each in inner:
+            if each is not part and each.name and names[each.name] > 1:
+                each.name = f"{part.name}/{each.name}"
+    return [each for inner in inside.values() for each in inner]
 
 
 def _join_smallest_neighbours(parts: list[Part]) -> list[Part]:

@@ -17,6 +17,7 @@ from onnx_explorer.scene.scene import Badge, Box, Edge, Scene
 from onnx_explorer.shapes.infer import Types
 
 _LEAST_LABEL_ROOM = 26
+_LEAST_OF_A_LABEL = 0.6  # A shape that is cut shorter than this says nothing.
 
 
 class _Head(NamedTuple):
@@ -128,7 +129,10 @@ class _Composer:
     def _add_edge(self, edge: Edge, head: _Head | None) -> None:
         if head and self._wants_label(head, edge.values[0], edge.target):
             self._labelled.add((head.item, edge.values[0]))
-            edge = edge._replace(label=fit(self._label(edge.values), "label", head.room - 8))
+            whole = self._label(edge.values)
+            label = fit(whole, "label", head.room - 8)
+            if label == whole or len(label) >= len(whole) * _LEAST_OF_A_LABEL:
+                edge = edge._replace(label=label)
         self._scene.edges.append(edge)
 
     def _face(self, item: Item) -> Face:

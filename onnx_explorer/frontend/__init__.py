@@ -24,7 +24,7 @@ def loader() -> str:
 
 @functools.cache
 def card_style() -> str:
-    return source("card.css").replace("\n", "")
+    return (source("theme.css") + source("card.css")).replace("\n", "")
 
 
 @functools.cache

@@ -16,9 +16,12 @@ from onnx_explorer.wording import plural
 _PNG_ZOOM = 2
 _MOST_PIXELS = 120e6
 _LEAST_ZOOM = 0.5
+# How JupyterLab, VS Code, Colab and marimo mark a dark page.
+_DARK_HOSTS = "[data-jp-theme-light=false],[data-vscode-theme-kind=vscode-high-contrast],.vscode-dark,[theme=dark],.dark"
 _FOLLOW_THEME = Markup(
     "<style>img.ox-picture{max-width:100%;height:auto;color-scheme:light}"
-    "[data-jp-theme-light=false] img.ox-picture,.vscode-dark img.ox-picture{color-scheme:dark}</style>"
+    f":is({_DARK_HOSTS}) img.ox-picture{{color-scheme:dark}}"
+    ":host img.ox-picture{color-scheme:inherit}</style>"  # In a widget, those marks are out of reach.
 )
 _IMAGE = Markup('<img class="ox-picture" alt="Graph of {}" width="{}" src="data:image/svg+xml;base64,{}">')
 

@@ -78,6 +78,7 @@ export function mount(host, element) {
       selected.panel,
       selected.key === stage.selected.key && selected.value === stage.selected.value,
     );
+    panel.offerOverview(!selected.isEmpty);
     stage.show(picture, selected);
     toolbar.show(picture, selected);
     corner.show(picture);

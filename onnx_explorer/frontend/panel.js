@@ -39,6 +39,12 @@ export class Panel {
       role: "region",
       "aria-label": "Details",
     });
+    const click = () => shell.act("select", {});
+    this.wayBack = html(
+      "nav",
+      { class: "way-back", hidden: "" },
+      html("button", { "aria-label": "Back to the overview", click }, "‹ Overview"),
+    );
     this.element.addEventListener("click", (event) => this.click(/** @type {Element} */ (event.target)));
     this.element.addEventListener(
       "toggle",
@@ -63,7 +69,13 @@ export class Panel {
     this.contents = new AbortController();
     const restore = isSameSubject ? this.remember() : () => this.element.scrollTo(0, 0);
     this.fill(this.element, markup);
+    this.element.prepend(this.wayBack);
     restore();
+  }
+
+  /** @param {boolean} isOffered Whether something is selected, so that there is an overview to go back to. */
+  offerOverview(isOffered) {
+    this.wayBack.hidden = !isOffered;
   }
 
   /** New facts about the same subject must not undo the reader's scrolling, unfolding or typing. */
@@ -125,7 +137,7 @@ export class Panel {
   /** @param {Element} target */
   async click(target) {
     const button = target.closest("button");
-    if (!button || button.closest("[data-tensor]")) return;
+    if (!button || button.closest("[data-tensor], .way-back")) return;
     const pages = button.closest("[data-pages]");
     if (button.dataset.start && pages instanceof HTMLElement) {
       await this.load(pages, Number(pages.dataset.pages), Number(button.dataset.start));

@@ -21,6 +21,14 @@ class SetSize(Control):
 
 
 @dataclass(frozen=True)
+class SetInput(Control):
+    """Give a scalar input a value for the next run, or with no text leave it to be generated."""
+
+    name: str
+    typed: str = ""
+
+
+@dataclass(frozen=True)
 class Run(Control):
     """Trace the model on generated inputs."""
 

@@ -76,7 +76,7 @@ class Page:
         """A row of buttons, which only a live page has."""
         return Markup()
 
-    def entry(self, label: str, control: Control, setting: int | None, **attributes: object) -> Markup:
+    def entry(self, label: str, control: Control, setting: int | str | None, **attributes: object) -> Markup:
         """An `<input>` that holds `setting`, which only a live page has."""
         return Markup()
 

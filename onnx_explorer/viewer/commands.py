@@ -177,6 +177,7 @@ _COMMANDS: dict[str, type[Command]] = {
     "tiles": TensorTiles,
     "image": TensorImage,
     "size": controls.SetSize,
+    "input": controls.SetInput,
     "run": controls.Run,
     "measure": controls.ChooseMeasure,
     "step_to": controls.StepTo,

@@ -48,7 +48,7 @@ class LivePage(LinkedPage):
     def buttons(self, buttons: Sequence[Button]) -> Markup:
         return tag("div.actions", *map(_button, buttons))
 
-    def entry(self, label: str, control: Control, setting: int | None, **attributes: object) -> Markup:
+    def entry(self, label: str, control: Control, setting: int | str | None, **attributes: object) -> Markup:
         return tag("label.field", label, tag("input", **_sending(control), value=setting, **attributes))
 
     def group_actions(self, key: int) -> Markup:

@@ -18,11 +18,10 @@ function lightSources(panel, target) {
 }
 
 /**
- * @param {Host} host
- * @param {HTMLElement} element
+ * Puts the page in a shell, and keeps it up to date.
+ * @param {Shell} shell
  */
-export function mount(host, element) {
-  const shell = new Shell(host, element);
+export function showPage(shell) {
   const panel = new Panel(shell);
   shell.root.classList.add("viewer");
   shell.root.append(
@@ -31,6 +30,15 @@ export function mount(host, element) {
   );
   for (const event of ["pointerover", "focusin"])
     panel.element.addEventListener(event, ({ target }) => lightSources(panel.element, target));
-  shell.watch("_markup", () => panel.show(host.get("_markup"), false));
+  shell.watch("_markup", () => panel.show(shell.host.get("_markup"), false));
+}
+
+/**
+ * @param {Host} host
+ * @param {HTMLElement} element
+ */
+export function mount(host, element) {
+  const shell = new Shell(host, element);
+  showPage(shell);
   return () => shell.dispose();
 }

@@ -103,6 +103,17 @@ class Find(Question):
     start: int = 0
 
 
+# The form beside a page.
+
+
+@dataclass(frozen=True)
+class Fill(Change):
+    """Give the field with this label a new value."""
+
+    label: str
+    value: str
+
+
 # The panel.
 
 
@@ -169,6 +180,7 @@ _COMMANDS: dict[str, type[Command]] = {
     "spotlight": Spotlight,
     "shapes": InferShapes,
     "search": Find,
+    "fill": Fill,
     "fragment": Fragment,
     "describe": TensorFacts,
     "statistics": TensorStatistics,

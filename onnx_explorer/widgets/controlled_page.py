@@ -1,25 +1,50 @@
-"""A page with ipywidgets controls to its left, as the playground and the operator browser have."""
+"""A page with a form to its left, as the playground and the operator browser have.
 
-import ipywidgets
+The form is our own, because marimo shows no ipywidgets controls and VS Code gives them no theme.
+"""
 
-from onnx_explorer.viewer.page_state import PageState
-from onnx_explorer.widgets.page_viewer import PageViewer
+import dataclasses
 
-CONTROLS_MARGIN = "0 10px 0 0"
+import traitlets
+
+from onnx_explorer.render.json_data import Json
+from onnx_explorer.steps import Steps
+from onnx_explorer.viewer.commands import Command, Fill
+from onnx_explorer.viewer.form import Form, fill_in
+from onnx_explorer.widgets.served_widget import ServedWidget
 
 
-def page_beside_controls(state: PageState, height: int) -> PageViewer:
-    return PageViewer(state, height=height, layout={"flex": "1 1 380px", "min_width": "0"})
+class ControlledPage(ServedWidget):
+    _heading = traitlets.Unicode().tag(sync=True)
+    _fields = traitlets.Any().tag(sync=True)
+    _markup = traitlets.Unicode().tag(sync=True)
 
+    def __init__(self, form: Form, height: int) -> None:
+        self._form = form
+        self._page = form.page()
+        super().__init__(
+            "form.js",
+            height=height,
+            _heading=form.heading(),
+            _fields=self._fields_as_json(),
+            _markup=self._page.markup,
+        )
 
-class ControlledPage(ipywidgets.VBox):  # type: ignore[misc]  # ipywidgets has no types.
+    def _fields_as_json(self) -> list[dict[str, object]]:
+        return [dataclasses.asdict(field) for field in self._form.fields()]
+
+    def _answering(self, command: Command) -> Steps[Json]:
+        if not isinstance(command, Fill):
+            return (yield from self._page.answering(command))
+        fill_in(self._form, command)
+        self._page = self._form.page()
+        with self.hold_sync():
+            self._fields = self._fields_as_json()
+            self._markup = self._page.markup
+        return None
+
     def _static_html(self) -> str:
-        """What shows where there is no widget, such as in an exported notebook."""
-        raise NotImplementedError
+        return self._form.static_card()
 
-    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
-        return {
-            **super()._repr_mimebundle_(**options),
-            "text/plain": f"<{type(self).__name__}>",
-            "text/html": self._static_html(),
-        }
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"

@@ -4,6 +4,7 @@
  */
 import { Channel } from "./channel.js";
 import { html } from "./dom.js";
+import { holdFocus } from "./focus.js";
 
 const TROUBLES = {
   "": "",
@@ -24,6 +25,7 @@ export class Shell {
     this.channel = new Channel(host, () => this.settle());
     this.notice = html("div", { class: "notice", role: "status" });
     this.root = html("div", { class: "shell" }, this.notice);
+    holdFocus(this.root);
     this.error = "";
     this.errorTimer = 0;
     this.frame = 0;

@@ -5,12 +5,29 @@
 import { clamp } from "./dom.js";
 
 const MARGIN = 16;
-const READABLE = 0.6;
+/** Room at the top for pinned titles. */
+const HEADROOM = 34;
 /** At this scale the smallest text, of 9.5 px, is 9 px on screen. */
-const LEAST_FRAMED = 0.95;
+const READABLE = 0.95;
 const NATURAL = 1.15;
 const CLOSEST = 4;
 const LEAST_VISIBLE = 60;
+
+/**
+ * How far a stretch must move along one axis to lie between `low` and `high`. One that is wholly out of
+ * sight goes to the middle. Of one that is too long, as much as can be is shown around `heart`.
+ * @param {number} start
+ * @param {number} length
+ * @param {number} heart
+ * @param {number} low
+ * @param {number} high
+ */
+function shiftInto(start, length, heart, low, high) {
+  const [toLow, toHigh] = [low - start, high - start - length];
+  if (length > high - low) return clamp((low + high) / 2 - heart, toHigh, toLow);
+  if (start > high || start + length < low) return (toLow + toHigh) / 2;
+  return clamp(0, toLow, toHigh);
+}
 
 export class Camera {
   /** @param {() => void} moved */
@@ -101,9 +118,9 @@ export class Camera {
    */
   frame(startX) {
     this.fit();
-    if (this.scale < LEAST_FRAMED) {
+    if (this.scale < READABLE) {
       const room = this.screen.width - 2 * MARGIN;
-      this.scale = LEAST_FRAMED;
+      this.scale = READABLE;
       const width = this.picture.width * this.scale;
       const left =
         width <= room ? (room - width) / 2 : clamp(room / 2 - startX * this.scale, room - width, 0);
@@ -114,17 +131,21 @@ export class Camera {
   }
 
   /**
-   * Moves only if the area is out of sight or too small to read. Of a large area, the top is shown.
+   * Brings an area into sight at a readable size, and moves no more than that needs.
+   * Of an area that is then too large, the top is shown.
    * @param {Area} area
+   * @param {number} startX Where the topmost box in it is.
    */
-  reveal([x, y, width, height], always = false) {
-    const isReadable = this.scale >= READABLE;
-    if (!isReadable) this.scale = 1;
-    const [left, top, across, down] = this.view;
-    const [shownWidth, shownHeight] = [Math.min(width, across * 0.8), Math.min(height, down * 0.8)];
-    const isInside =
-      x >= left && y >= top && x + shownWidth <= left + across && y + shownHeight <= top + down;
-    if (isReadable && isInside && !always) this.isUntouched = false;
-    else this.centre(x + shownWidth / 2, y + shownHeight / 2);
+  reveal([x, y, width, height], startX) {
+    const [right, bottom] = [this.screen.width - MARGIN, this.screen.height - MARGIN];
+    const top = Math.min(HEADROOM, MARGIN + y);
+    const fitting = Math.min((right - MARGIN) / width, (bottom - top) / height);
+    const scale = Math.max(READABLE, Math.min(this.scale, fitting));
+    // Its start stays where it is on screen while the scale changes.
+    const [atX, atY] = [this.x + startX * this.scale, this.y + y * this.scale];
+    const dx = shiftInto(atX - (startX - x) * scale, width * scale, atX, MARGIN, right);
+    const dy = shiftInto(atY, height * scale, atY, top, bottom);
+    this.scale = scale;
+    this.moveTo(atX + dx - startX * scale, atY + dy - y * scale);
   }
 }

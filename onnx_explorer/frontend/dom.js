@@ -42,6 +42,7 @@ export function svg(name, attributes = {}, ...children) {
 const ICONS = {
   expand: "M5 6l3-3 3 3M5 10l3 3 3-3",
   collapse: "M5 2.5l3 3 3-3M5 13.5l3-3 3 3M3 8h10",
+  home: "M2 8l6-5.5L14 8M3.5 7v6.5h3V10h3v3.5h3V7",
   plus: "M8 3v10M3 8h10",
   minus: "M3 8h10",
   fit: "M2.5 5.5v-3h3M13.5 5.5v-3h-3M2.5 10.5v3h3M13.5 10.5v3h-3M6 6h4v4H6z",

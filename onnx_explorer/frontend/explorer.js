@@ -30,6 +30,37 @@ function divider(root) {
 }
 
 /**
+ * The graph's keys work from all over the explorer, except where a control needs them itself.
+ * @param {HTMLElement} root
+ * @param {Stage} stage
+ * @param {Toolbar} toolbar
+ */
+function routeKeys(root, stage, toolbar) {
+  /** @param {KeyboardEvent} event */
+  const actionFor = (event) => {
+    const target = /** @type {Element} */ (event.target);
+    if (event.key === "Escape" && target !== stage.surface) return () => stage.focus();
+    if (target.matches("input, select, textarea")) return undefined;
+    if (target.closest(".panel") || (event.key === "Enter" && target !== stage.surface))
+      return toolbar.actionFor(event);
+    const action = stage.actionFor(event);
+    if (!action) return toolbar.actionFor(event);
+    return () => {
+      stage.focus();
+      action();
+    };
+  };
+  root.addEventListener("focus", () => stage.focus());
+  root.addEventListener("keydown", (event) => {
+    if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const action = actionFor(event);
+    if (!action) return;
+    event.preventDefault();
+    action();
+  });
+}
+
+/**
  * @param {Host} host
  * @param {HTMLElement} element
  */
@@ -39,7 +70,8 @@ export function mount(host, element) {
   /** @type {Picture} */
   let picture = JSON.parse(source);
   const stage = new Stage(shell, picture, host.get("_selection"));
-  const toolbar = new Toolbar(shell, stage.surface);
+  const toolbar = new Toolbar(shell, stage);
+  routeKeys(shell.root, stage, toolbar);
   const corner = new Corner(shell);
   /** @type {(method: string, values: object) => void} */
   const use = (method, values) =>

@@ -1,22 +1,25 @@
 /**
- * Moving the selection with the arrow keys.
- * @import { Box, Picture } from "./types.js"
+ * The list of keys, and moving the selection with the arrows.
+ * @import { Area, Box, Picture } from "./types.js"
  */
 
+/** @type {[keys: string, effect: string, needsKernel?: boolean][]} */
 export const SHORTCUTS = [
   ["Drag, wheel", "Pan (the wheel once the view has focus)"],
   ["Ctrl + wheel, + −", "Zoom"],
   ["0", "Fit"],
+  ["Home", "Back to the first picture"],
   ["Double-click, Enter", "Open or close a group"],
   ["Shift + either", "Step into a group"],
   ["Backspace", "Step out"],
   ["↑ ↓", "Follow an edge"],
   ["← →", "The box beside this one"],
   ["Shift + arrows", "Pan"],
-  ["U, D", "Highlight upstream, downstream"],
+  ["U, D", "Highlight upstream, downstream", true],
   ["/", "Search"],
   ["F", "Full screen"],
-  ["Esc", "Select nothing"],
+  ["Esc", "Back to the graph; there, select nothing"],
+  ["Tab", "On to the panel, and out of the view"],
 ];
 
 /** @type {Record<string, [number, number]>} */
@@ -28,14 +31,28 @@ function centreOf({ area: [x, y, width, height], kind }) {
 }
 
 /**
+ * The topmost closed box in an area, where reading it starts.
+ * @param {Picture} picture
+ * @param {Area} area
+ */
+export function firstIn(picture, area) {
+  /** @type {Box | undefined} */
+  let first;
+  for (const box of picture.boxes) {
+    const isAbove = !first || box.area[1] < first.area[1];
+    if (box.kind !== "frame" && isAbove && isAt({ area }, box.area[0], box.area[1])) first = box;
+  }
+  return first;
+}
+
+/**
  * Up and down follow edges where there are any. Left with nothing there goes to the frame around.
  * @param {Picture} picture
- * @param {Box | undefined} from
+ * @param {Box} from
  * @param {[number, number]} direction
  */
 export function neighbour(picture, from, [dx, dy]) {
   const closed = picture.boxes.filter((box) => box.kind !== "frame");
-  if (!from) return closed[0];
   const [x, y] = centreOf(from);
   const linked = new Set(
     picture.edges
@@ -58,7 +75,7 @@ export function neighbour(picture, from, [dx, dy]) {
 }
 
 /**
- * @param {Box} box
+ * @param {{area: Area}} box
  * @param {number} x
  * @param {number} y
  */

@@ -34,7 +34,12 @@ class Answers {
     /** @type {(number | null)[] | null} */
     this.spotlit = null;
     this.reveals = 0;
-    this.choose(contents.start);
+    this.reset();
+  }
+
+  reset() {
+    this.focus = 0;
+    this.choose(this.contents.start);
     this.reveal(this.key);
   }
 
@@ -126,6 +131,7 @@ export function mount(page, element) {
   const methods = {
     select: (values) => answers.select(values),
     step: (values) => answers.step(values),
+    reset: () => answers.reset(),
     toggle: (values) => answers.toggle(values),
     spotlight: (values) => answers.spotlight(values),
     search: ({ query, start }) => search(answers.contents.search, query, start),

@@ -1,14 +1,15 @@
 /**
  * The graph itself: camera, painter and minimap, with the pointer and keys that drive them.
- * @import { Box, Picture, Selected } from "./types.js"
+ * @import { Area, Box, Picture, Selected } from "./types.js"
  * @import { Shell } from "./shell.js"
  */
 import { Camera } from "./camera.js";
 import { html, iconButton } from "./dom.js";
 import { follow } from "./gestures.js";
-import { ARROWS, isAt, neighbour } from "./keys.js";
+import { ARROWS, firstIn, isAt, neighbour } from "./keys.js";
 import { Minimap } from "./minimap.js";
 import { Painter } from "./painter.js";
+import { Pins } from "./pins.js";
 import { isGroup } from "./shapes.js";
 
 const ZOOM_STEP = 1.3;
@@ -28,20 +29,17 @@ export class Stage {
     this.frame = 0;
     /** @type {number | null} The box that must stay in place when the picture next changes. */
     this.anchor = null;
+    this.wasToggleClicked = false;
     const camera = new Camera(() => this.repaint());
     this.camera = camera;
     this.painter = new Painter(camera);
+    this.pins = new Pins(camera);
     this.minimap = new Minimap(camera);
     this.surface = html(
       "div",
-      {
-        class: "surface",
-        tabindex: 0,
-        role: "application",
-        "aria-label": "Model graph",
-        keydown: (e) => this.press(e),
-      },
+      { class: "surface", tabindex: 0, role: "application", "aria-label": "Model graph" },
       this.painter.element,
+      this.pins.element,
     );
     const zooming = html(
       "div",
@@ -91,15 +89,36 @@ export class Stage {
     this.shell.settle();
   }
 
-  reframe() {
-    const top = this.picture.boxes.reduce((a, b) => (b.area[1] < a.area[1] ? b : a), this.picture.boxes[0]);
-    this.camera.frame(top ? top.area[0] + top.area[2] / 2 : 0);
+  focus() {
+    this.surface.focus({ preventScroll: true });
   }
 
-  /** @param {boolean} always Centre it even if it is in sight. */
-  revealSelected(always = false) {
-    const box = this.box(this.selected.key ?? this.selected.lit?.at(-1) ?? null);
-    if (box && this.isLaidOut) this.camera.reveal(box.area, always);
+  /**
+   * Where across an area its topmost box is.
+   * @param {Area} area
+   */
+  startOf(area) {
+    const [x, , width] = firstIn(this.picture, area)?.area ?? area;
+    return x + width / 2;
+  }
+
+  reframe() {
+    this.camera.frame(this.startOf([0, 0, this.picture.width, this.picture.height]));
+  }
+
+  async reset() {
+    await this.shell.act("reset");
+    this.reframe();
+    this.revealSelected();
+  }
+
+  /** @param {Box | undefined} box */
+  reveal(box) {
+    if (box && this.isLaidOut) this.camera.reveal(box.area, this.startOf(box.area));
+  }
+
+  revealSelected() {
+    this.reveal(this.box(this.selected.key ?? this.selected.lit?.at(-1) ?? null));
   }
 
   /**
@@ -114,12 +133,16 @@ export class Stage {
     this.setSize();
     this.painter.invalidate();
     const to = this.box(anchor);
-    if (picture.framing !== before.framing) this.reframe();
-    else if (from && to && (picture.width !== before.width || picture.height !== before.height)) {
+    if (picture.framing !== before.framing) {
+      this.reframe();
+      const steppedOutOf = before.trail[picture.trail.length];
+      if (steppedOutOf) this.reveal(this.box(steppedOutOf[0]));
+    } else if (from && to && String(from.area) !== String(to.area)) {
       const { scale } = this.camera;
       this.camera.pan((from.area[0] - to.area[0]) * scale, (from.area[1] - to.area[1]) * scale);
+      if (this.anchor !== null) this.reveal(to);
     }
-    if (selected.reveal !== was.reveal) this.revealSelected(picture.height !== before.height);
+    if (selected.reveal !== was.reveal) this.revealSelected();
     this.repaint();
   }
 
@@ -132,6 +155,7 @@ export class Stage {
     this.frame = 0;
     if (!this.isLaidOut) return;
     this.painter.paint(this.picture, this.selected);
+    this.pins.paint(this.picture, this.selected.key);
     this.minimap.paint(this.picture);
   }
 
@@ -152,10 +176,14 @@ export class Stage {
    * @param {MouseEvent} event
    */
   click(x, y, target, event) {
+    // The first click on a toggle moved the picture, so a second one would land on something else.
+    if (event.detail > 1 && this.wasToggleClicked) return;
     const point = this.camera.toPicture(x, y);
-    const box = this.picture.boxes.findLast((each) => isAt(each, ...point));
+    const pin = target.getAttribute("data-pin");
+    const box = pin ? this.box(Number(pin)) : this.picture.boxes.findLast((each) => isAt(each, ...point));
     const value = target.closest("[data-value]")?.getAttribute("data-value");
     const isToggle = target.classList.contains("toggle-area");
+    this.wasToggleClicked = isToggle;
     const family = target.closest("[data-family]")?.getAttribute("data-family");
     if (family) {
       this.shell.act("select", { key: Number(family) });
@@ -163,18 +191,9 @@ export class Stage {
       this.change(event.shiftKey ? "step" : "toggle", box.key);
     } else if (event.detail < 2) {
       // The empty inside of a frame is background; its title selects it.
-      const isBackground = !box || (box.kind === "frame" && point[1] > box.area[1] + TITLE_HEIGHT);
+      const isBackground = !box || (box.kind === "frame" && !pin && point[1] > box.area[1] + TITLE_HEIGHT);
       this.shell.act("select", value ? { value } : isBackground ? {} : { key: box.key });
     }
-  }
-
-  /** @param {KeyboardEvent} event */
-  press(event) {
-    const action = event.ctrlKey || event.metaKey || event.altKey ? undefined : this.actionFor(event);
-    if (!action) return;
-    event.preventDefault();
-    event.stopPropagation();
-    action();
   }
 
   /**
@@ -186,22 +205,24 @@ export class Stage {
     const box = this.box(this.selected.key);
     const arrow = ARROWS[key];
     if (arrow && shiftKey) return () => camera.pan(-arrow[0] * PAN_STEP, -arrow[1] * PAN_STEP);
-    if (arrow) return () => this.goTo(neighbour(picture, box, arrow));
+    if (arrow && box) return () => this.goTo(neighbour(picture, box, arrow));
+    if (arrow) return () => this.goTo(firstIn(picture, camera.view) ?? picture.boxes[0]);
     return {
       "+": () => camera.zoom(ZOOM_STEP),
       "=": () => camera.zoom(ZOOM_STEP),
       "-": () => camera.zoom(1 / ZOOM_STEP),
       0: () => camera.fit(),
+      Home: () => this.reset(),
       Enter: () => box && isGroup(box) && this.change(shiftKey ? "step" : "toggle", box.key),
       Backspace: () => picture.trail.length > 1 && shell.act("step", { key: picture.trail.at(-2)?.[0] }),
-      Escape: () => (this.selected.isEmpty ? this.surface.blur() : shell.act("select")),
+      Escape: () => shell.act("select"),
     }[key];
   }
 
   /** @param {Box | undefined} box */
   goTo(box) {
     if (!box) return;
-    this.camera.reveal(box.area);
+    this.reveal(box);
     // Shown at once, so that the next key press starts from here even if the kernel has not answered.
     this.show(this.picture, { ...this.selected, key: box.key, value: null });
     this.shell.act("select", { key: box.key });

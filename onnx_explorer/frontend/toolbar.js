@@ -2,6 +2,7 @@
  * The breadcrumb, search and switches above the graph.
  * @import { Picture, Selected } from "./types.js"
  * @import { Shell } from "./shell.js"
+ * @import { Stage } from "./stage.js"
  */
 import { html, iconButton, press } from "./dom.js";
 import { SHORTCUTS } from "./keys.js";
@@ -10,7 +11,7 @@ import { Search } from "./search.js";
 export class Toolbar {
   /**
    * @param {Shell} shell
-   * @param {HTMLElement} graph Gets the focus when a control is done with it.
+   * @param {Stage} graph Gets the focus when a control is done with it.
    */
   constructor(shell, graph) {
     this.shell = shell;
@@ -33,8 +34,8 @@ export class Toolbar {
       },
       "Every node",
     );
-    const rows = SHORTCUTS.map(([keys, effect]) =>
-      html("tr", {}, html("th", {}, keys), html("td", {}, effect)),
+    const rows = SHORTCUTS.map(([keys, effect, needsKernel]) =>
+      html("tr", { class: needsKernel && "needs-kernel" }, html("th", {}, keys), html("td", {}, effect)),
     );
     const help = html("div", { class: "popup help", hidden: "" }, html("table", {}, ...rows));
     const helpButton = iconButton("help", "Mouse and keys", () => help.toggleAttribute("hidden"));
@@ -42,18 +43,23 @@ export class Toolbar {
     const tools = html(
       "div",
       { class: "tools" },
-      ...this.ways,
-      this.everyNode,
-      html("span", { class: "rule" }),
-      iconButton("expand", "Open every group", () => shell.act("expand")),
-      iconButton("collapse", "Close every group", () => shell.act("collapse")),
+      html(
+        "div",
+        { class: "tools needs-kernel" },
+        ...this.ways,
+        this.everyNode,
+        html("span", { class: "rule" }),
+        iconButton("expand", "Open every group", () => shell.act("expand")),
+        iconButton("collapse", "Close every group", () => shell.act("collapse")),
+      ),
+      iconButton("home", "Back to the first picture", () => graph.reset()),
       html("span", { class: "rule" }),
       iconButton("panel", "Show or hide the panel", () => shell.root.classList.toggle("no-panel")),
       iconButton("screen", "Full screen", () => shell.toggleFullScreen()),
       helpButton,
     );
-    this.element = html("div", { class: "toolbar" }, this.trail, this.search.element, tools, help);
-    graph.addEventListener("keydown", (event) => this.press(event));
+    const controls = html("div", { class: "beside-trail" }, this.search.element, tools);
+    this.element = html("div", { class: "toolbar" }, this.trail, controls, help);
   }
 
   /** @param {string} direction */
@@ -64,18 +70,20 @@ export class Toolbar {
     });
   }
 
-  /** @param {KeyboardEvent} event */
-  press(event) {
-    const action = {
-      "/": () => this.search.input.select(),
+  /**
+   * @param {KeyboardEvent} event
+   * @returns {(() => unknown) | undefined}
+   */
+  actionFor(event) {
+    return {
+      "/": () => {
+        this.search.input.focus();
+        this.search.input.select();
+      },
       u: () => this.highlight("upstream"),
       d: () => this.highlight("downstream"),
       f: () => this.shell.toggleFullScreen(),
     }[event.key.toLowerCase()];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    event.stopPropagation();
-    action();
   }
 
   /**

@@ -56,6 +56,12 @@ class Diagram:
                         other.focus = twin
         return other
 
+    def reset(self) -> None:
+        """Go back to the first picture."""
+        self.focus = self.outline.root
+        self.opened.clear()
+        self.open_first_view()
+
     def toggle(self, group: Item) -> None:
         self.opened ^= {group}
 
@@ -79,10 +85,10 @@ class Diagram:
         self.opened |= opened
 
     def reveal(self, item: Item) -> None:
-        """Open the way to an item, stepping out if it lies outside the focus."""
+        """Open the way to an item. If it lies outside the focus, step out to the nearest group that holds both."""
         around = list(item.ancestors())
-        if self.focus not in around:
-            self.focus = self.outline.root
+        while self.focus not in around and self.focus.parent:
+            self.focus = self.focus.parent
         self.opened.update(around)
 
     def visible(self, item: Item) -> Item | None:

@@ -70,6 +70,11 @@ class Collapse(Change):
 
 
 @dataclass(frozen=True)
+class Reset(Change):
+    """Restore the first picture, and its selection."""
+
+
+@dataclass(frozen=True)
 class Fold(Change):
     """Fold constants and shape arithmetic into the nodes that they serve, or show every node."""
 
@@ -175,6 +180,7 @@ _COMMANDS: dict[str, type[Command]] = {
     "step": StepInto,
     "expand": Expand,
     "collapse": Collapse,
+    "reset": Reset,
     "fold": Fold,
     "highlight": Highlight,
     "spotlight": Spotlight,

@@ -43,6 +43,7 @@ class ExplorerState:
         self.part: Node | Value | None = None  # what is selected, unless that is a group or nothing
         self._item: Item | None = None  # the selection's box, which may be inside a closed group
         self._is_folded = fold
+        self._starts_folded = fold
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
         # The browser moves its camera when one of these counts changes.
@@ -166,6 +167,8 @@ class ExplorerState:
             case commands.Collapse():
                 with self._rearranging(reframe=True):
                     self.diagram.opened.clear()
+            case commands.Reset():
+                self._reset()
             case commands.Fold(on):
                 self._fold(on)
             case commands.Highlight(directions):
@@ -295,6 +298,13 @@ class ExplorerState:
             self.diagram = self.diagram.refolded(on)
             self._is_folded = on
         self.choose(self.part)  # Its box is another one now.
+
+    def _reset(self) -> None:
+        self._fold(self._starts_folded)
+        with self._rearranging(reframe=True):
+            self.diagram.reset()
+        self._directions = []
+        self.choose(self.subject.start)
 
     # Long work.
 

@@ -15,8 +15,12 @@ def test_exploring_a_model(notebook):
     expect(view.panel.locator(".histogram")).to_be_visible()
 
     cells = notebook.page.locator(".jp-Cell").count()
-    view.surface.focus()
-    notebook.page.keyboard.type("abdd")
+    view.press("Back to the first picture")
+    notebook.page.locator(".jp-Cell .jp-InputPrompt").last.click()
+    view.click("layers.1", 2, modifiers=["Shift"])
+    expect(view.surface).to_be_focused()
+    for key in ("d", "d", "Escape", "Escape", "a", "b", "x"):
+        notebook.page.keyboard.press(key)
     assert notebook.page.locator(".jp-Cell").count() == cells
 
     shell = view.root.locator(".shell")

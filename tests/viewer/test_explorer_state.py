@@ -62,6 +62,24 @@ def test_a_group_opens_and_closes_with_the_camera_where_it_was(state):
     assert picture(state) == first
 
 
+def test_reset_restores_the_first_picture(state):
+    first = set(boxes(state))
+    do(state, commands.StepInto(key(state, "layers.1")))
+    do(state, commands.Fold(on=False))
+    do(state, commands.Select(node=SOFTMAX, reveal=True))
+    do(state, commands.Highlight(["upstream"]))
+    do(state, commands.Reset())
+    assert (set(boxes(state)), state.selected_id, picture(state)["fold"]) == (first, None, True)
+    assert state.selection["directions"] == []
+
+
+def test_going_to_a_node_steps_out_no_further_than_it_must(state):
+    do(state, commands.StepInto(key(state, "layers.1")))
+    do(state, commands.StepInto(key(state, "feed_forward")))
+    do(state, commands.Select(node=SOFTMAX, reveal=True))
+    assert [name for _, name in picture(state)["trail"]] == ["transformer.onnx", "layers.1"]
+
+
 def test_only_a_group_can_be_opened_or_stepped_into(state):
     first = state.picture
     do(state, commands.Toggle(key(state, "logits")))

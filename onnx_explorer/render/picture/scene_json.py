@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from onnx_explorer.render.json_data import Json, JsonObject
 from onnx_explorer.render.picture.svg import tooltip
 from onnx_explorer.scene.diagram import Diagram
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.scene.scene import Box, Edge, Scene
 
@@ -19,10 +20,18 @@ def scene_json(diagram: Diagram, scene: Scene) -> JsonObject:
         "height": scene.height,
         "colours": dict(COLOURS.items()),
         "legend": legend,
-        "trail": [(item.key, item.title) for item in trail],
+        "trail": [(item.key, _crumb(item)) for item in trail],
         "boxes": [_box(box) for box in scene.boxes],
         "edges": [_edge(edge) for edge in scene.edges],
     }
+
+
+def _crumb(group: Item) -> str:
+    """A group's title. One that is titled by what it does also gets its name, if a number in that tells it apart."""
+    is_numbered = any(map(str.isdigit, group.name))
+    if group.parent and is_numbered and group.name not in group.title:
+        return f"{group.name} ({group.title})"
+    return group.title
 
 
 def _box(box: Box) -> JsonObject:

@@ -13,6 +13,10 @@ from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.render.markup import tag
 from onnx_explorer.scratch import Folder
 
+_CONTACTS = (
+    "Netron's page contacts Google Analytics and the geolocation service ipinfo.io. ox.explore contacts no one."
+)
+
 # All of Netron's servers in a process serve the model that was started last, so there is at most one here.
 _running: list["Netron"] = []
 
@@ -49,9 +53,10 @@ class Netron(Public):
     def _repr_html_(self) -> Markup:
         if self not in _running:
             return tag("p", "This Netron server was stopped.")
-        return tag(
+        frame = tag(
             "iframe", src=self.url, width="100%", height=self._height, title="Netron", style="border:0"
         )
+        return frame + tag("small", _CONTACTS)
 
     def __repr__(self) -> str:
         if self not in _running:
@@ -74,7 +79,11 @@ def _serve(path: Path, data: bytearray) -> tuple[str, int]:
 
 
 def netron(model: ModelSource, *, height: int = 640) -> Netron:
-    """Netron in an iframe. The browser must be on the kernel's machine, and Netron's page contacts its makers."""
+    """Netron in an iframe. The browser must be on the kernel's machine.
+
+    Netron's page asks ipinfo.io which country you are in. It reports its use to Google Analytics, with the
+    model's format, producer and node count, and the text of any error.
+    """
     try:
         return Netron(bytearray(load(model).to_proto().SerializeToString()), height)
     except EncodeError:

@@ -15,6 +15,7 @@ def test_netron_serves_on_the_loopback_until_stopped():
     assert "stopped" in repr(first)
     assert dir(view) == ["stop", "url"]
     assert view.url in view._repr_html_()
+    assert "Google Analytics" in view._repr_html_()
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
         f"{view.url}data/model.onnx"
     ) as reply:

@@ -8,7 +8,7 @@ from onnx import TensorProto
 from onnx_explorer.builder.var import Var
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import to_numpy
-from onnx_explorer.model.schemas import Schema, formal_at
+from onnx_explorer.model.schemas import Schema, allowed_types, formal_at
 from onnx_explorer.tensors.arrays import is_literal, typed_literal
 from onnx_explorer.tensors.dtypes import Array, DType, dtype_of
 
@@ -50,9 +50,10 @@ def _wanted_dtype(inputs: Sequence[object], position: int, schema: Schema) -> DT
         must_match = other_formal is not None and other_formal.type_str == formal.type_str
         if must_match and other is not None and not is_literal(other):
             return _dtype_of_input(other)
-    if len(formal.types) != 1:
+    allowed = allowed_types(schema, formal)
+    if len(allowed) != 1:
         return None
-    (only,) = formal.types
+    (only,) = allowed
     if not only.startswith("tensor("):
         return None
     return dtype_of(TensorProto.DataType.Value(only.removeprefix("tensor(").removesuffix(")").upper()))

@@ -8,7 +8,7 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.portable import is_argument
 from onnx_explorer.model.protos import opset_imports, typed_info
-from onnx_explorer.model.schemas import standard_schema
+from onnx_explorer.model.schemas import allowed_types, standard_schema
 from onnx_explorer.model.traversal import nodes_within
 from onnx_explorer.model.usage import misuses
 from onnx_explorer.shapes.infer import Types, infer_types
@@ -38,11 +38,9 @@ def check_element_type(node: Node, types: Types, opset: int) -> None:
     """For a node that we repair, and whose types the converter therefore does not check."""
     schema, data = standard_schema(node.op_type, "", opset), node.input_at(0)
     element = types.known(data).element if data else None
-    if (
-        schema
-        and element
-        and f"tensor({TensorProto.DataType.Name(element).lower()})" not in schema.inputs[0].types
-    ):
+    if not schema or not element:
+        return
+    if f"tensor({TensorProto.DataType.Name(element).lower()})" not in allowed_types(schema, schema.inputs[0]):
         raise refusal(node, f"it takes no {element_name(element)} in opset {opset}")
 
 

@@ -63,9 +63,10 @@ class HubFile:
             raise Error(f"Cannot find {repository}. Check its name; if private, `hf auth login`.") from error
         except errors.RevisionNotFoundError as error:
             raise Error(f"There is no revision {self.revision!r} in {repository}. Check its name.") from error
-        except errors.RemoteEntryNotFoundError as error:
-            raise Error(f"There is no file {self.path} in {repository}. Check its Files tab.") from error
         except Exception as error:  # The HTTP client's errors share no base with the hub's.
+            is_unreachable = isinstance(error, errors.LocalEntryNotFoundError)
+            if isinstance(error, errors.EntryNotFoundError) and not is_unreachable:
+                raise Error(f"There is no file {self.path} in {repository}. Check its Files tab.") from error
             # The hub's client reports a mirror's 404 as a lost connection.
             cause = error.__cause__ if isinstance(error.__cause__, errors.HfHubHTTPError) else error
             reason = (str(cause).strip() or type(cause).__name__).splitlines()[0].rstrip(".")

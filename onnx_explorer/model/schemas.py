@@ -120,6 +120,14 @@ def formal_at(formals: Sequence[Schema.FormalParameter], index: int) -> Schema.F
     return None
 
 
+def allowed_types(schema: Schema, formal: Schema.FormalParameter) -> list[str]:
+    """The types that an input or output may have, such as `tensor(float)`. `formal.types` raises in onnx 1.20."""
+    for constraint in schema.type_constraints:
+        if constraint.type_param_str == formal.type_str:
+            return list(constraint.allowed_type_strs)
+    return [formal.type_str]
+
+
 def parameter_name(formals: Sequence[Schema.FormalParameter], index: int) -> str:
     """What the schema calls the input or output at `index`; empty if it has no such place."""
     formal = formal_at(formals, index)

@@ -8,7 +8,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import from_proto
 from onnx_explorer.isolation import worker
 from onnx_explorer.model.model import Model, Source
-from onnx_explorer.model.schemas import Schema, standard_body
+from onnx_explorer.model.schemas import Schema, allowed_types, standard_body
 
 
 class _WithBodies(Protocol):
@@ -69,6 +69,6 @@ def _typical_call(schema: Schema) -> tuple[bytes, list[bytes]]:
             node.attribute.append(helper.make_attribute(name, 1))
     input_types = []
     for formal in inputs:
-        element = TensorProto.FLOAT if "tensor(float)" in formal.types else TensorProto.INT64
+        element = TensorProto.FLOAT if "tensor(float)" in allowed_types(schema, formal) else TensorProto.INT64
         input_types.append(helper.make_tensor_type_proto(element, [None] * 4).SerializeToString())
     return node.SerializeToString(), input_types

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto
 
 from onnx_explorer.errors import Error
-from onnx_explorer.model.schemas import Schema, formal_at
+from onnx_explorer.model.schemas import Schema, allowed_types, formal_at
 from onnx_explorer.operators.examples import Example, counting
 from onnx_explorer.operators.schema_facts import short_type
 from onnx_explorer.operators.typed_text import typed_shape, typed_values
@@ -64,10 +64,10 @@ def dtype_for(example: Example, position: int, schema: Schema) -> DType:
         other, array = formal_at(schema.inputs, other_position), example.array_at(other_position)
         if other and other.type_str == formal.type_str and array is not None:
             return array.dtype
-    return _plainest_allowed(formal)
+    return _plainest(allowed_types(schema, formal))
 
 
-def _plainest_allowed(formal: Schema.FormalParameter) -> DType:
-    tensors = [each for each in formal.types if each.startswith("tensor(")]
+def _plainest(allowed: list[str]) -> DType:
+    tensors = [each for each in allowed if each.startswith("tensor(")]
     plainest = min(tensors, key=lambda each: (each not in _USUAL_TYPES, each), default="tensor(float)")
     return dtype_of(TensorProto.DataType.Value(short_type(plainest).upper())) or np.dtype(np.float32)

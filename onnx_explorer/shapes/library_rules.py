@@ -11,7 +11,7 @@ import onnx
 from onnx import TypeProto, shape_inference
 
 from onnx_explorer.model.protos import opset_imports
-from onnx_explorer.model.schemas import formal_at
+from onnx_explorer.model.schemas import allowed_types, formal_at
 from onnx_explorer.model.value_types import Dim
 from onnx_explorer.shapes import sizes
 from onnx_explorer.shapes.known import Inputs, Known, without_shapes
@@ -78,7 +78,8 @@ def _takes_only_tensors(use: Use, inputs: Inputs) -> bool:
     """Whether each input is a tensor, in a place where the operator takes one."""
     assert use.schema
     formals = [formal_at(use.schema.inputs, position) for position, known in enumerate(inputs) if known]
-    wants_tensors = all(each and any(name.startswith("tensor") for name in each.types) for each in formals)
+    allowed = [allowed_types(use.schema, each) if each else [] for each in formals]
+    wants_tensors = all(any(name.startswith("tensor") for name in names) for names in allowed)
     return bool(formals) and wants_tensors and not any(known.container for known in inputs if known)
 
 

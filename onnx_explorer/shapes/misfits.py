@@ -51,7 +51,13 @@ def _convolution(weight_at: int, bias_at: int | None, is_transposed: bool = Fals
     return misfits
 
 
-def _gemm(_: Settings, inputs: Inputs, output: Known) -> Iterator[str]:
+def _gemm(settings: Settings, inputs: Inputs, output: Known) -> Iterator[str]:
+    a, b = _shape(inputs, 0), _shape(inputs, 1)
+    if len(a) == len(b) == 2:  # onnx 1.20 does not compare them.
+        columns = a[0] if settings.get("transA") else a[1]
+        rows = b[1] if settings.get("transB") else b[0]
+        if _differ(columns, rows):
+            yield f"The inner sizes of A and B differ: {columns} and {rows}"
     if not _stretches_to(_shape(inputs, 2), output.shape or ()):
         yield "C does not broadcast to the product"
 

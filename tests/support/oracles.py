@@ -10,10 +10,10 @@ import onnxruntime
 
 @functools.cache
 def node_cases():
-    from onnx.backend.test.loader import load_model_tests
+    from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
-        return load_model_tests(kind="node")
+        return collect_testcases(None)
 
 
 def passes_full_check(proto):

@@ -4,8 +4,17 @@
  */
 import { Latest } from "./channel.js";
 import { grouped, html } from "./dom.js";
+import { rowContents } from "./search_row.js";
 
-/** @typedef {{target: object, kind: string, name: string, nodes?: string[]}} Hit */
+/**
+ * @typedef {object} Hit
+ * @property {{node?: string, value?: string, group?: string}} target
+ * @property {string} kind Its title.
+ * @property {string} name
+ * @property {string[]} others Its other texts, such as its note and its module.
+ * @property {string[]} matched The parts of its texts that were found.
+ * @property {string[]} [nodes] All the nodes of a pattern's match.
+ */
 
 export class Search {
   /**
@@ -19,17 +28,19 @@ export class Search {
     this.hits = [];
     this.total = 0;
     this.current = -1;
+    /** The hit to go to first: one inside the group that fills the picture, if there is any. */
+    this.nearest = 0;
     this.asPattern = false;
     this.latest = new Latest();
     this.answered = Promise.resolve();
     this.input = html("input", {
       type: "search",
       placeholder: "Name, operator or pattern",
-      title: "A name, an operator, an idiom such as GELU, a pattern such as Relu(Conv(x)), or a regex",
+      title: "Words of a name or title, an idiom such as GELU, a pattern such as Relu(Conv(x)), or a regex",
       "aria-label": "Search",
       spellcheck: "false",
       input: () => this.update(),
-      focus: () => this.open(),
+      focus: () => (this.current < 0 && this.input.value ? this.update() : this.open()),
       blur: () => this.close(),
       keydown: (event) => this.press(event),
     });
@@ -78,13 +89,17 @@ export class Search {
     }
   }
 
-  /** @param {number} start */
+  /**
+   * @param {number} start
+   * @returns {Promise<void>}
+   */
   async load(start) {
     const found = await this.shell.channel
       .request("search", { query: this.input.value, start })
       .catch((error) => ({ hits: [], total: 0, problem: error.message }));
     if (!start) {
-      [this.hits, this.current] = [[], -1];
+      const isNamed = found.hits[0]?.name === this.input.value.trim();
+      [this.hits, this.current, this.nearest] = [[], -1, isNamed ? 0 : (found.nearest ?? 0)];
       this.list.replaceChildren();
     }
     for (const hit of /** @type {Hit[]} */ (found.hits)) {
@@ -93,13 +108,11 @@ export class Search {
         this.choose(index);
         this.leave();
       };
-      const name = html("span", { class: "name" }, html("bdi", {}, hit.name));
-      this.list.append(
-        html("div", { role: "option", title: hit.name, click }, html("b", {}, hit.kind), name),
-      );
+      this.list.append(html("div", { role: "option", title: hit.name, click }, ...rowContents(hit)));
     }
     [this.total, this.asPattern] = [found.total, found.asPattern];
     this.describe(found.problem);
+    if (found.hits.length && this.nearest >= this.hits.length) await this.load(this.hits.length);
   }
 
   /** @param {string} [problem] */
@@ -132,6 +145,6 @@ export class Search {
     this.open();
     await this.answered;
     const count = this.hits.length;
-    if (count) this.choose(this.current < 0 ? 0 : (this.current + step + count) % count);
+    if (count) this.choose(this.current < 0 ? Math.min(this.nearest, count - 1) : (this.current + step + count) % count);
   }
 }

@@ -47,20 +47,27 @@ class GroupTree:
             yield from inner
             pending += inner
 
-    def member_of(self, node: Node) -> Member:
-        """The member that a node is, or is folded into. For a node in a function: under its first call."""
-        holder = self.holder_of(node.graph)
+    def member_of(self, node: Node, near: Member | None = None) -> Member:
+        """The member that a node is, or is folded into.
+
+        For a node in a function: under the call that `near` is or lies in, or else under the first.
+        """
+        holder = self.holder_of(node.graph, near)
         if isinstance(holder, Group):
             return self._member_under(holder, node)
         return holder
 
-    def holder_of(self, graph: Graph) -> Member:
+    def holder_of(self, graph: Graph, near: Member | None = None) -> Member:
         """The group that holds a graph's nodes. Past the nesting limit, the last call that is in the tree."""
         way_out: list[tuple[Node, Graph]] = []  # each graph, with the node under which it is in the tree
-        while opener := self._opener(graph):
+        around = [near, *near.ancestors()] if near else []
+        entered = {_function_of(each): each for each in around if isinstance(each, Group)}
+        while graph not in entered and (opener := self._opener(graph)):
             way_out.append((opener, graph))
             graph = opener.graph
-        if graph.is_main:
+        if graph in entered:
+            holder = entered[graph]
+        elif graph.is_main:
             holder = self.root
         else:
             holder = self._group_of_graph(self.root, graph)

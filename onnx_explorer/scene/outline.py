@@ -128,22 +128,48 @@ class Outline:
         if item.group:
             yield from map(self.showing, self.tree.groups_under(item.group))
 
-    def item_of(self, node: Node) -> Item:
-        """The box that shows a node, or that it is folded into. In a function: under its first call."""
-        return self.showing(self.tree.member_of(node))
+    def item_of(self, node: Node, near: Item | None = None) -> Item:
+        """The box that shows a node, or that it is folded into.
 
-    def item_for(self, value: Value) -> Item | None:
+        In a function: under the call that `near` is or lies in, or else under the first.
+        """
+        return self.showing(self.tree.member_of(node, _member_at(near)))
+
+    def item_for(self, value: Value, near: Item | None = None) -> Item | None:
         """The box that a value comes out of, or for a weight the first that holds it."""
         if value.producer:
-            return self.item_of(value.producer)
-        for child in self.children(self.showing(self.tree.holder_of(value.graph))):
+            return self.item_of(value.producer, near)
+        for child in self.children(self.showing(self.tree.holder_of(value.graph, _member_at(near)))):
             if child.value is value:
                 return child
             if child.family and value in child.values:
                 return self.children(child)[child.values.index(value)]
         if value.consumers:
-            return self.item_of(value.consumers[0])
+            return self.item_of(value.consumers[0], near)
         return None
+
+    def box_of(self, part: Node | Value, near: Item | None = None) -> Item | None:
+        """The box that shows a node or value. A weight that nothing uses has none."""
+        if isinstance(part, Node):
+            return self.item_of(part, near)
+        return self.item_for(part, near)
+
+    def named(self, name: str) -> Item | None:
+        """The box of the group with this id, or of the family with this title."""
+        group = self.ids.listable.get(name)
+        if group:
+            return self.showing(group)
+        return next((item for item in self.children(self.root) if item.family and item.name == name), None)
+
+    def twins(self) -> list[list[Item]]:
+        """Of the boxes made so far, those that show the same node or value under several calls."""
+        alike: dict[tuple[Kind, Node | Value], list[Item]] = {}
+        for children in self._children.values():
+            for item in children:
+                part = item.node or item.value
+                if part and not part.graph.outermost.is_main:
+                    alike.setdefault((item.kind, part), []).append(item)
+        return [items for items in alike.values() if len(items) > 1]
 
     def family_titled(self, title: str) -> Item | None:
         """The box of a family of the model's inputs or outputs, unless a node or value has that id."""
@@ -256,6 +282,13 @@ class Outline:
         owner = Item(len(self.items), "node", frame, takes=takes, gives=unit.gives, member=frame.member)
         self.items.append(owner)
         return owner
+
+
+def _member_at(item: Item | None) -> Member | None:
+    """A pill has none of its own, and gives that of the group around it."""
+    while item and item.member is None:
+        item = item.parent
+    return item.member if item else None
 
 
 def _join_inputs(frame: Item, node: Node, pills: list[Item]) -> list[Value]:

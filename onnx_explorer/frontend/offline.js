@@ -1,5 +1,6 @@
 /**
  * Stands in for the kernel in an exported page, answering from what viewer/export.py worked out.
+ * @import { Hit } from "./search.js"
  * @import { Rules } from "./search_passes.js"
  * @import { Host, Picture } from "./types.js"
  */
@@ -27,6 +28,8 @@ class Answers {
     this.contents = contents;
     this.nodes = new Map(contents.nodes);
     this.values = new Map(contents.values);
+    this.groups = new Map(contents.search.groups);
+    this.twins = new Map(contents.search.twins.flatMap((keys) => keys.map((key) => [key, keys])));
     this.focus = 0;
     this.selection = OVERVIEW;
     /** @type {number | null} The selection's box. */
@@ -61,18 +64,45 @@ class Answers {
     this.reveals++;
   }
 
+  /** @param {number | null} key An item, and the groups around it. */
+  wayOut(key) {
+    const way = [];
+    for (let at = key; at !== null; at = this.contents.items[at][0]) way.push(at);
+    return way;
+  }
+
+  /** A function's node has a box under each call. This is the one nearest to where the user is. */
+  boxOf(selection = OVERVIEW) {
+    const { key } = this.contents.selections[selection];
+    const twins = key !== null && this.twins.get(key);
+    if (!twins) return key;
+    const fromSelection = this.wayOut(this.key);
+    for (const group of fromSelection.includes(this.focus) ? fromSelection : this.wayOut(this.focus)) {
+      const twin = twins.find((each) => this.wayOut(each).includes(group));
+      if (twin !== undefined && group !== 0) return twin;
+    }
+    return key;
+  }
+
+  /** @param {Hit} hit */
+  isInFocus({ target: { node, value = "", group } }) {
+    const selection = node ? this.nodes.get(node) : this.values.get(value);
+    const key = group ? this.groups.get(group) : this.boxOf(selection);
+    return this.focus === 0 || this.wayOut(key ?? null).includes(this.focus, 1);
+  }
+
   /**
    * @param {number} selection
-   * @param {number | null} key A function's node has a box under each call. By default, the first.
+   * @param {number | null} key
    */
-  choose(selection = OVERVIEW, key = this.contents.selections[selection].key) {
+  choose(selection = OVERVIEW, key = this.boxOf(selection)) {
     this.selection = selection;
     this.key = key;
     this.spotlit = null;
   }
 
-  /** @param {{key?: number, node?: string, value?: string, reveal?: boolean}} what */
-  select({ key, node, value, reveal = false }) {
+  /** @param {{key?: number, node?: string, value?: string, group?: string, reveal?: boolean}} what */
+  select({ group = "", key = this.groups.get(group), node, value, reveal = false }) {
     if (key !== undefined) this.choose(this.contents.items[key][1], key);
     else if (node) this.choose(this.nodes.get(node));
     else if (value) this.choose(this.values.get(value));
@@ -95,7 +125,7 @@ class Answers {
 
   /** @param {{nodes: string[]}} what */
   spotlight({ nodes }) {
-    this.spotlit = nodes.map((id) => this.contents.selections[this.nodes.get(id) ?? OVERVIEW].key);
+    this.spotlit = nodes.map((id) => this.boxOf(this.nodes.get(id)));
     this.reveal(this.spotlit.at(-1) ?? null);
   }
 
@@ -134,7 +164,8 @@ export function mount(page, element) {
     reset: () => answers.reset(),
     toggle: (values) => answers.toggle(values),
     spotlight: (values) => answers.spotlight(values),
-    search: ({ query, start }) => search(answers.contents.search, query, start),
+    search: ({ query, start }) =>
+      search(answers.contents.search, query, start, (hit) => answers.isInFocus(hit)),
   };
   /** @param {any} request */
   const answer = ({ id, method, arguments: values }) => {

@@ -145,6 +145,9 @@ export class Search {
     this.open();
     await this.answered;
     const count = this.hits.length;
-    if (count) this.choose(this.current < 0 ? Math.min(this.nearest, count - 1) : (this.current + step + count) % count);
+    if (count)
+      this.choose(
+        this.current < 0 ? Math.min(this.nearest, count - 1) : (this.current + step + count) % count,
+      );
   }
 }

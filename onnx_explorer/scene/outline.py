@@ -154,12 +154,18 @@ class Outline:
             return self.item_of(part, near)
         return self.item_for(part, near)
 
+    def call_like(self, foreign: Item) -> Item:
+        """The box of the call that a box of another outline of this model lies in; or the root."""
+        call = self.root
+        for outer in reversed(list(foreign.ancestors())):
+            if outer.node and outer.node.callee:
+                call = self.item_of(outer.node, call)
+        return call
+
     def named(self, name: str) -> Item | None:
         """The box of the group with this id, or of the family with this title."""
         group = self.ids.listable.get(name)
-        if group:
-            return self.showing(group)
-        return next((item for item in self.children(self.root) if item.family and item.name == name), None)
+        return self.showing(group) if group else self._family(name)
 
     def twins(self) -> list[list[Item]]:
         """Of the boxes made so far, those that show the same node or value under several calls."""
@@ -175,6 +181,9 @@ class Outline:
         """The box of a family of the model's inputs or outputs, unless a node or value has that id."""
         if title in self.model.nodes_by_id or title in self.model.values_by_id:
             return None
+        return self._family(title)
+
+    def _family(self, title: str) -> Item | None:
         return next((item for item in self.children(self.root) if item.family and item.name == title), None)
 
     def border_pill(self, kind: Kind, parent: Item, end: Value | PortFamily) -> Item:

@@ -95,7 +95,9 @@ class Entries:
         return by_text
 
     def _matching_pattern(self, query: str) -> list[int]:
-        return [position for position, part in enumerate(_parts_matched(query, self.texts)) if part is not None]
+        return [
+            position for position, part in enumerate(_parts_matched(query, self.texts)) if part is not None
+        ]
 
 
 def _words(kind: Match, query: str) -> list[str]:

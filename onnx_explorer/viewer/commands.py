@@ -35,12 +35,13 @@ Command: TypeAlias = Change | Control | Question
 
 @dataclass(frozen=True)
 class Select(Change):
-    """Select a box, a node or a value; with none of them, nothing. `reveal` opens the way to it."""
+    """Select a box, a node, a value or a group; with none, nothing. `reveal` opens the way to it."""
 
     key: int | None = None
     node: str | None = None
     value: str | None = None
     reveal: bool = False
+    group: str | None = None  # a group's id, or a family's title
 
 
 @dataclass(frozen=True)

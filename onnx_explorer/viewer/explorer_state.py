@@ -9,7 +9,6 @@ from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.groups import ModelGroup, member_for, names_meant
 from onnx_explorer.render.cards import card, with_picture
@@ -142,7 +141,7 @@ class ExplorerState:
         """Carry out any command. Only a `Question` has an answer."""
         match command:
             case commands.Find(query, start):
-                return hits_json(self._search, query, start)
+                return hits_json(self._search, query, start, self.diagram.focus)
             case commands.Question():
                 return (yield from self._page.answering(command))
             case commands.InferShapes():
@@ -188,10 +187,16 @@ class ExplorerState:
 
     def choose(self, part: Node | Value | None, reveal: bool = True) -> None:
         """Select a node, a value or nothing. `reveal` opens the way to it, and sends the camera there."""
-        item = box_of(part, self.diagram) if part else None
+        item = self.diagram.outline.box_of(part, self._place()) if part else None
         self._set_selection(item, part)
         if item and reveal:
             self._reveal(item)
+
+    def _place(self) -> Item:
+        """Where the user is, which says under which call of a function its nodes are meant."""
+        if self._item and self.diagram.visible(self._item):
+            return self._item
+        return self.diagram.focus
 
     def _choose_group(self, given: str | ModelGroup) -> None:
         outline = self.diagram.outline
@@ -241,8 +246,17 @@ class ExplorerState:
             self.choose(self.model.node(command.node), command.reveal)
         elif command.value:
             self.choose(self.model.value(command.value), command.reveal)
+        elif command.group:
+            self._choose_named(command.group)
         else:
             self.choose(None)
+
+    def _choose_named(self, name: str) -> None:
+        item = self.diagram.outline.named(name)
+        if item is None:
+            raise Error("The picture has changed meanwhile. Search again.")
+        self._set_selection(item, item.node)
+        self._reveal(item)
 
     def _set_selection(self, item: Item | None, part: Node | Value | None) -> None:
         self._item = item
@@ -251,7 +265,7 @@ class ExplorerState:
         self._panel = None
 
     def _spotlight(self, nodes: list[Node]) -> None:
-        self._spotlit = [self.diagram.outline.item_of(node) for node in nodes]
+        self._spotlit = [self.diagram.outline.item_of(node, self._place()) for node in nodes]
         with self._rearranging():
             for item in self._spotlit:
                 self.diagram.reveal(item)
@@ -259,7 +273,7 @@ class ExplorerState:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self.model)
+        return Search(self.diagram.outline)
 
     # Opening and closing.
 
@@ -297,7 +311,10 @@ class ExplorerState:
         with self._rearranging(reframe=True):
             self.diagram = self.diagram.refolded(on)
             self._is_folded = on
-        self.choose(self.part)  # Its box is another one now.
+        vars(self).pop("_search", None)  # Titles and groups are other ones now.
+        if self._item:
+            self._item = self.diagram.outline.call_like(self._item)
+        self.choose(self.part)  # So is its box.
 
     def _reset(self) -> None:
         self._fold(self._starts_folded)
@@ -327,8 +344,7 @@ class ExplorerState:
                 self.diagram.levels.face(child)
                 yield 1.0
             self.diagram.levels.level(group, self.diagram.opened, framed=True)
-        with collector_paused():
-            self._search.warm_up()
+        yield from self._search.warming_up()
 
     def _using(self, control: Control) -> Steps[None]:
         destination = yield from self.subject.using(control)
@@ -339,10 +355,3 @@ class ExplorerState:
             self.choose(destination)
         self._forget_picture()
         self._panel = None
-
-
-def box_of(part: Node | Value, diagram: Diagram) -> Item | None:
-    """The box that shows a node or value. A weight that nothing uses has none."""
-    if isinstance(part, Node):
-        return diagram.outline.item_of(part)
-    return diagram.outline.item_for(part)

@@ -28,7 +28,6 @@ from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.search import Search
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
-from onnx_explorer.viewer.explorer_state import box_of
 from onnx_explorer.viewer.search_json import rules_json
 from onnx_explorer.wording import byte_size
 
@@ -95,7 +94,7 @@ def _contents(subject: Subject, previews: bool) -> Steps[JsonObject]:
     ]
     parts = dict.fromkeys(in_order)
     for done, part in enumerate(parts):
-        selections.add(box_of(part, diagram), part)
+        selections.add(diagram.outline.box_of(part), part)
         yield done / len(parts)
     for group in scenes:
         if not group.node:
@@ -114,7 +113,7 @@ def _contents(subject: Subject, previews: bool) -> Steps[JsonObject]:
             for item in diagram.outline.items
         ],
         "start": position_of[subject.start],
-        "search": rules_json(Search(model)),
+        "search": rules_json(Search(diagram.outline)),
     }
 
 

@@ -89,7 +89,9 @@ def rules_json(search: Search) -> JsonObject:
         "rows": [_row(search, hit) for hit in hits],
         "tables": [table_json(entries) for entries in tables],
         "passes": [pass_json(each) for each in search.passes],
-        "idioms": [(name, [_row(search, each) for each in match(search.model, name)]) for name in IDIOM_NAMES],
+        "idioms": [
+            (name, [_row(search, each) for each in match(search.model, name)]) for name in IDIOM_NAMES
+        ],
         "operatorPattern": OPERATOR_PATTERN,
         "perPage": _HITS_PER_PAGE,
         "mostSkipped": _MOST_SKIPPED,

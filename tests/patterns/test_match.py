@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer.scene.outline import Outline
 from onnx_explorer.scene.search import Search
 from tests.support.markup import Parsed
 from tests.support.stack import stack
@@ -118,9 +119,10 @@ def test_matches_show_as_cards_and_can_be_copied():
 
 def test_the_search_box_takes_patterns_and_idioms():
     model = ox.load(stack(100, flat=True))
-    search = Search(model)
-    for query, pattern in [("Mul(v, Sigmoid(v))",) * 2, ("SiLU", "SiLU"), ("silu", "SiLU")]:
+    search = Search(Outline(model))
+    for query, pattern in [("Mul(v, Sigmoid(v))",) * 2, ("SiLU", "SiLU")]:
         assert search.find(query, 0, 50).page == ox.match(model, pattern) != []
+    assert [box.title for box in search.find("silu", 0, 50).page] == ["SiLU"] * len(ox.match(model, "SiLU"))
     with pytest.raises(ox.Error, match="should come"):
         search.find("Mul(v,", 0, 50)
     assert search.find("N(1|2)$", 0, 50).as_pattern

@@ -81,12 +81,14 @@ def test_dynamo_metadata_gives_groups():
     ],
 )
 def test_search_takes_operators_names_and_patterns(query, expected):
-    assert [part.id for part in Search(ox.sample("digits")).find(query, 0, 50).page] == expected
+    assert [
+        part.id for part in Search(Diagram(ox.sample("digits")).outline).find(query, 0, 50).page
+    ] == expected
 
 
 def test_a_bad_pattern_is_explained():
     with pytest.raises(ox.Error, match="not a regular expression"):
-        Search(ox.sample("digits")).find("conv(", 0, 50)
+        Search(Diagram(ox.sample("digits")).outline).find("conv(", 0, 50)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,9 @@ from typing import ClassVar
 
 Renderer = Callable[[object], dict[str, str]]
 
+# The MIME bundle of an output that takes no room.
+NOTHING = {"text/plain": "", "text/html": "<div></div>"}
+
 _renderers: list[Renderer] = []
 
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+
+from onnx_explorer.display import NOTHING
 
 FOLDER = Path(__file__).parent.parent / "notebooks"
 _WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -23,10 +26,22 @@ def prepare_kernel():
     plain = GraphExplorer._static_html
 
     def with_shapes(explorer):
-        finish(explorer._answering(InferShapes()))
+        finish(explorer._state.answering(InferShapes()))
         return plain(explorer)
 
     GraphExplorer._static_html = with_shapes
+
+
+def static_outputs(outputs):
+    """Without widgets, which need their state, and without the ids that differ from run to run."""
+    for output in outputs:
+        data = output.get("data", {})
+        data.pop(_WIDGET, None)
+        if data.get("text/html") == NOTHING["text/html"]:
+            continue
+        if "text/html" in data:
+            data["text/html"] = re.sub(r" ox-saved-[0-9a-f]{32}", "", data["text/html"])
+        yield output
 
 
 def execute(notebook):
@@ -48,9 +63,9 @@ def execute(notebook):
             extra_arguments=arguments,
         ).execute()
     notebook = nbformat.reads(nbformat.writes(notebook).replace(json.dumps(folder + os.sep)[1:-1], ""), 4)
-    # Saved without its state, a widget shows "model not found" in place of its static picture.
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
-        output.get("data", {}).pop(_WIDGET, None)
+    for cell in notebook.cells:
+        if "outputs" in cell:
+            cell.outputs = list(static_outputs(cell.outputs))
     notebook.metadata.language_info = {"name": "python"}
     return notebook
 

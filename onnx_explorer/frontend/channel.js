@@ -36,6 +36,14 @@ export class Channel {
     this.lose = this.lose.bind(this);
     host.on("msg:custom", this.receive);
     host.on("comm_live_update", this.lose);
+    // Not every host has a widget manager that answers.
+    this.loseIfSaved().catch(() => {});
+  }
+
+  /** A widget that was made from a notebook's saved state has no kernel, and no event says so. */
+  async loseIfSaved() {
+    const model = await this.host.widget_manager?.get_model(this.host.get("_id"));
+    if (model?.comm_live === false) this.lose();
   }
 
   get isBusy() {
@@ -102,6 +110,7 @@ export class Channel {
     this.host.off("msg:custom", this.receive);
     this.host.off("comm_live_update", this.lose);
     this.pending.clear();
+    if (this.trouble !== "gone") this.send({ id: `${this.prefix}-`, leave: true });
     window.clearTimeout(this.timer);
   }
 }

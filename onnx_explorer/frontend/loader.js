@@ -23,10 +23,21 @@ async function link(modules) {
   }
 }
 
+/**
+ * A style sheet that hides the card of widgets/saved_card.py. It leaves the page when the view does.
+ * @param {string} id
+ */
+function cardCover(id) {
+  const style = document.createElement("style");
+  style.textContent = `.ox-saved-${id}, .jp-OutputArea-child:has(> * > .ox-saved-${id}) {display: none !important}`;
+  return style;
+}
+
 export default {
   /** @param {{model: Host, el: HTMLElement}} view */
   async render({ model, el }) {
     el.dataset.oxState = "busy";
+    if (model.get("_id")) el.append(cardCover(model.get("_id")));
     const { mount } = await link(model.get("_bundle").modules);
     return mount(model, el);
   },

@@ -19,6 +19,7 @@ const OVERVIEW = 0;
  * @property {[id: string, selection: number][]} values
  * @property {[parent: number | null, selection: number][]} items By key.
  * @property {number} start The first selection.
+ * @property {{focus: number, key: number | null} | null} place Where the exported explorer was, if it was one.
  * @property {Rules} search
  */
 
@@ -41,9 +42,10 @@ class Answers {
   }
 
   reset() {
-    this.focus = 0;
-    this.choose(this.contents.start);
-    this.reveal(this.key);
+    const { start, place } = this.contents;
+    this.focus = place?.focus ?? 0;
+    this.choose(start, place?.key);
+    if (!place) this.reveal(this.key);
   }
 
   /**

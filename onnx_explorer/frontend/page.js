@@ -6,7 +6,9 @@ const contents = await new Response(
   new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")),
 ).json();
 const loader = await import(URL.createObjectURL(new Blob([contents.loader], { type: "text/javascript" })));
-const model = { get: (/** @type {string} */ name) => (name === "_bundle" ? contents.bundle : contents) };
+/** @type {Record<string, unknown>} */
+const traits = { _bundle: contents.bundle, contents };
+const model = { get: (/** @type {string} */ name) => traits[name] };
 await loader.default.render({ model, el: document.querySelector("main") });
 
 export {};

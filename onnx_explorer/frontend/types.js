@@ -6,6 +6,7 @@
  * @property {(event: string, listener: (...values: any[]) => void) => void} on
  * @property {(event: string, listener: (...values: any[]) => void) => void} off
  * @property {(message: object) => void} send
+ * @property {{get_model: (id: string) => Promise<{comm_live?: boolean}>}} [widget_manager]
  *
  * @typedef {[x: number, y: number, width: number, height: number]} Area
  *

@@ -5,38 +5,38 @@ from typing import Literal
 
 from onnx_explorer.arguments import one_or_several
 from onnx_explorer.errors import Error
-from onnx_explorer.formats.load import ModelSource
 from onnx_explorer.model.graph import Node
 from onnx_explorer.patterns.groups import ModelGroup, member_for
 from onnx_explorer.render.picture.static_picture import Picture
-from onnx_explorer.render.results.subject_choice import GraphResult, static_subject
+from onnx_explorer.render.view import Viewable, view_of
 from onnx_explorer.scene.diagram import Diagram
 
 
 def draw(
-    model: "ModelSource | GraphResult",
+    model: Viewable,
     *,
     expand: bool | str | ModelGroup | Iterable[str | ModelGroup] | None = None,
-    fold: bool = True,
+    fold: bool | None = None,
     theme: Literal["light", "dark"] | None = None,
 ) -> Picture:
     """A static picture of the explorer's first view of a model, or of a result such as a report.
 
+    Of an explorer, it is what the explorer shows.
     `expand` opens (True) or closes (False) every group, or opens the groups whose ids it lists.
     `fold=False` shows constants and shape arithmetic as nodes.
     With no `theme`, the picture follows the notebook's and is saved light.
     """
     if theme not in (None, "light", "dark"):
         raise Error(f'There is no theme {theme!r}. Use "light" or "dark".')
-    subject = static_subject(model)
-    diagram = Diagram(subject.model, fold)
-    if isinstance(expand, Iterable | ModelGroup | Node):
-        _open(diagram, one_or_several(expand))
-    elif expand:
-        diagram.expand(diagram.focus)
-    elif expand is not None:
-        diagram.opened.clear()
-    scene = diagram.scene(subject.types_to_draw(), subject.overlay)
+    with view_of(model, fold) as view:
+        subject, diagram = view.subject, view.diagram
+        if isinstance(expand, Iterable | ModelGroup | Node):
+            _open(diagram, one_or_several(expand))
+        elif expand:
+            diagram.expand(diagram.focus)
+        elif expand is not None:
+            diagram.opened.clear()
+        scene = diagram.scene(subject.types_to_draw(), subject.overlay)
     return Picture(scene, subject.model.title, theme)
 
 

@@ -1,6 +1,8 @@
 """A model as it is being looked at: which groups are open, and which one fills the picture."""
 
+import copy
 from collections import Counter
+from functools import cached_property
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.index import collector_paused
@@ -29,10 +31,24 @@ class Diagram:
     def __init__(self, model: Model, fold: bool = True) -> None:
         self._fold = fold
         self.outline = Outline(model, fold)
-        self.levels = Levels(self.outline)
         self.focus = self.outline.root
         self.opened: set[Item] = set()
         self.open_first_view()
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels(self.outline)
+
+    def forget_layouts(self) -> None:
+        """They come out the same when they are next needed."""
+        vars(self).pop("levels", None)
+
+    def copy(self) -> "Diagram":
+        """One with the same items, whose groups open and close without changing this one."""
+        other = copy.copy(self)
+        other.opened = set(self.opened)
+        other.forget_layouts()
+        return other
 
     def scene(self, types: Types, overlay: Overlay | None = None) -> Scene:
         with collector_paused():

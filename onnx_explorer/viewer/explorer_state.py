@@ -18,6 +18,7 @@ from onnx_explorer.render.page import Page
 from onnx_explorer.render.picture.scene_json import scene_json
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.view import View
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.reach import Reach
@@ -118,6 +119,16 @@ class ExplorerState:
         """The same view as HTML that needs no kernel."""
         description = self._describe(Page(self.types, is_hurried=True))
         return card(with_picture(description, self.scene, self.model.title))
+
+    def view(self) -> View:
+        """The same view, for a picture or an exported page to start from."""
+        return View(self.subject, self.diagram.copy(), self._is_folded, self.part, self._item, is_first=False)
+
+    def rest(self) -> None:
+        """Let go of all that can be worked out again. The keys that a browser holds stay good."""
+        self._scene = None
+        self.diagram.forget_layouts()
+        vars(self).pop("_search", None)
 
     def _describe(self, page: Page) -> Markup:
         return describe_selection(self.subject, self._item, self.part, page)

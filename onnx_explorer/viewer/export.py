@@ -12,7 +12,6 @@ from markupsafe import Markup
 from onnx_explorer import frontend
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.atomic import target_path, write_pieces
-from onnx_explorer.formats.load import ModelSource
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.progress import with_progress
 from onnx_explorer.render.json_data import JsonObject
@@ -21,8 +20,8 @@ from onnx_explorer.render.page import LinkedPage
 from onnx_explorer.render.picture.scene_json import scene_json
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
-from onnx_explorer.render.results.subject_choice import GraphResult, static_subject
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
+from onnx_explorer.render.view import View, Viewable, view_of
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.search import Search
@@ -40,24 +39,26 @@ _MOST_PREVIEW_BYTES = 40_000_000  # before compression
 _LONGER_LISTS = 10
 
 
-def export(
-    thing: "ModelSource | GraphResult", path: str | os.PathLike[str], *, previews: bool = True
-) -> None:
+def export(thing: Viewable, path: str | os.PathLike[str], *, previews: bool = True) -> None:
     """Write a model, report, summary, diff, trace, comparison or profile as one HTML file that needs no kernel or network.
 
+    The page of an explorer opens on what the explorer shows.
     It holds the statistics and first values of every weight and traced value, unless `previews` is False.
     """
     path = target_path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise Error(f"The export is a web page. End the name {path.name!r} in .html.")
-    subject = static_subject(thing)
-    packed = _packed(with_progress(_contents(subject, previews), "Exporting"))
+    with view_of(thing) as view:
+        packed = _packed(with_progress(_contents(view, previews), "Exporting"))
     if previews:
         notice = "This file holds previews of weights and values."
     else:
         notice = "Previews of weights and values are left out of this file."
     page = Markup(frontend.source("page.html")).format(
-        title=subject.model.title, notice=notice, contents=packed, script=Markup(frontend.source("page.js"))
+        title=view.subject.model.title,
+        notice=notice,
+        contents=packed,
+        script=Markup(frontend.source("page.js")),
     )
     write_pieces(path, [page.encode(errors="replace")])
 
@@ -74,14 +75,15 @@ def _packed(contents: JsonObject) -> str:
     return packed
 
 
-def _contents(subject: Subject, previews: bool) -> Steps[JsonObject]:
+def _contents(view: View, previews: bool) -> Steps[JsonObject]:
     """`Contents` in frontend/offline.js."""
-    model = subject.model
+    subject, diagram, model = view.subject, view.diagram, view.subject.model
     if len(model.nodes_by_id) > MOST_NODES:
         raise _too_many_nodes()
     types = subject.types_to_draw()
-    diagram = Diagram(model)
-    scenes = _scene_inside_each_group(diagram, subject, types)
+    focus = diagram.focus
+    shown = {} if view.is_first else {focus: scene_json(diagram, diagram.scene(types, subject.overlay))}
+    scenes = _scene_inside_each_group(diagram, subject, types) | shown
 
     selections = _Selections(subject, _ExportedPage(types, previews))
     selections.add(None, None)
@@ -112,7 +114,8 @@ def _contents(subject: Subject, previews: bool) -> Steps[JsonObject]:
             (item.parent.key if item.parent else None, position_of[item.node or item.value or item])
             for item in diagram.outline.items
         ],
-        "start": position_of[subject.start],
+        "start": position_of[view.part or view.item],
+        "place": None if view.is_first else {"focus": focus.key, "key": view.item.key if view.item else None},
         "search": rules_json(Search(diagram.outline)),
     }
 

@@ -2,7 +2,8 @@
 
 A request is `{id, method, arguments}`, and its reply has the same `id` and `result`, `error` or `progress`.
 After `progress` the browser asks again with `{id}` to continue, or with `{id, drop}` to give up. Other requests
-get through in between. frontend/channel.js is the other end.
+get through in between. A view that is removed sends `{id, leave}`, where `id` starts the ids of all its requests.
+frontend/channel.js is the other end.
 """
 
 import time
@@ -25,6 +26,7 @@ class Request(TypedDict):
     method: NotRequired[str]
     arguments: NotRequired[Mapping[str, object]]
     drop: NotRequired[bool]
+    leave: NotRequired[bool]
 
 
 class Responder:
@@ -47,6 +49,9 @@ class Responder:
         self._jobs.clear()
 
     def _work_on(self, request: Request) -> JsonObject:
+        if request.get("leave"):
+            self._jobs = {key: job for key, job in self._jobs.items() if not key.startswith(request["id"])}
+            return {"result": None}
         job = self._jobs.pop(request["id"], None)
         if "method" in request:
             job = self._answering(parse_command(request["method"], request.get("arguments", {})))

@@ -1,16 +1,21 @@
 """The graph explorer's widget."""
 
-from collections.abc import Mapping
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import traitlets
 from onnx import ModelProto
 
+from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.patterns.groups import ModelGroup
 from onnx_explorer.render.json_data import Json
 from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.view import View
 from onnx_explorer.steps import Steps, finish
 from onnx_explorer.viewer import commands
 from onnx_explorer.viewer.commands import Command
@@ -18,6 +23,32 @@ from onnx_explorer.viewer.explorer_state import ExplorerState
 from onnx_explorer.widgets.served_widget import ServedWidget
 
 _NO_MODEL = Model(ModelProto(), Weights(), Source("a closed explorer"))
+_MOST_AWAKE = 3
+
+
+class _Awake:
+    """The explorers that were used last, which alone keep their scenes and caches.
+
+    ipywidgets and `Out` keep every explorer alive, and a page that is closed never says so.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._oldest_first: list[weakref.WeakMethod[Callable[[], None]]] = []
+
+    def add(self, rest: Callable[[], None]) -> None:
+        """Note that an explorer is in use. `rest` is its method to call once it is no longer among the last."""
+        newest = weakref.WeakMethod(rest)
+        with self._lock:
+            in_order = [*(each for each in self._oldest_first if each != newest), newest]
+            self._oldest_first = in_order[-_MOST_AWAKE:]
+        for reference in in_order[:-_MOST_AWAKE]:
+            rest_of_older = reference()
+            if rest_of_older is not None:
+                rest_of_older()
+
+
+_awake = _Awake()
 
 
 class GraphExplorer(ServedWidget):
@@ -35,6 +66,7 @@ class GraphExplorer(ServedWidget):
         self._state = state
         super().__init__("explorer.js", _picture=state.picture, _selection=state.selection, **traits)
         self.selected = state.selected_id
+        _awake.add(self._rest)
 
     @property
     def model(self) -> Model:
@@ -49,6 +81,14 @@ class GraphExplorer(ServedWidget):
         """Close every group."""
         with self._lock:
             finish(self._answering(commands.Collapse()))
+
+    @contextmanager
+    def held_view(self) -> Iterator[View]:
+        """What it shows, for `ox.draw` and `ox.export`. The browser's requests wait meanwhile."""
+        with self._lock:
+            if self.model is _NO_MODEL:
+                raise Error("This explorer is closed. Give its model instead, or call ox.explore again.")
+            yield self._state.view()
 
     def close(self) -> None:
         """Remove every view, and free the picture."""
@@ -68,20 +108,34 @@ class GraphExplorer(ServedWidget):
             return self._state.selected_id
 
     def _answering(self, command: Command) -> Steps[Json]:
+        _awake.add(self._rest)
+        types_before = self._state.subject.types
         answer = yield from self._state.answering(command)
         if not isinstance(command, commands.Question):
             self._send_view()
             self.selected = self._state.selected_id
+        if self._card.is_shown and self._state.subject.types is not types_before:
+            self._card.update(self._static_html())  # The first card could not wait for the shapes.
         return answer
 
     def _send_view(self) -> None:
+        _awake.add(self._rest)
         picture, selection = self._state.picture, self._state.selection
         with self.hold_sync():
             self._picture = picture
             self._selection = selection
 
     def _static_html(self) -> str:
+        _awake.add(self._rest)
         return self._state.static_card()
+
+    def _rest(self) -> None:
+        # One that is at work on another thread stays awake. Waiting for it could deadlock.
+        if self._lock.acquire(blocking=False):
+            try:
+                self._state.rest()
+            finally:
+                self._lock.release()
 
     def __repr__(self) -> str:
         return f"<GraphExplorer of {self.model.title!r}>"

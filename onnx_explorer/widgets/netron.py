@@ -13,9 +13,7 @@ from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.render.markup import tag
 from onnx_explorer.scratch import Folder
 
-_CONTACTS = (
-    "Netron's page contacts Google Analytics and the geolocation service ipinfo.io. ox.explore contacts no one."
-)
+_CONTACTS = "Netron's page contacts Google Analytics and the geolocation service ipinfo.io. ox.explore contacts no one."
 
 # All of Netron's servers in a process serve the model that was started last, so there is at most one here.
 _running: list["Netron"] = []

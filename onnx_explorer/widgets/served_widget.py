@@ -1,16 +1,19 @@
 """A widget that answers its browser side's requests."""
 
 import threading
+import uuid
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import display
 
 from onnx_explorer import frontend
 from onnx_explorer.render.json_data import Json
 from onnx_explorer.steps import Steps
 from onnx_explorer.viewer.commands import Command
 from onnx_explorer.viewer.responder import Request, Responder
+from onnx_explorer.widgets.saved_card import SavedCard
 
 
 class ServedWidget(anywidget.AnyWidget):
@@ -18,13 +21,18 @@ class ServedWidget(anywidget.AnyWidget):
 
     _esm = traitlets.Unicode().tag(sync=True)
     _bundle = traitlets.Dict().tag(sync=True)
+    _id = traitlets.Unicode().tag(sync=True)  # anywidget does not tell a view its model's id.
     height = traitlets.Int(640, min=200, help="In pixels.").tag(sync=True)
 
     def __init__(self, entry: str, **traits: object) -> None:
         # JupyterLab may deliver requests on another thread than the one that runs cells.
         self._lock = threading.RLock()
         self._responder = Responder(self._answering)
-        super().__init__(_esm=frontend.loader(), _bundle=frontend.bundle(entry), **traits)
+        own_id = uuid.uuid4().hex
+        self._card = SavedCard(own_id)
+        super().__init__(
+            model_id=own_id, _id=own_id, _esm=frontend.loader(), _bundle=frontend.bundle(entry), **traits
+        )
         self.on_msg(self._receive)
 
     def _answering(self, command: Command) -> Steps[Json]:
@@ -37,6 +45,20 @@ class ServedWidget(anywidget.AnyWidget):
     def _receive(self, _widget: object, request: Request, _buffers: object) -> None:
         with self._lock:
             self.send(self._responder.reply_to(request))
+            if request.get("leave"):
+                self._rest()
+
+    def _rest(self) -> None:
+        """Free what can be worked out again, since no view is likely to ask for it."""
+
+    def _ipython_display_(self) -> None:
+        if self.comm is None:  # It is closed.
+            display({"text/plain": repr(self)}, raw=True)
+            return
+        data, _metadata = super()._repr_mimebundle_() or ({}, {})
+        self._card.show_widget(data)  # The browser starts on it while the card is being made.
+        with self._lock:
+            self._card.show(self._static_html())
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, object], dict[str, object]] | None:
         bundle = super()._repr_mimebundle_(**options)

@@ -1,8 +1,12 @@
+import gc
 import json
+import weakref
 
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer.scene.levels import Levels
+from onnx_explorer.scene.scene import Scene
 from tests.support import models
 from tests.support.markup import Parsed
 
@@ -93,3 +97,41 @@ def test_it_can_be_closed_twice(explorer):
     explorer.close()
     explorer.close()
     assert (explorer._picture, repr(explorer)) == ("", "<GraphExplorer of 'a closed explorer'>")
+
+
+def alive(kind):
+    gc.collect()
+    return sum(type(each) is kind for each in gc.get_objects())
+
+
+def test_only_the_last_few_keep_their_scenes_and_an_old_one_still_works(explorer):
+    group = next(box for box in json.loads(explorer._picture)["boxes"] if box["kind"] == "group")
+    before = alive(Scene), alive(Levels)
+    others = [ox.explore(explorer.model) for _ in range(12)]
+    assert alive(Scene) <= before[0] + 2
+    assert alive(Levels) <= before[1] + 2
+    for each in (explorer, others[-1]):
+        request(each, "toggle", key=group["key"])
+    assert explorer._picture == others[-1]._picture
+
+
+def test_a_view_that_leaves_frees_the_scene_and_the_search(explorer):
+    request(explorer, "search", query="gelu")
+    held = [weakref.ref(each) for each in (explorer._state.diagram.levels, explorer._state._search)]
+    explorer._handle_custom_msg({"id": "view-", "leave": True}, [])
+    gc.collect()
+    assert [each() for each in held] == [None, None]
+    request(explorer, "search", query="gelu")
+    assert explorer.sent[-1]["content"]["result"] == explorer.sent[0]["content"]["result"]
+
+
+def test_its_drawing_is_what_it_shows_and_changes_nothing(explorer):
+    model = explorer.model
+    explorer.expand_all()
+    assert ox.draw(explorer).svg == ox.draw(model, expand=True).svg
+    assert ox.draw(explorer, expand=False).svg == ox.draw(model, expand=False).svg
+    assert ox.draw(explorer).svg == ox.draw(model, expand=True).svg
+    assert ox.draw(ox.explore(model, fold=False)).svg == ox.draw(model, fold=False).svg
+    explorer.close()
+    with pytest.raises(ox.Error, match="closed"):
+        ox.draw(explorer)

@@ -77,14 +77,14 @@ def lab(folder: Path, jupyter_options: tuple[str, ...]) -> None:
 @_folder
 @_jupyter_options
 def view(model: str, folder: Path, jupyter_options: tuple[str, ...]) -> None:
-    """Open JupyterLab on a notebook that explores MODEL.
+    """Open JupyterLab on a notebook that shows MODEL in the explorer.
 
     Other options, such as --no-browser or --port=8890, go to JupyterLab.
     """
     path = ox.load(model).source.path
     source = model if hub.is_address(model) else str(path)
     notebook = jupyter.write_viewer(source, absolute(folder))
-    sys.exit(jupyter.open_lab(notebook, jupyter_options))
+    sys.exit(jupyter.open_lab(notebook, jupyter_options, run=jupyter.viewer_code(source)))
 
 
 def _shapes(_context: object, _option: object, given: tuple[str, ...]) -> Shapes:

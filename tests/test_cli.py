@@ -65,12 +65,14 @@ def test_json(command):
 
 def test_view_writes_the_path_as_text_and_keeps_edits(command, monkeypatch, tmp_path):
     opened = []
-    monkeypatch.setattr(lab, "open_lab", lambda notebook, options: opened.append((notebook, options)) or 0)
+    monkeypatch.setattr(
+        lab, "open_lab", lambda notebook, options, run: opened.append((notebook, options)) or 0
+    )
     path = ox.save(DIGITS, tmp_path / "it's ');boom(' 模型.onnx").source.path
     command("view", path.name, "--no-browser")
     notebook = nbformat.read(opened[0][0], 4)
     nbformat.validate(notebook)
-    assert (ast.parse(notebook.cells[1].source).body[1].value.args[0].value, opened[0][1]) == (
+    assert (ast.parse(notebook.cells[0].source).body[1].value.args[0].value, opened[0][1]) == (
         str(path),
         ("--no-browser",),
     )

@@ -65,6 +65,8 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
         wheel.extractall(tmp_path / "site")
     assert (tmp_path / "site" / "onnx_explorer" / "py.typed").exists()
     assert (tmp_path / "site" / f"onnx_explorer-{ox.__version__}.dist-info").exists()
+    shared = tmp_path / "site" / f"onnx_explorer-{ox.__version__}.data" / "data" / "share" / "jupyter"
+    assert (shared / "labextensions" / "onnx-explorer" / "package.json").exists()
     code = (
         "import pathlib, onnx_explorer as ox, onnx_explorer.lab as lab\n"
         "print(ox.__file__, ox.explore(ox.sample('digits')).model.source.path, lab.copy_notebooks(pathlib.Path('w')))"

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import nbformat
 
@@ -34,9 +35,10 @@ def lab_server(folder, command=(sys.executable, "-m", "onnx_explorer", "lab")):
         "IPYTHONDIR": "ipython",
     }
     token = secrets.token_hex()
-    environment = (
-        os.environ | {name: str(folder / place) for name, place in places.items()} | {"JUPYTER_TOKEN": token}
-    )
+    environment = os.environ | {name: str(folder / place) for name, place in places.items()}
+    environment["JUPYTER_TOKEN"] = token
+    # An editable install holds only a copy of the extension, which may be stale.
+    environment["JUPYTER_PATH"] = os.pathsep.join([str(Path(__file__).parents[2]), str(folder)])
     options = ["--no-browser", "--ip=127.0.0.1", "--port=0", "--LabApp.expose_app_in_browser=True"]
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen([*command, *options], cwd=folder, env=environment, stdout=log, stderr=log)

@@ -53,7 +53,7 @@ function openModelFiles(lab, app, rendermime, restorer) {
       tabs.add(tab);
       context.pathChanged.connect(() => tabs.save(tab), tab);
       tab.disposed.connect(() => {
-        // Unlike `shutdownOnClose`, this also stops a kernel that is still starting.
+        // `shutdownOnClose` misses a kernel that is still starting, and this stops only such a one.
         const isShownElsewhere = tabs.find((/** @type {any} */ other) => other.context === context);
         if (!isShownElsewhere) context.sessionContext.shutdown();
       });
@@ -73,6 +73,7 @@ function openModelFiles(lab, app, rendermime, restorer) {
         readOnly: true,
         preferKernel: true,
         canStartKernel: true,
+        shutdownOnClose: true,
       },
     ]),
   );

@@ -11,6 +11,7 @@ from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import attribute_tensors
 from onnx_explorer.model.renaming import unused_name
+from onnx_explorer.model.traversal import running_order
 from onnx_explorer.model.weights import forget_payload
 
 
@@ -21,6 +22,8 @@ class DiffUnion(NamedTuple):
 
 def union_of(diff: Diff) -> DiffUnion:
     restorer = _Restorer(diff)
+    if any(change.what == "node" for change in diff.removed):
+        restorer.pin_ids()
     for graph, twin in diff.matching.graphs.items():
         restorer.restore(graph, twin)
     return DiffUnion(restorer.draft.finish(), {part.id: name for part, name in restorer.names.items()})
@@ -36,16 +39,41 @@ class _Restorer:
         self._matching = diff.matching
         self._taken = {*diff.b.nodes_by_id, *diff.b.values_by_id}
 
+    def pin_ids(self) -> None:
+        """The id of a node without a name of its own holds its position, which a restored node would shift."""
+        for node in self.draft.original.walk():
+            self.draft.node(node).name = node.id
+
     def restore(self, graph: Graph, twin: Graph) -> None:
         """Add what only `graph` has to `twin`, its match in the second model."""
         body = self.draft.body(twin)
-        for node in graph.nodes:
-            if node not in self._matching.nodes:
-                body.node.append(self._copy_of(node))
+        places = self._places_of_removed(graph, twin)
+        for restored, node in enumerate(sorted(places, key=places.__getitem__)):
+            body.node.insert(places[node] + restored, self._copy_of(node))
         if isinstance(body, GraphProto):
             for value in (*graph.inputs, *graph.initializers):
                 if value not in self._matching.values:
                     self._restore_value(value, body)
+
+    def _places_of_removed(self, graph: Graph, twin: Graph) -> dict[Node, int]:
+        """How many of `twin`'s nodes go before each: it follows the node that it followed, and its inputs.
+
+        Groups and layout go by the order of nodes, so at the end it would be drawn far from where it was.
+        """
+        places: dict[Node, int] = {}
+        place = 0
+        for node in running_order(graph):
+            if node in self._matching.nodes:
+                place = self._matching.nodes[node].position + 1
+                continue
+            for value in node.inputs:
+                kept = self._matching.values.get(value) if value else None
+                if kept and kept.producer and kept.graph is twin:
+                    place = max(place, kept.producer.position + 1)
+                elif value and value.producer in places:
+                    place = max(place, places[value.producer])
+            places[node] = place
+        return places
 
     def _copy_of(self, node: Node) -> NodeProto:
         """The node without its bodies, wired to the second model's values."""

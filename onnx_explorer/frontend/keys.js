@@ -3,19 +3,20 @@
  * @import { Area, Box, Picture } from "./types.js"
  */
 
-/** @type {[keys: string, effect: string, needsKernel?: boolean][]} */
+/** @type {[keys: string, effect: string, where?: "needs-kernel" | "exported-only"][]} */
 export const SHORTCUTS = [
   ["Drag, wheel", "Pan (the wheel once the view has focus)"],
   ["Ctrl + wheel, + −", "Zoom"],
   ["0", "Fit"],
   ["Home", "Back to the first picture"],
-  ["Double-click, Enter", "Open or close a group"],
-  ["Shift + either", "Step into a group"],
+  ["Double-click, Enter", "Open or close a group", "needs-kernel"],
+  ["Shift + either", "Step into a group", "needs-kernel"],
+  ["Double-click, Enter", "Step into a group", "exported-only"],
   ["Backspace", "Step out"],
   ["↑ ↓", "Follow an edge"],
   ["← →", "The box beside this one"],
   ["Shift + arrows", "Pan"],
-  ["U, D", "Highlight upstream, downstream", true],
+  ["U, D", "Highlight upstream, downstream", "needs-kernel"],
   ["/", "Search"],
   ["F", "Full screen"],
   ["Esc", "Back to the graph; there, select nothing"],

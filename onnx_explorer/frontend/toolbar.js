@@ -34,8 +34,8 @@ export class Toolbar {
       },
       "Every node",
     );
-    const rows = SHORTCUTS.map(([keys, effect, needsKernel]) =>
-      html("tr", { class: needsKernel && "needs-kernel" }, html("th", {}, keys), html("td", {}, effect)),
+    const rows = SHORTCUTS.map(([keys, effect, where]) =>
+      html("tr", { class: where }, html("th", {}, keys), html("td", {}, effect)),
     );
     const help = html("div", { class: "popup help", hidden: "" }, html("table", {}, ...rows));
     const helpButton = iconButton("help", "Mouse and keys", () => help.toggleAttribute("hidden"));

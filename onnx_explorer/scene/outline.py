@@ -123,6 +123,10 @@ class Outline:
             self._children[item] = [self._add_pill(item.kind, item, value) for value in item.values]
         return self._children.get(item, [])
 
+    def children_so_far(self, item: Item) -> list[Item]:
+        """None are made for the asking."""
+        return self._children.get(item, [])
+
     def groups_under(self, item: Item) -> Iterator[Item]:
         """At every depth, each after its parent."""
         if item.group:

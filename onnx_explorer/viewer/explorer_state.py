@@ -16,6 +16,7 @@ from onnx_explorer.render.controls import Control
 from onnx_explorer.render.json_data import Json, JsonObject
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.picture.scene_json import scene_json
+from onnx_explorer.render.results.model_subject import ModelSubject
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.view import View
@@ -27,6 +28,7 @@ from onnx_explorer.scene.search import Search
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.steps import Steps
 from onnx_explorer.viewer import commands
+from onnx_explorer.viewer.bookmark import Bookmark, box_at, plain_subject_maker, routes_in
 from onnx_explorer.viewer.commands import Change, Command, Direction
 from onnx_explorer.viewer.live_page import LivePage
 from onnx_explorer.viewer.search_json import hits_json
@@ -44,6 +46,7 @@ class ExplorerState:
         self._item: Item | None = None  # the selection's box, which may be inside a closed group
         self._is_folded = fold
         self._starts_folded = fold
+        self._is_plain_model = isinstance(subject, ModelSubject)  # with nothing typed in or run
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
         # The browser moves its camera when one of these counts changes.
@@ -129,6 +132,38 @@ class ExplorerState:
         self._scene = None
         self.diagram.forget_layouts()
         vars(self).pop("_search", None)
+
+    def bookmark(self) -> Bookmark:
+        subject, diagram = self.subject, self.diagram
+        routes = routes_in(diagram.outline)
+        return Bookmark(
+            title=self.model.title,
+            make_subject=plain_subject_maker(self.model) if self._is_plain_model else lambda: subject,
+            is_plain_model=self._is_plain_model,
+            starts_folded=self._starts_folded,
+            is_folded=self._is_folded,
+            focus=routes[diagram.focus],
+            opened=[route for item, route in routes.items() if item in diagram.opened],
+            selected_box=routes.get(self._item) if self._item else None,
+            selected_node=self.part.id if isinstance(self.part, Node) else None,
+            selected_value=self.part.id if isinstance(self.part, Value) else None,
+            directions=self._directions,
+        )
+
+    @classmethod
+    def at(cls, mark: Bookmark) -> "ExplorerState":
+        """The view that a bookmark was made of. Its boxes may have other keys."""
+        state = cls(mark.make_subject(), mark.is_folded)
+        state._starts_folded = mark.starts_folded
+        state._is_plain_model = mark.is_plain_model
+        state._directions = mark.directions
+        outline = state.diagram.outline
+        state.diagram.opened = {box_at(route, outline) for route in mark.opened}
+        state.diagram.focus = box_at(mark.focus, outline)
+        state._select(commands.Select(node=mark.selected_node, value=mark.selected_value, reveal=False))
+        if mark.selected_box is not None:
+            state._item = box_at(mark.selected_box, outline)
+        return state
 
     def _describe(self, page: Page) -> Markup:
         return describe_selection(self.subject, self._item, self.part, page)
@@ -358,6 +393,7 @@ class ExplorerState:
         yield from self._search.warming_up()
 
     def _using(self, control: Control) -> Steps[None]:
+        self._is_plain_model = False
         destination = yield from self.subject.using(control)
         if isinstance(destination, Subject):
             self.subject = destination

@@ -10,6 +10,7 @@ from onnx import ModelProto
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.weights import Weights
 from onnx_explorer.patterns.groups import ModelGroup
@@ -18,6 +19,7 @@ from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.view import View
 from onnx_explorer.steps import Steps, finish
 from onnx_explorer.viewer import commands
+from onnx_explorer.viewer.bookmark import Bookmark
 from onnx_explorer.viewer.commands import Command
 from onnx_explorer.viewer.explorer_state import ExplorerState
 from onnx_explorer.widgets.served_widget import ServedWidget
@@ -47,6 +49,9 @@ class _Awake:
             if rest_of_older is not None:
                 rest_of_older()
 
+    def __contains__(self, rest: Callable[[], None]) -> bool:
+        return weakref.WeakMethod(rest) in self._oldest_first
+
 
 _awake = _Awake()
 
@@ -63,10 +68,19 @@ class GraphExplorer(ServedWidget):
     _selection = traitlets.Dict().tag(sync=True)
 
     def __init__(self, state: ExplorerState, **traits: object) -> None:
-        self._state = state
+        self._kept: ExplorerState | Bookmark = state
         super().__init__("explorer.js", _picture=state.picture, _selection=state.selection, **traits)
         self.selected = state.selected_id
         _awake.add(self._rest)
+
+    @property
+    def _state(self) -> ExplorerState:
+        with self._lock:
+            if isinstance(self._kept, Bookmark):
+                with collector_paused():
+                    self._kept = ExplorerState.at(self._kept)
+                    self._send_view()
+            return self._kept
 
     @property
     def model(self) -> Model:
@@ -94,8 +108,8 @@ class GraphExplorer(ServedWidget):
         """Remove every view, and free the picture."""
         super().close()
         with self._lock:
-            if self.model is not _NO_MODEL:
-                self._state = ExplorerState(Subject(_NO_MODEL, ()))
+            if isinstance(self._kept, Bookmark) or self.model is not _NO_MODEL:
+                self._kept = ExplorerState(Subject(_NO_MODEL, ()))
             self._picture = ""
             self._selection = {}
 
@@ -131,11 +145,19 @@ class GraphExplorer(ServedWidget):
 
     def _rest(self) -> None:
         # One that is at work on another thread stays awake. Waiting for it could deadlock.
-        if self._lock.acquire(blocking=False):
-            try:
-                self._state.rest()
-            finally:
-                self._lock.release()
+        if not self._lock.acquire(blocking=False):
+            return
+        try:
+            if isinstance(self._kept, Bookmark):
+                return
+            if self._views or self._rest in _awake:
+                self._kept.rest()
+            else:
+                self._kept = self._kept.bookmark()
+        finally:
+            self._lock.release()
 
     def __repr__(self) -> str:
-        return f"<GraphExplorer of {self.model.title!r}>"
+        kept = self._kept
+        title = kept.title if isinstance(kept, Bookmark) else kept.model.title
+        return f"<GraphExplorer of {title!r}>"

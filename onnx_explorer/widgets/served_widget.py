@@ -28,6 +28,7 @@ class ServedWidget(anywidget.AnyWidget):
         # JupyterLab may deliver requests on another thread than the one that runs cells.
         self._lock = threading.RLock()
         self._responder = Responder(self._answering)
+        self._views: set[str] = set()  # those that have asked for something and not left
         own_id = uuid.uuid4().hex
         self._card = SavedCard(own_id)
         super().__init__(
@@ -43,9 +44,12 @@ class ServedWidget(anywidget.AnyWidget):
         raise NotImplementedError
 
     def _receive(self, _widget: object, request: Request, _buffers: object) -> None:
+        view = request["id"].rpartition("-")[0]
         with self._lock:
+            self._views.add(view)
             self.send(self._responder.reply_to(request))
             if request.get("leave"):
+                self._views.discard(view)
                 self._rest()
 
     def _rest(self) -> None:

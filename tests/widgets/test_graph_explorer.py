@@ -1,12 +1,16 @@
 import gc
 import json
 import weakref
+from random import Random
 
 import pytest
 
 import onnx_explorer as ox
 from onnx_explorer.scene.levels import Levels
 from onnx_explorer.scene.scene import Scene
+from onnx_explorer.steps import finish
+from onnx_explorer.viewer import commands
+from onnx_explorer.viewer.bookmark import Bookmark
 from tests.support import models
 from tests.support.markup import Parsed
 
@@ -21,7 +25,7 @@ def explorer():
 
 
 def request(explorer, method, **arguments):
-    explorer._handle_custom_msg({"id": "1", "method": method, "arguments": arguments}, [])
+    explorer._handle_custom_msg({"id": "view-1", "method": method, "arguments": arguments}, [])
 
 
 def test_a_node_or_value_can_be_assigned_and_reads_back_as_its_id(explorer):
@@ -135,3 +139,48 @@ def test_its_drawing_is_what_it_shows_and_changes_nothing(explorer):
     explorer.close()
     with pytest.raises(ox.Error, match="closed"):
         ox.draw(explorer)
+
+
+def crowd_out():
+    for _ in range(3):
+        ox.explore(models.parse("g (float[1] x) => (float[1] y) { y = Relu(x) }"))
+    gc.collect()
+
+
+def test_one_that_is_not_shown_frees_its_boxes_and_the_model_that_it_loaded(explorer):
+    loader = ox.explore(explorer.model.to_proto())
+    request(explorer, "search", query="gelu")
+    users_model = explorer.model
+    held = [weakref.ref(each) for each in (loader.model, loader._state.diagram.outline)]
+    on_screen = weakref.ref(explorer._state.diagram.outline)
+    crowd_out()
+    assert "GraphExplorer" in repr(loader)
+    assert [each() for each in held] == [None, None]
+    assert on_screen() is not None
+    explorer._handle_custom_msg({"id": "view-", "leave": True}, [])
+    gc.collect()
+    assert on_screen() is None
+    assert explorer.model is users_model
+    assert ox.draw(loader).svg == ox.draw(users_model).svg
+
+
+@pytest.mark.parametrize("sample", ["transformer", "control_flow"])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_that_was_put_away_comes_back_as_it_was_left(sample, seed):
+    random = Random(seed)
+    explorer = ox.explore(ox.sample(sample).to_proto())
+    finish(explorer._answering(commands.Fold(seed > 0)))
+    for kind in (commands.Toggle, commands.StepInto, commands.Toggle, commands.Select):
+        boxes = json.loads(explorer._picture)["boxes"]
+        groups = [box for box in boxes if box["kind"] == "group" and kind is not commands.Select]
+        finish(explorer._answering(kind(key=random.choice(groups or boxes)["key"])))
+
+    def look():
+        state = explorer._state
+        return ox.draw(explorer).svg, state.selected_id, state.static_card()
+
+    before = look()
+    crowd_out()
+    assert isinstance(explorer._kept, Bookmark)
+    assert look() == before
+    assert explorer._picture == explorer._state.picture

@@ -155,3 +155,17 @@ def test_a_family_of_inputs_opens_to_its_members_and_closes(exported):
     expect(view.click("past_key_values.*").panel).to_contain_text("12 × float32[past, 4]")
     expect(view.find("past_key_values.4.key").box("past_key_values.5.value")).to_be_visible()
     assert "past_key_values.5.value" not in view.click("past_key_values.*", 2).titles()
+
+
+def test_the_page_of_an_explorer_opens_on_what_it_shows(show, exported):
+    explorer = ox.explore(ox.sample("transformer"))
+    live = show(explorer).shapes().click("layers.1", 2, modifiers=["Shift"])
+    explorer.selected = softmax = explorer.model.find("Softmax")[1].id
+    live.sync()
+    picture = explorer._picture
+    view = exported(explorer)
+    expect(view.root.locator(".trail")).to_contain_text("layers.1")
+    expect(view.panel).to_contain_text(softmax)
+    assert "Softmax" in view.titles()
+    assert "embed" in view.press("transformer.onnx").titles()
+    assert explorer._state.picture == picture

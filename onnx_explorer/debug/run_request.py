@@ -17,6 +17,8 @@ from onnx_explorer.runtime.generated_feeds import generated_feeds
 from onnx_explorer.runtime.options import EngineName, Options
 from onnx_explorer.shapes.infer import inferring
 from onnx_explorer.steps import finish
+from onnx_explorer.tensors.dtypes import Array
+from onnx_explorer.tensors.exact import exact_list
 
 _FIRST_IR_WITH_DEFAULTS = 4  # Before it, ONNX Runtime refuses a feed for an input that has an initializer.
 
@@ -33,8 +35,7 @@ class RunRequest:
     def of(cls, model: Model, feeds: object, shapes: Shapes | None, options: Options) -> "RunRequest":
         """From what a user passed. With no feeds, they are generated."""
         if feeds is None and model.inputs:
-            made, sizes = generated_feeds(model, shapes, options.seed)
-            return cls(model, options, made, (_generated_note(options.seed, sizes),), is_generated=True)
+            return cls.generated(model, shapes, options, {})
         if shapes:
             raise Error(
                 "shapes= sizes generated feeds, so it cannot go with feeds of your own. Leave one out."
@@ -42,6 +43,17 @@ class RunRequest:
         # A copy, so that the result still tells the truth after the user's arrays change.
         checked = copy.deepcopy(checked_feeds(model, {} if feeds is None else feeds))
         return cls(model, options, checked, _shared_size_notes(model, checked))
+
+    @classmethod
+    def generated(
+        cls, model: Model, shapes: Shapes | None, options: Options, given: Mapping[str, Array]
+    ) -> "RunRequest":
+        """With generated feeds, apart from the small ones that are `given`, which have been checked."""
+        made, sizes = generated_feeds(model, shapes, options.seed)
+        if made.keys() <= given.keys():
+            return cls(model, options, dict(given))
+        note = _generated_note(options.seed, sizes, given)
+        return cls(model, options, {**made, **given}, (note,), is_generated=True)
 
     @property
     def model_to_run(self) -> Model:
@@ -75,9 +87,12 @@ def _with_replaceable_defaults(model: Model) -> Model:
     return draft.finish()
 
 
-def _generated_note(seed: int, sizes: Mapping[str, int]) -> Finding:
+def _generated_note(seed: int, sizes: Mapping[str, int], given: Mapping[str, Array]) -> Finding:
     chosen = "".join(f", {name} = {size}" for name, size in sizes.items())
     message = f"The feeds were generated (seed {seed}{chosen}), so they are not real data."
+    if given:
+        settings = (f"{name} = {', '.join(exact_list(array))}" for name, array in given.items())
+        message += f" Set by you: {'; '.join(settings)}."
     return Finding("info", "generated-feeds", message, "Pass your own, or choose sizes with shapes=.")
 
 

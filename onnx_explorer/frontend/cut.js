@@ -1,8 +1,23 @@
 /**
- * Which two axes of a tensor are shown, and where on the others.
+ * Which two axes of a tensor are shown, where on the others, and where the reader is in that plane.
  * @import { Axis } from "./types.js"
  */
-import { html } from "./dom.js";
+import { clamp, html } from "./dom.js";
+
+/** What the views of a plane keep for their successors. */
+class Spot {
+  /** @type {number[] | null} The grid's chosen cell. */
+  cursor = null;
+  /** Until the reader scrolls, the grid keeps that cell in view. */
+  followsCursor = false;
+  gridCorner = [0, 0];
+  heatmapCorner = [0, 0];
+  /** How many cells the heatmap's longer side covers, at most. */
+  span = Infinity;
+  clips = false;
+  firstTile = 0;
+  hasOneScale = false;
+}
 
 export class Cut {
   /**
@@ -13,6 +28,20 @@ export class Cut {
     this.axes = axes;
     this.shown = [...shown];
     this.position = axes.map(() => 0);
+    this.spot = new Spot();
+  }
+
+  /**
+   * The nearest place in a tensor of as many axes, such as one that grows with each pass of a loop.
+   * @param {Axis[]} axes
+   */
+  carriedTo(axes) {
+    const cut = new Cut(axes, this.shown);
+    cut.position = this.position.map((at, axis) => clamp(at, 0, axes[axis].length - 1));
+    const { cursor, followsCursor, clips, hasOneScale } = this.spot;
+    Object.assign(cut.spot, { followsCursor, clips, hasOneScale });
+    cut.spot.cursor = cursor?.map((at, side) => clamp(at, 0, cut.size[side] - 1)) ?? null;
+    return cut;
   }
 
   /** The numbers of rows and of columns. */
@@ -61,6 +90,7 @@ export class Cut {
         const axis = Number(menu.value);
         if (this.shown[1 - side] === axis) this.shown[1 - side] = this.shown[side];
         this.shown[side] = axis;
+        this.spot = new Spot();
         changed();
       };
       const menu = html("select", { "aria-label": label, change }, ...options);

@@ -74,6 +74,23 @@ export function press(element, pressed) {
 }
 
 /**
+ * Reports what was typed into any text box within `holder`, on Enter or on leaving the box.
+ * JupyterLab keeps Enter from causing a `change` event.
+ * @param {HTMLElement} holder
+ * @param {(box: HTMLInputElement) => void} entered
+ */
+export function onEntry(holder, entered) {
+  const report = (/** @type {Event} */ { target }, /** @type {boolean} */ evenIfSame) => {
+    if (!(target instanceof HTMLInputElement) || target.type !== "text") return;
+    if (evenIfSame || target.value !== target.defaultValue) entered(target);
+  };
+  holder.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing) report(event, true);
+  });
+  holder.addEventListener("focusout", (event) => report(event, false));
+}
+
+/**
  * Whether the wheel is meant for us and not for the page.
  * @param {Element} element
  */

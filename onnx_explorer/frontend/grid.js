@@ -22,9 +22,7 @@ export class Grid {
     this.cut = cut;
     this.ask = ask;
     this.latest = new Latest();
-    this.corner = [0, 0];
-    /** @type {number[] | null} */
-    this.cursor = null;
+    this.spot = cut.spot;
     this.columnWidth = 3 * CHARACTER + PADDING;
     /** Where this class last put the scroll bars, to tell that from the user's scrolling. */
     this.scrolled = [0, 0];
@@ -43,6 +41,8 @@ export class Grid {
     );
     this.scroller.style.setProperty("--rows", String(cut.size[0] + 1));
     this.scroller.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    // The scroll bars that come with the focus take room from the cells.
+    this.scroller.addEventListener("focus", () => this.spot.followsCursor && this.refresh());
     this.readout = html("div", { class: "readout" });
     this.element = html("div", {}, this.scroller, this.readout);
   }
@@ -76,10 +76,10 @@ export class Grid {
   /** @param {number[]} corner */
   moveTo(corner) {
     const { last, travel, scroller } = this;
-    this.corner = corner.map((at, side) => clamp(at, 0, last[side]));
+    this.spot.gridCorner = corner.map((at, side) => clamp(at, 0, last[side]));
     this.spacer.style.height = `calc(100% + ${travel[0]}px)`;
     this.spacer.style.width = `calc(100% + ${travel[1]}px)`;
-    [scroller.scrollTop, scroller.scrollLeft] = this.corner.map(
+    [scroller.scrollTop, scroller.scrollLeft] = this.spot.gridCorner.map(
       (at, side) => (at / (last[side] || 1)) * travel[side],
     );
     this.scrolled = [scroller.scrollTop, scroller.scrollLeft];
@@ -87,16 +87,21 @@ export class Grid {
   }
 
   refresh() {
-    this.moveTo(this.corner);
+    const { cursor, followsCursor, gridCorner } = this.spot;
+    if (!cursor || !followsCursor) return this.moveTo(gridCorner);
+    const { room } = this;
+    const isInView = cursor.every((at, side) => at >= gridCorner[side] && at < gridCorner[side] + room[side]);
+    this.goTo(cursor, !isInView);
   }
 
   scroll() {
     const { last, travel } = this;
     const now = [this.scroller.scrollTop, this.scroller.scrollLeft];
     if (now.every((at, side) => at === this.scrolled[side])) return;
-    this.corner = now.map((at, side) =>
+    this.spot.followsCursor = false;
+    this.spot.gridCorner = now.map((at, side) =>
       at === this.scrolled[side]
-        ? this.corner[side]
+        ? this.spot.gridCorner[side]
         : Math.round(clamp(at / (travel[side] || 1), 0, 1) * last[side]),
     );
     this.scrolled = now;
@@ -107,10 +112,11 @@ export class Grid {
   wheel(event) {
     if (!hasFocus(this.scroller) || !this.travel.includes(LONGEST_SCROLL)) return;
     event.preventDefault();
+    this.spot.followsCursor = false;
     const steps = [event.deltaY / ROW, event.deltaX / this.columnWidth].map(
       (by) => Math.sign(by) * Math.ceil(Math.abs(by)),
     );
-    this.moveTo(this.corner.map((at, side) => at + steps[side]));
+    this.moveTo(this.spot.gridCorner.map((at, side) => at + steps[side]));
   }
 
   /**
@@ -120,9 +126,9 @@ export class Grid {
   goTo(cell, centred) {
     const { room } = this;
     const cursor = cell.map((at, side) => clamp(at, 0, this.cut.size[side] - 1));
-    this.cursor = cursor;
+    Object.assign(this.spot, { cursor, followsCursor: true });
     const near = (/** @type {number} */ at, /** @type {number} */ side) =>
-      clamp(this.corner[side], at - room[side] + 1, at);
+      clamp(this.spot.gridCorner[side], at - room[side] + 1, at);
     this.moveTo(cursor.map((at, side) => (centred ? at - Math.floor(room[side] / 2) : near(at, side))));
   }
 
@@ -144,7 +150,7 @@ export class Grid {
     const step = ARROWS[event.key] ?? /** @type {Record<string, number[]>} */ (pages)[event.key];
     if (!step) return;
     event.preventDefault();
-    const [row, column] = this.cursor ?? this.corner;
+    const [row, column] = this.spot.cursor ?? this.spot.gridCorner;
     this.goTo([row + step[1], column + step[0]], false);
   }
 
@@ -160,8 +166,9 @@ export class Grid {
   }
 
   async load() {
-    const { cut, cursor } = this;
-    const [[top, left], [rows, columns]] = [this.corner, this.room];
+    const { cut } = this;
+    const { cursor } = this.spot;
+    const [[top, left], [rows, columns]] = [this.spot.gridCorner, this.room];
     const [request, address] = [cut.request, cursor && cut.address(cursor[0], cursor[1])];
     // Whole cells only: a number cut off at the edge would read as another number.
     /** @type {string[][]} */
@@ -175,7 +182,7 @@ export class Grid {
     if (needed > this.columnWidth) {
       // Columns only widen, so that no value is cut off and scrolling does not jitter.
       this.columnWidth = needed;
-      return cursor ? this.goTo(cursor, false) : this.refresh();
+      return this.refresh();
     }
     const head = html("tr", {}, html("th"), ...labels.map((label) => html("th", {}, label)));
     const body = cells.map((line, down) => {

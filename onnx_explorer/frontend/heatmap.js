@@ -21,9 +21,8 @@ export class Heatmap {
   constructor(cut, ask, open) {
     this.cut = cut;
     this.ask = ask;
-    /** The first row and column in view, and how many cells the longer side covers. */
-    this.corner = [0, 0];
-    this.span = Math.max(...cut.size);
+    this.spot = cut.spot;
+    this.spot.span = Math.min(this.spot.span, Math.max(...cut.size));
     /** @type {number[] | null} The area of the image that is showing. */
     this.drawn = null;
     this.isSlow = false;
@@ -39,10 +38,9 @@ export class Heatmap {
     this.legend = html("div");
     this.extent = html("span", { class: "ox-muted" });
     this.readout = html("div", { class: "readout" });
-    this.clips = false;
     const clip = () => {
-      this.clips = !this.clips;
-      press(contrast, this.clips);
+      this.spot.clips = !this.spot.clips;
+      press(contrast, this.spot.clips);
       this.refresh();
     };
     const contrast = html(
@@ -50,6 +48,7 @@ export class Heatmap {
       { title: "Spend no colours on the outer 1% at each end", click: clip },
       "Contrast",
     );
+    press(contrast, this.spot.clips);
     const zooming = [
       iconButton("plus", "Zoom into the heatmap", () => this.zoom(2)),
       iconButton("minus", "Zoom out of the heatmap", () => this.zoom(0.5)),
@@ -76,11 +75,11 @@ export class Heatmap {
 
   /** Zooming shortens the longer side first, so that a long, thin tensor ends in square cells too. */
   get counts() {
-    return this.cut.size.map((size) => Math.min(size, Math.round(this.span)));
+    return this.cut.size.map((size) => Math.min(size, Math.round(this.spot.span)));
   }
 
   get area() {
-    return [...this.corner.map(Math.round), ...this.counts];
+    return [...this.spot.heatmapCorner.map(Math.round), ...this.counts];
   }
 
   /**
@@ -98,20 +97,22 @@ export class Heatmap {
   /** @param {number[]} shares Of the view, down and across. */
   pan(...shares) {
     const { counts } = this;
-    this.moveTo(this.corner.map((at, side) => at + shares[side] * counts[side]));
+    this.moveTo(this.spot.heatmapCorner.map((at, side) => at + shares[side] * counts[side]));
   }
 
   /** @param {number} factor */
   zoom(factor, around = [0.5, 0.5]) {
     const [before, longest] = [this.counts, Math.max(...this.cut.size)];
-    this.span = clamp(this.span / factor, Math.min(FEWEST_CELLS, longest), longest);
-    this.moveTo(this.corner.map((at, side) => at + around[side] * (before[side] - this.counts[side])));
+    this.spot.span = clamp(this.spot.span / factor, Math.min(FEWEST_CELLS, longest), longest);
+    this.moveTo(
+      this.spot.heatmapCorner.map((at, side) => at + around[side] * (before[side] - this.counts[side])),
+    );
   }
 
   /** @param {number[]} corner */
   moveTo(corner) {
     const before = String(this.area);
-    this.corner = corner.map((at, side) => clamp(at, 0, this.cut.size[side] - this.counts[side]));
+    this.spot.heatmapCorner = corner.map((at, side) => clamp(at, 0, this.cut.size[side] - this.counts[side]));
     if (String(this.area) !== before || String(this.drawn) !== before) this.refresh();
   }
 
@@ -155,7 +156,7 @@ export class Heatmap {
     };
     const picture = await this.ask(
       "heatmap",
-      { ...cut.request, area, pixels, clip: this.clips },
+      { ...cut.request, area, pixels, clip: this.spot.clips },
       { progress, signal: this.drawing.signal },
     );
     [this.image.src, this.drawn, this.isSlow] = [picture.image, area, false];

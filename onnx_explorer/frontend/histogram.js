@@ -13,7 +13,7 @@ const HEIGHT = 56;
  */
 
 /** @type {Record<string, string>} */
-const PLACES = { min: "minimum", max: "maximum", NaN: "nan", "+inf": "infinity", "−inf": "infinity" };
+const PLACES = { min: "minimum", max: "maximum", NaN: "nan", "+inf": "+inf", "−inf": "−inf" };
 
 /**
  * @param {Statistics} found
@@ -23,11 +23,12 @@ export function statisticsElement(found, jump) {
   const figures = found.figures.map(([label, words]) => {
     const name = PLACES[label];
     const place = found.places[name];
-    const title = `Go to the ${{ nan: "first NaN", infinity: "first infinity" }[name] ?? name}`;
+    const isExtreme = name === "minimum" || name === "maximum";
+    const title = `Go to the ${isExtreme ? name : `first ${label}`}`;
     const value = place
       ? html("button", { class: "ox-link", title, click: () => jump(place) }, words)
       : words;
-    const isAlarming = place && name !== "minimum" && name !== "maximum";
+    const isAlarming = place && !isExtreme;
     return html(
       "div",
       { class: isAlarming ? "alarming" : words.length > 13 && "wide", "data-figure": label },

@@ -2,7 +2,7 @@
  * Shows HTML from Python, and brings its links, pagers, lazy sections and tensors to life.
  * @import { Shell } from "./shell.js"
  */
-import { html } from "./dom.js";
+import { html, onEntry } from "./dom.js";
 import { TensorView } from "./tensor.js";
 
 /** @param {HTMLElement} control */
@@ -32,6 +32,12 @@ export class Panel {
     this.use = use;
     this.follow = follow;
     this.markup = "";
+    this.isFilling = false;
+    this.isPressed = false;
+    /** @type {[string, boolean] | null} What to show once the pointer is released. */
+    this.postponed = null;
+    /** @type {TensorView[]} Those that came with the markup, and not with a section opened later. */
+    this.tensors = [];
     this.contents = new AbortController();
     this.element = html("div", {
       class: "panel ox-card scroller",
@@ -52,10 +58,33 @@ export class Panel {
       true,
     );
     this.element.addEventListener("change", ({ target }) => {
-      if (target instanceof HTMLInputElement && target.dataset.control)
-        use(target.dataset.control, { ...argumentsOf(target), typed: target.value });
+      if (target instanceof HTMLInputElement && target.type === "range") this.send(target);
     });
+    onEntry(this.element, (box) => this.send(box));
+    this.holdStillWhilePressed();
     shell.lifetime.signal.addEventListener("abort", () => this.contents.abort());
+  }
+
+  /** @param {HTMLInputElement} input */
+  send(input) {
+    if (!input.dataset.control || this.isFilling) return;
+    input.defaultValue = input.value;
+    this.use(input.dataset.control, { ...argumentsOf(input), typed: input.value });
+  }
+
+  /** Pressing a button commits the box beside it, and the answer must not replace that button mid-click. */
+  holdStillWhilePressed() {
+    this.element.addEventListener("pointerdown", ({ target, button }) => {
+      this.isPressed = button === 0 && target instanceof Element && target.matches("[data-control]");
+    });
+    const release = () => {
+      const { postponed } = this;
+      [this.isPressed, this.postponed] = [false, null];
+      if (postponed) this.show(...postponed);
+    };
+    const options = { signal: this.shell.lifetime.signal, capture: true };
+    for (const name of ["pointerup", "pointercancel"])
+      window.addEventListener(name, () => this.isPressed && setTimeout(release), options);
   }
 
   /**
@@ -63,12 +92,16 @@ export class Panel {
    * @param {boolean} isSameSubject
    */
   show(markup, isSameSubject) {
+    if (this.isPressed) {
+      this.postponed = [markup, isSameSubject && (this.postponed?.[1] ?? true)];
+      return;
+    }
     if (markup === this.markup) return;
     this.markup = markup;
     this.contents.abort();
     this.contents = new AbortController();
     const restore = isSameSubject ? this.remember() : () => this.element.scrollTo(0, 0);
-    this.fill(this.element, markup);
+    this.tensors = this.fill(this.element, markup, isSameSubject ? this.tensors : []);
     this.element.prepend(this.wayBack);
     restore();
   }
@@ -105,15 +138,23 @@ export class Panel {
   /**
    * @param {HTMLElement} place
    * @param {string} markup
+   * @param {TensorView[]} earlier Views of the same values, whose slices and cells the new ones take over.
    */
-  fill(place, markup) {
+  fill(place, markup, earlier = []) {
+    const heights = earlier.map((view) => view.element.offsetHeight);
+    this.isFilling = true;
     // Losing the focused button would hand the keys back to the notebook.
     if (place.matches(":focus-within")) this.element.focus({ preventScroll: true });
     place.innerHTML = markup;
-    for (const holder of place.querySelectorAll("[data-tensor]")) {
+    this.isFilling = false;
+    return [...place.querySelectorAll("[data-tensor]")].map((holder, at) => {
       const handle = Number(holder.getAttribute("data-tensor"));
-      holder.append(new TensorView(this.shell.channel, handle, this.contents.signal).element);
-    }
+      const view = new TensorView(this.shell.channel, handle, this.contents.signal, earlier[at]);
+      // It is empty until the kernel answers, which would scroll the panel.
+      holder.setAttribute("style", `min-height:${heights[at] ?? 0}px`);
+      holder.append(view.element);
+      return view;
+    });
   }
 
   /**

@@ -4,7 +4,7 @@
  * @import { TensorFacts } from "./types.js"
  */
 import { Cut } from "./cut.js";
-import { html, press } from "./dom.js";
+import { html, onEntry, press } from "./dom.js";
 import { Grid } from "./grid.js";
 import { Heatmap } from "./heatmap.js";
 import { statisticsElement } from "./histogram.js";
@@ -31,14 +31,21 @@ export class TensorView {
    * @param {Channel} channel
    * @param {number} handle
    * @param {AbortSignal} lifetime
+   * @param {TensorView} [earlier] A view of the same value, such as in another pass, to carry on from.
    */
-  constructor(channel, handle, lifetime) {
+  constructor(channel, handle, lifetime, earlier) {
     this.channel = channel;
     this.lifetime = lifetime;
     this.subject = { handle, reading: 0, slice: "" };
     this.opening = new AbortController();
-    this.mode = "Values";
-    this.cut = new Cut([], [null, null]);
+    /** @type {string} */
+    this.mode = earlier?.mode ?? "Values";
+    /** @type {Cut} */
+    this.cut = earlier?.cut ?? new Cut([], [null, null]);
+    /** @type {Map<string, Cut>} By their axes, so that going back to a reading or slice finds its place. */
+    this.cuts = earlier?.cuts ?? new Map();
+    /** @type {{reading: string, slice: string}} What the reader chose, which may not fit every tensor. */
+    this.wanted = earlier?.wanted ?? { reading: "", slice: "" };
     /** @type {TensorFacts | null} */
     this.facts = null;
     /** @type {Grid | Heatmap | Tiles | ImageView | null} */
@@ -54,8 +61,9 @@ export class TensorView {
       "aria-label": "Slice",
       spellcheck: "false",
       hidden: "",
-      change: () => this.open({ slice: this.slice.value }),
+      value: this.wanted.slice,
     });
+    onEntry(this.slice, () => this.applySlice());
     const summary = html("div", { class: "summary" }, this.head, this.statistics);
     const detail = html("div", { class: "detail" }, this.slice, this.problem, this.controls, this.body);
     this.element = html("div", { class: "tensor", tabindex: -1 }, summary, detail);
@@ -66,7 +74,7 @@ export class TensorView {
     });
     resizes.observe(detail);
     lifetime.addEventListener("abort", () => resizes.disconnect());
-    this.open({});
+    this.read(this.wanted.reading);
   }
 
   /** @type {Ask} */
@@ -81,23 +89,57 @@ export class TensorView {
       });
   };
 
-  /** @param {{reading?: number, slice?: string}} change */
-  async open(change) {
+  async applySlice() {
+    const slice = this.slice.value;
+    this.slice.defaultValue = slice;
+    const facts = await this.ask("describe", { slice });
+    this.wanted.slice = slice;
+    this.open(facts, { slice }, new Cut(facts.axes, facts.shown));
+  }
+
+  /**
+   * Shows a reading, or the first if there is none of that name, with the slice and cell that were showing.
+   * @param {string} label
+   */
+  async read(label) {
     /** @type {TensorFacts} */
-    const facts = await this.ask("describe", change);
+    let facts = this.facts ?? (await this.ask("describe"));
+    const change = { reading: Math.max(0, facts.readings.indexOf(label)), slice: this.wanted.slice };
+    let misfit = "";
+    if (this.facts || change.reading || change.slice)
+      facts = await this.channel
+        .request("describe", { ...this.subject, ...change }, { signal: this.lifetime })
+        .catch((error) => {
+          [misfit, change.slice] = [`Shown whole, since the slice does not fit. ${error.message}`, ""];
+          return this.ask("describe", change);
+        });
+    this.wanted.reading = label;
+    const isAlike = facts.axes.length > 0 && facts.axes.length === this.cut.axes.length;
+    const hasMoved = this.cut.spot.cursor || this.cut.position.some(Boolean);
+    const cut = isAlike && hasMoved ? this.cut.carriedTo(facts.axes) : new Cut(facts.axes, facts.shown);
+    this.open(facts, change, cut);
+    this.problem.textContent = misfit;
+  }
+
+  /**
+   * @param {TensorFacts} facts
+   * @param {{reading?: number, slice: string}} change
+   * @param {Cut} cut The one to use if the reader has not seen these axes before.
+   */
+  open(facts, change, cut) {
     this.opening.abort();
     this.opening = new AbortController();
     this.subject = { ...this.subject, ...change };
-    if (JSON.stringify(facts.axes) !== JSON.stringify(this.facts?.axes))
-      this.cut = new Cut(facts.axes, facts.shown);
+    const axes = JSON.stringify(facts.axes);
+    this.cut = this.cuts.get(axes) ?? cut;
+    this.cuts.set(axes, this.cut);
     this.facts = facts;
     this.slice.hidden = !facts.axes.length;
-    const read = (/** @type {string} */ label) => this.open({ reading: facts.readings.indexOf(label) });
     const lengths = facts.axes.map((axis) => axis.length).join(", ");
     this.replace(
       this.head,
       html("div", {}, facts.summary),
-      tabs(facts.readings, facts.readings[this.subject.reading], read),
+      tabs(facts.readings, facts.readings[this.subject.reading], (label) => this.read(label)),
       html("div", { class: "ox-muted" }, facts.note),
       html(
         "div",
@@ -128,14 +170,22 @@ export class TensorView {
    * @param {Element[]} children
    */
   replace(place, ...children) {
-    if (place.matches(":focus-within")) this.element.focus({ preventScroll: true });
+    const name = (/** @type {Element} */ each) => each.getAttribute("aria-label") ?? each.textContent;
+    const focused = place.querySelector(":focus");
+    if (focused) this.element.focus({ preventScroll: true });
     place.replaceChildren(...children);
+    const twin =
+      focused && [...place.querySelectorAll(focused.localName)].find((each) => name(each) === name(focused));
+    if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
   }
 
   /** @param {number[]} cell */
   showCell(cell) {
     this.show("Values");
-    if (this.view instanceof Grid) this.view.goTo(cell, true);
+    if (!(this.view instanceof Grid)) return;
+    this.view.scroller.focus({ preventScroll: true });
+    this.view.goTo(cell, true);
+    this.view.element.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {string | undefined} mode */

@@ -4,7 +4,7 @@
  * @import { Ask } from "./tensor.js"
  */
 import { Latest } from "./channel.js";
-import { clamp, grouped, html } from "./dom.js";
+import { clamp, grouped, html, press } from "./dom.js";
 import { pointIn } from "./gestures.js";
 import { colourBar } from "./legend.js";
 
@@ -17,7 +17,6 @@ export class Tiles {
   constructor(cut, ask, open) {
     this.cut = cut;
     this.ask = ask;
-    this.first = 0;
     this.latest = new Latest();
     this.page = { positions: /** @type {number[][]} */ ([]), across: 1 };
     this.readout = html("div", { class: "readout" });
@@ -32,7 +31,14 @@ export class Tiles {
       click,
       pointermove: (event) => this.point(event),
     });
-    this.element = html("div", {}, this.image, this.below, this.readout);
+    const rescale = () => {
+      cut.spot.hasOneScale = !cut.spot.hasOneScale;
+      this.refresh();
+    };
+    const title = "Colour all tiles on one scale, to compare their strength";
+    this.oneScale = html("button", { title, click: rescale }, "One scale");
+    const controls = html("div", { class: "tabs" }, this.oneScale);
+    this.element = html("div", { tabindex: -1 }, this.image, this.below, controls, this.readout);
   }
 
   /** @param {MouseEvent} event */
@@ -55,12 +61,13 @@ export class Tiles {
 
   refresh() {
     this.latest.run(async () => {
-      const { first } = this;
-      const page = await this.ask("tiles", { shown: this.cut.shown, first });
+      const { firstTile: first, hasOneScale } = this.cut.spot;
+      press(this.oneScale, hasOneScale);
+      const page = await this.ask("tiles", { shown: this.cut.shown, first, one_scale: hasOneScale });
       [this.page, this.image.src] = [page, page.image];
       const turn = (/** @type {string} */ sign, /** @type {string} */ label, /** @type {number} */ to) => {
         const click = () => {
-          this.first = to;
+          this.cut.spot.firstTile = to;
           this.refresh();
         };
         return html(
@@ -77,7 +84,11 @@ export class Tiles {
         turn("›", "Next tiles", first + page.perPage),
       );
       const note = page.isPooled ? "A pixel shows the most extreme of its cells." : "";
+      const focused = this.below.querySelector(":focus")?.getAttribute("aria-label");
+      if (focused) this.element.focus({ preventScroll: true });
       this.below.replaceChildren(colourBar(page), pager, html("div", { class: "ox-muted" }, note));
+      for (const button of pager.querySelectorAll("button"))
+        if (button.getAttribute("aria-label") === focused) button.focus({ preventScroll: true });
     });
   }
 }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from onnx_explorer.model.graph import Value
 from onnx_explorer.scene.buses import Port
 from onnx_explorer.scene.faces import Face, Text, group_title, with_result, with_type
-from onnx_explorer.scene.family_boxes import family_title
+from onnx_explorer.scene.family_boxes import family_title, with_common_type
 from onnx_explorer.scene.layout.problem import Point
 from onnx_explorer.scene.level_problem import Level
 from onnx_explorer.scene.levels import Levels
@@ -138,6 +138,8 @@ class _Composer:
     def _face(self, item: Item) -> Face:
         """With what inference has found, which came too late to change its size."""
         face = self._levels.face(item)
+        if item.family and self._types.are_inferred:
+            return with_common_type(face, item.family, self._types, self._levels.shapes)
         if item.value and item.kind in ("input", "output"):
             return with_type(face, self._types.of(item.value), self._levels.shapes)
         if face.result_x is not None and item.node and item.node.first_output:

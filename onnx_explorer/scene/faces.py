@@ -227,7 +227,7 @@ def with_type(pill: Face, known: ValueType | None, shapes: ShapeText) -> Face:
     shows_a_type = len(pill.texts) > 1
     if not shows_a_type or known is None or known.shape is None or None in known.shape:
         return pill
-    words = shapes.of_type(known)
-    if width(words, "note") > pill.width - 12:
-        return pill
-    return replace(pill, texts=[pill.texts[0], _centred(words, "note", _PILL_NOTE_Y, pill.width)])
+    for words in (shapes.of_type(known), shapes.as_list(known.shape)):
+        if width(words, "note") <= pill.width - 12:
+            return replace(pill, texts=[pill.texts[0], _centred(words, "note", _PILL_NOTE_Y, pill.width)])
+    return pill

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 from onnx_explorer.patterns.port_families import PortFamily
 from onnx_explorer.scene.faces import HEADER_HEIGHT, Face, Text
@@ -10,6 +11,7 @@ from onnx_explorer.scene.level_problem import Level
 from onnx_explorer.scene.metrics import fit, width
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.shape_text import ShapeText
+from onnx_explorer.shapes.infer import Types
 from onnx_explorer.wording import plural
 
 _LEFT = 26  # past the open or close button
@@ -30,6 +32,15 @@ def family_face(family: PortFamily, shapes: ShapeText) -> Face:
     texts = [family_title(family), Text(_LEFT, _NOTE_Y, "note", fit(words, "note", _LONGEST))]
     widest = max(width(text.words, text.style) for text in texts)
     return Face(width=2 * math.ceil((_LEFT + widest + _PAD) / 2), height=36, texts=texts)
+
+
+def with_common_type(face: Face, family: PortFamily, types: Types, shapes: ShapeText) -> Face:
+    """A closed family's face with the inferred type in place of the stored one, if all its sizes are numbers."""
+    common = family.common_type(types.of)
+    if common is None or common.shape is None or not all(isinstance(size, int) for size in common.shape):
+        return face
+    words = fit(f"{len(family.members):,} × {shapes.of_type(common)}", "note", face.width - _LEFT - _GAP)
+    return replace(face, texts=[face.texts[0], Text(_LEFT, _NOTE_Y, "note", words)])
 
 
 def family_level(item: Item, pills: list[Item], faces: list[Face]) -> Level:

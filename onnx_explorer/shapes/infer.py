@@ -35,9 +35,12 @@ class Types:
             self._by_graph = dict(zip(model.graphs, inference.types, strict=True))
 
     @classmethod
-    def of_run(cls, model: Model, found: Mapping[Value, Known]) -> "Types":
-        """The types that the values had in a run."""
-        return cls(model, Inference(by_graph(model, found), ()))
+    def of_run(cls, model: Model, found: Mapping[Value, Known], rest: Inference | None = None) -> "Types":
+        """The types that the values had in a run. `rest` answers for those that were not seen."""
+        types = by_graph(model, found)
+        if rest:
+            types = [{**inferred, **seen} for inferred, seen in zip(rest.types, types, strict=True)]
+        return cls(model, Inference(types, ()))
 
     @property
     def are_inferred(self) -> bool:

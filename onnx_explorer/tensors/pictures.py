@@ -8,7 +8,8 @@ import numpy as np
 
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.dtypes import Array, DType, as_real, category
-from onnx_explorer.tensors.pooling import pooled
+from onnx_explorer.tensors.exact import told_apart
+from onnx_explorer.tensors.pooling import drawn_type, from_origin, pooled
 from onnx_explorer.tensors.slicing import Plane
 from onnx_explorer.tensors.tensor import Tensor, divide_up, whole
 
@@ -31,6 +32,25 @@ class Tiles(NamedTuple):
     total: int
     per_page: int
     is_pooled: bool
+    areas: list[tuple[slice, slice]]  # of each tile in the mosaic
+
+    def each_to_its_own_scale(self) -> Array:
+        """The mosaic with each tile stretched: to 0…1, or if the page has both signs to −1…1 around zero."""
+        finite = self.mosaic[np.isfinite(self.mosaic) & ~self.gaps]
+        is_signed = bool(finite.size and finite.min() < 0 < finite.max())
+        stretched = np.zeros(self.mosaic.shape)
+        for area in self.areas:
+            stretched[area] = _stretched(self.mosaic[area], is_signed)
+        return stretched
+
+
+def _stretched(tile: Array, around_zero: bool) -> Array:
+    halves = (tile if around_zero else from_origin(tile)[1]) / 2  # So that no difference overflows.
+    finite = halves[np.isfinite(halves)]
+    if not finite.size:
+        return halves
+    start = 0 if around_zero else finite.min()
+    return np.asarray((halves - start) / (np.abs(finite - start).max() or 1))
 
 
 def has_tiles(shape: tuple[int, ...]) -> bool:
@@ -54,8 +74,9 @@ def tiles(tensor: Tensor, rows: int, columns: int, first: int) -> Steps[Tiles]:
     # A gap of one cell follows each tile but the last.
     across = _tiles_across(len(positions), height + 1, width + 1)
     down = divide_up(len(positions), across)
-    mosaic = np.zeros((down * (height + 1) - 1, across * (width + 1) - 1))
+    mosaic = np.zeros((down * (height + 1) - 1, across * (width + 1) - 1), drawn_type(tensor.dtype))
     gaps = np.ones(mosaic.shape, bool)
+    areas = []
     for place, position in enumerate(positions):
         plane = Plane(tensor, rows, columns, position)
         top = place // across * (height + 1)
@@ -63,7 +84,9 @@ def tiles(tensor: Tensor, rows: int, columns: int, first: int) -> Steps[Tiles]:
         area = slice(top, top + height), slice(left, left + width)
         mosaic[area] = yield from pooled(plane, whole(plane.shape), (height, width))
         gaps[area] = False
-    return Tiles(mosaic, gaps, positions, across, total, per_page, is_pooled=(height, width) != full_size)
+        areas.append(area)
+    is_pooled = (height, width) != full_size
+    return Tiles(mosaic, gaps, positions, across, total, per_page, is_pooled, areas)
 
 
 def _tiles_across(count: int, height: int, width: int) -> int:
@@ -111,7 +134,7 @@ class Image(NamedTuple):
 def image(tensor: Tensor, axes: ImageAxes, position: Sequence[int]) -> Image:
     """The picture at one position on the other axes."""
     step = divide_up(max(tensor.shape[axes.rows], tensor.shape[axes.columns]), _LARGEST_IMAGE)
-    values = _sampled(tensor, axes, position, step)
+    origin, values = from_origin(_sampled(tensor, axes, position, step))
     height, width, channels = values.shape
     is_finite = np.isfinite(values)
     dark, bright = _brightness_range(values[is_finite], tensor.dtype)
@@ -123,7 +146,10 @@ def image(tensor: Tensor, axes: ImageAxes, position: Sequence[int]) -> Image:
     pixels[..., : max(3, channels)] = np.rint(above_dark / span * 255)
     pixels[~is_finite.all(axis=-1)] = _MAGENTA
 
-    notes = [f"{_COLOUR_NAMES[channels]}, from {dark:.4g} (dark) to {bright:.4g} (bright)."]
+    if origin:
+        dark, bright = origin + round(dark), origin + round(bright)
+    darkest, brightest = told_apart([dark, bright])
+    notes = [f"{_COLOUR_NAMES[channels]}, from {darkest} (dark) to {brightest} (bright)."]
     if category(tensor.dtype) == "complex":
         notes.append("Magnitudes.")
     if step > 1:
@@ -134,7 +160,7 @@ def image(tensor: Tensor, axes: ImageAxes, position: Sequence[int]) -> Image:
 
 
 def _sampled(tensor: Tensor, axes: ImageAxes, position: Sequence[int], step: int) -> Array:
-    """Every `step`th row and column, as float64 with the channels last."""
+    """Every `step`th row and column, as `drawn_type` with the channels last."""
     window = range(0, tensor.shape[axes.rows], step), range(0, tensor.shape[axes.columns], step)
     planes = []
     for channel in range(axes.channel_count(tensor.shape)):
@@ -142,7 +168,7 @@ def _sampled(tensor: Tensor, axes: ImageAxes, position: Sequence[int], step: int
         if axes.channels is not None:
             at[axes.channels] = channel
         plane = Plane(tensor, axes.rows, axes.columns, at)
-        planes.append(as_real(plane.read(window)).astype(np.float64))
+        planes.append(as_real(plane.read(window)).astype(drawn_type(tensor.dtype)))
     return np.stack(planes, axis=-1)
 
 

@@ -5,20 +5,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from onnx_explorer.steps import Steps
-from onnx_explorer.tensors.dtypes import Array, as_real
+from onnx_explorer.tensors.dtypes import Array, DType, as_real
 from onnx_explorer.tensors.slicing import Plane
 from onnx_explorer.tensors.tensor import Window, blocks, divide_up, shape_of
 
 
+def drawn_type(dtype: DType) -> DType:
+    """float64, but for the integers that it cannot tell apart."""
+    if dtype.kind in "iu" and dtype.itemsize == 8:
+        return dtype
+    return np.dtype(np.float64)
+
+
+def from_origin(values: Array) -> tuple[int, Array]:
+    """An origin, and how far above it each value is as float64. It is 0 unless they are integers of one sign."""
+    if values.dtype.kind == "f" or not values.size or values.min() < 0 < values.max():
+        return 0, values.astype(np.float64, copy=False)
+    lowest = values.min()
+    return int(lowest), (values.astype(np.uint64) - lowest.astype(np.uint64)).astype(np.float64)
+
+
 def pooled(plane: Plane, window: Window, most: tuple[int, int]) -> Steps[Array]:
-    """At most `most` rows and columns of float64. Each holds the most extreme of the cells that it covers.
+    """At most `most` rows and columns of `drawn_type`. Each holds the most extreme of the cells that it covers.
 
     A NaN beats everything, then an infinity, then the value farthest from the typical one.
     """
     height, width = shape_of(window)
     plane.check_scannable(height * width)
     pixel_counts = min(height, most[0]), min(width, most[1])
-    lows, highs = np.full(pixel_counts, np.inf), np.full(pixel_counts, -np.inf)
+    lows, highs = _unfilled(pixel_counts, drawn_type(plane.dtype))
     done = 0
     for part in _blocks_in_stored_order(plane, window):
         low = high = as_real(plane.read(part))
@@ -34,6 +49,14 @@ def pooled(plane: Plane, window: Window, most: tuple[int, int]) -> Steps[Array]:
         np.maximum(highs[*area], high, out=highs[*area])
         yield done / (height * width)
     return _farther_from_typical(lows, highs)
+
+
+def _unfilled(shape: tuple[int, int], dtype: DType) -> tuple[Array, Array]:
+    """Lows and highs that any value replaces."""
+    if dtype.kind == "f":
+        return np.full(shape, np.inf), np.full(shape, -np.inf)
+    limits = np.iinfo(dtype)
+    return np.full(shape, limits.max, dtype), np.full(shape, limits.min, dtype)
 
 
 def _blocks_in_stored_order(plane: Plane, window: Window) -> Iterator[Window]:
@@ -55,9 +78,10 @@ def _pixels_over(part: range, cells: range, pixel_count: int) -> tuple[slice, li
 
 def _farther_from_typical(lows: Array, highs: Array) -> Array:
     # Everything is halved, so that no difference overflows.
-    finite = np.concatenate([lows[np.isfinite(lows)], highs[np.isfinite(highs)]]) / 2
-    typical = np.median(finite) if finite.size else 0
-    return np.where(np.abs(lows / 2 - typical) > np.abs(highs / 2 - typical), lows, highs)
+    halves = from_origin(np.stack([lows, highs]))[1] / 2
+    finite = halves[np.isfinite(halves)]
+    below, above = np.abs(halves - (np.median(finite) if finite.size else 0))
+    return np.where(below > above, lows, highs)
 
 
 def _reduced(pick: np.ufunc, block: Array, starts: list[int], axis: int) -> Array:

@@ -20,7 +20,7 @@ _SAFE_EXPONENT = 500  # Up to here, a power of two and its inverse are both plai
 class Statistics:
     """The range, mean, deviation and histogram are of the finite elements; of magnitudes if complex.
 
-    Places are flat indices of the first such element.
+    `places` has the flat index of the first "minimum", "maximum", "nan", "infinity", "+inf" and "−inf".
     """
 
     count: int
@@ -30,7 +30,7 @@ class Statistics:
     zeros: int = 0
     minimum: Any = None  # a NumPy scalar
     maximum: Any = None
-    places: dict[str, int] = field(default_factory=dict)  # "minimum", "maximum", "nan", "infinity"
+    places: dict[str, int] = field(default_factory=dict)
     mean: float | None = None
     deviation: float | None = None
     histogram: list[int] = field(default_factory=list)
@@ -90,10 +90,11 @@ def extremes(tensor: Tensor, share_of_work: float = 1) -> Steps[Statistics]:
 def _count_nonfinite(block: Array, start: int, found: Statistics) -> Array:
     """Add a block's NaNs and infinities to `found`. Returns the indices of its other elements."""
     nans, infinities = np.isnan(block), np.isinf(block)
-    for name, mask in (("nan", nans), ("infinity", infinities)):
+    masks = {"nan": nans, "infinity": infinities, "+inf": block == np.inf, "−inf": block == -np.inf}
+    for name, mask in masks.items():
         if mask.any():
             found.places.setdefault(name, start + int(mask.argmax()))
-    positive = int(np.count_nonzero(block == np.inf))
+    positive = int(np.count_nonzero(masks["+inf"]))
     found.nans += int(np.count_nonzero(nans))
     found.positive_infinities += positive
     found.negative_infinities += int(np.count_nonzero(infinities)) - positive

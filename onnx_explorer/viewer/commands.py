@@ -168,6 +168,7 @@ class TensorHeatmap(TensorQuestion):
 class TensorTiles(TensorQuestion):
     shown: list[int]
     first: int
+    one_scale: bool = False
 
 
 @dataclass(frozen=True)

@@ -96,8 +96,8 @@ def _answering_about(data: TensorData, question: commands.TensorQuestion) -> Ste
             return data.cells(shown, position, area)
         case commands.TensorHeatmap(shown=shown, position=position, area=area, pixels=pixels, clip=clip):
             return (yield from data.heatmap(shown, position, area, pixels, clip))
-        case commands.TensorTiles(shown=shown, first=first):
-            return (yield from data.tiles(shown, first))
+        case commands.TensorTiles(shown=shown, first=first, one_scale=one_scale):
+            return (yield from data.tiles(shown, first, one_scale))
         case commands.TensorImage(position=position):
             return data.image(position)
         case _:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from onnx_explorer.debug.run_types import RunTypes
+from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.display import Public, Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
@@ -87,6 +89,7 @@ class Comparison(Shown):
     rows: tuple[Row, ...]
     findings: tuple[Finding, ...]
     title: str
+    run_types: RunTypes = field(compare=False)
 
     def __bool__(self) -> bool:
         raise Error("A comparison is neither true nor false. Test its .close.")
@@ -137,9 +140,9 @@ def _cells(row: Row, model: Model) -> tuple[str, ...]:
 
 
 def comparison_of(
-    model: Model, close: bool, rows: Iterable[Row], findings: Iterable[Finding], title: str
+    trace: Trace, close: bool, rows: Iterable[Row], findings: Iterable[Finding], title: str
 ) -> Comparison:
-    """With the findings that follow from the rows."""
+    """With the findings that follow from the rows. `trace` is of the side that the rows' ids belong to."""
     rows, findings = tuple(rows), list(findings)
     if not rows and not has_errors(findings):
         message = "No value of one side could be matched with one of the other."
@@ -161,6 +164,7 @@ def comparison_of(
         findings.append(
             Finding("warning", "blank-outputs", message, "Compare on feeds that give it numbers.")
         )
+    is_close = close and bool(rows) and not has_errors(findings)
     return Comparison(
-        model, close and bool(rows) and not has_errors(findings), rows, with_modules(findings, model), title
+        trace.model, is_close, rows, with_modules(findings, trace.model), title, trace.run_types
     )

@@ -86,7 +86,7 @@ def against_arrays(
     else:  # Hooks may record some outputs only. But an array that is left over may be the one that is lacking.
         is_whole = not (unmatched and uncovered)
     is_close = is_whole and all(row.close for row in rows.values())
-    return comparison_of(model, is_close, rows.values(), findings, title)
+    return comparison_of(trace, is_close, rows.values(), findings, title)
 
 
 def _other_inputs(

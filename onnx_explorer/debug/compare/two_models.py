@@ -52,7 +52,7 @@ def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler
         findings += unmatched
         findings += _output_types(pairs, rows, left, right)
     is_close = not unmatched and all(rows[value].close for value in b.model.outputs or rows)
-    return comparison_of(b.model, is_close, rows.values(), findings, _title(a, b))
+    return comparison_of(right, is_close, rows.values(), findings, _title(a, b))
 
 
 def _unmatched_outputs(a: Model, b: Model, pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from onnx import ModelProto
 
 from onnx_explorer.debug.blame import main_node
 from onnx_explorer.debug.profile.profile import Fusion, Profile
+from onnx_explorer.debug.run_types import RunTypes
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Function, Node
@@ -135,7 +136,7 @@ def _lead(region: list[Node], kernel: Kernel) -> Node:
     return main_node([node for node in region if node.op_type == kernel.op_type] or region)
 
 
-def attributed(model: Model, timing: Timing, findings: tuple[Finding, ...]) -> Profile:
+def attributed(model: Model, timing: Timing, findings: tuple[Finding, ...], run_types: RunTypes) -> Profile:
     kernels = timing.kernels or []
     attribution = _Attribution(model, [kernel for kernel in kernels if not kernel.is_in_a_body])
     by_node: dict[str, float] = defaultdict(float)
@@ -170,6 +171,7 @@ def attributed(model: Model, timing: Timing, findings: tuple[Finding, ...]) -> P
         fused=tuple(sorted(fused, key=lambda each: -each.seconds)),
         unattributed=_slowest_first(unattributed),
         findings=findings,
+        run_types=run_types,
     )
 
 

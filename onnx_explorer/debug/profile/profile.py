@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from onnx_explorer.debug.run_types import RunTypes
 from onnx_explorer.display import Shown
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.model import Model
@@ -51,6 +52,7 @@ class Profile(Shown):
     fused: tuple[Fusion, ...]
     unattributed: Mapping[str, float]
     findings: tuple[Finding, ...]
+    run_types: RunTypes
 
     @cached_property
     def groups(self) -> Mapping[str, float]:

@@ -5,6 +5,7 @@ from onnx_explorer.debug.profile.attribution import attributed, labelled
 from onnx_explorer.debug.profile.profile import Profile
 from onnx_explorer.debug.run import FailedError, diagnosed
 from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.debug.run_types import fed_types
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
@@ -87,4 +88,4 @@ def _profiling(request: RunRequest, runs: int, warmup: int) -> Steps[Profile]:
     finally:
         folder.remove()
     notes = request.notes if timing.kernels is not None else (*request.notes, _CUT_SHORT)
-    return attributed(model, timing, notes)
+    return attributed(model, timing, notes, fed_types(request))

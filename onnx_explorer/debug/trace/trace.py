@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
+from onnx_explorer.debug.run_types import RunTypes, recorded_types
 from onnx_explorer.debug.trace.archive import save_arrays
 from onnx_explorer.debug.trace.nonfinite import births
 from onnx_explorer.debug.trace.ranges import Ranges, overflows, scanned
@@ -50,6 +51,10 @@ class Trace(Shown, Mapping[str, Any]):
         self.request = request
         self.recorded = recorded
         self.failure = recording.failure
+
+    @property
+    def run_types(self) -> RunTypes:
+        return recorded_types(self.request, self.recorded.places)
 
     def __getitem__(self, key: str | Value) -> Any:
         value = self.model.value(key)

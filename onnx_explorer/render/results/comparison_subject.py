@@ -12,7 +12,8 @@ from onnx_explorer.render.markup import facts, heading, join, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.render.panel.listings import finding_list
-from onnx_explorer.render.results.subject import Destination, Subject
+from onnx_explorer.render.results.run_subject import RunSubject
+from onnx_explorer.render.results.subject import Destination
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import HEAT, Mark, Overlay, all_nodes
@@ -28,9 +29,9 @@ class _Measure(StrEnum):
     SO_FAR = "Error so far"
 
 
-class ComparisonSubject(Subject):
+class ComparisonSubject(RunSubject):
     def __init__(self, comparison: Comparison) -> None:
-        super().__init__(comparison.model, comparison.findings)
+        super().__init__(comparison.model, comparison.findings, comparison.run_types)
         self._comparison = comparison
         self._culprits = comparison.culprits
         self._measure = _Measure.ADDED if self._culprits else _Measure.SO_FAR

@@ -1,17 +1,20 @@
-"""A plain model as a subject: its named dimensions can be given sizes, and it can be run."""
+"""A plain model as a subject: its named dimensions can be given sizes, its scalar inputs values, and it can be run."""
 
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import background
 from onnx_explorer.model.dimensions import dimension_names, input_shapes, resized
+from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.render.controls import Button, Control, Run, SetSize
+from onnx_explorer.render.controls import Button, Control, Run, SetInput, SetSize
 from onnx_explorer.render.markup import muted, section
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.results.subject import Destination, Subject
+from onnx_explorer.runtime.scalar_inputs import element_count, parse_feed, scalar_inputs
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
+from onnx_explorer.wording import plural
 
 _MOST_DIGITS = 11
 
@@ -20,10 +23,20 @@ class ModelSubject(Subject):
     def __init__(self, model: Model) -> None:
         super().__init__(model, model.findings)
         self._sizes: dict[str, int] = {}
+        self._typed_inputs: dict[Value, str] = {}
 
     def controls(self, page: Page) -> Markup:
         def size_box(dimension: str) -> Markup:
             return page.entry(dimension, SetSize(dimension), self._sizes.get(dimension), inputmode="numeric")
+
+        def input_box(value: Value) -> Markup:
+            return page.entry(
+                f"{value.name} =",
+                SetInput(value.name),
+                self._typed_inputs.get(value),
+                placeholder="generated",
+                title=f"{value.type}: {plural(element_count(value), 'value')}",
+            )
 
         if not page.is_live:
             return Markup()
@@ -31,6 +44,7 @@ class ModelSubject(Subject):
         return section(
             "Sizes and run" if size_boxes else "Run",
             size_boxes,
+            page.listed(scalar_inputs(self.model), 24, input_box),
             page.buttons([Button("Run", Run())]),
             muted("On generated inputs, to see every value."),
         )
@@ -50,7 +64,20 @@ class ModelSubject(Subject):
                 self._set_size(dimension, typed.strip())
                 yield from self.inferring()
                 return None
+            case SetInput(name, typed):
+                self._set_input(name, typed)
+                return None
         return self.use(control)
+
+    def _set_input(self, name: str, typed: str) -> None:
+        value = next((each for each in scalar_inputs(self.model) if each.name == name), None)
+        if value is None:
+            raise Error("This control is out of date. Try again.")
+        if typed.strip():
+            parse_feed(value, typed)  # Refused here, beside the box, and not when the model is run.
+            self._typed_inputs[value] = typed
+        else:
+            self._typed_inputs.pop(value, None)
 
     def _set_size(self, dimension: str, typed: str) -> None:
         if not typed:
@@ -66,4 +93,5 @@ class ModelSubject(Subject):
         # Imported here, so that a model's first picture does not wait for the runtime.
         from onnx_explorer.render.results.trace_subject import TraceSubject
 
-        return TraceSubject.of_run(self, self._sizes)
+        given = {value.name: parse_feed(value, typed) for value, typed in self._typed_inputs.items()}
+        return TraceSubject.of_run(self, self._sizes, given)

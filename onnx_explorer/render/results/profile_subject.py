@@ -11,7 +11,7 @@ from onnx_explorer.render.markup import heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table, main_blocks
 from onnx_explorer.render.panel.listings import finding_list
-from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.results.run_subject import RunSubject
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import GREY, Mark, Overlay, heat, heat_legend, own_nodes
 from onnx_explorer.wording import duration, plural
@@ -20,9 +20,9 @@ _MOST_ROWS = 500
 _MOST_FUSED_NAMED = 4
 
 
-class ProfileSubject(Subject):
+class ProfileSubject(RunSubject):
     def __init__(self, profile: Profile) -> None:
-        super().__init__(profile.model, profile.findings)
+        super().__init__(profile.model, profile.findings, profile.run_types)
         self._profile = profile
         self._fusion_of_node = {node: fusion for fusion in profile.fused for node in fusion.nodes}
 

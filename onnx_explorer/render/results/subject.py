@@ -9,7 +9,7 @@ from markupsafe import Markup
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, Severity
 from onnx_explorer.isolation import background
-from onnx_explorer.model.dimensions import input_shapes
+from onnx_explorer.model.dimensions import InputShapes, input_shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.controls import Control
@@ -18,8 +18,9 @@ from onnx_explorer.render.panel.listings import finding_list
 from onnx_explorer.render.panel.model_panel import describe_model
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, BLUE, RED, Mark, Overlay, all_nodes
-from onnx_explorer.shapes.infer import Types, infer_types, inferring
-from onnx_explorer.steps import Steps
+from onnx_explorer.shapes.infer import Types, inferring
+from onnx_explorer.shapes.inference import Inference
+from onnx_explorer.steps import Steps, finish
 from onnx_explorer.wording import plural
 
 # What using a control leads to: a subject to show instead, a node to go to, or neither.
@@ -85,15 +86,21 @@ class Subject:
 
     def inferring(self) -> Steps[None]:
         """Work out `types`, without keeping the user's own work waiting."""
-        inference = yield from inferring(self.model, input_shapes(self.model), background)
-        self.types = Types(self.model, inference)
+        inference = yield from inferring(self.model, self._input_shapes(), background)
+        self.types = self._types_from(inference)
 
     def types_to_draw(self) -> Types:
         """The types for a static picture, which cannot get them later. A model too broken to infer still draws."""
         try:
-            return self.types or infer_types(self.model)
+            return self.types or self._types_from(finish(inferring(self.model, self._input_shapes())))
         except Error:
             return Types()
+
+    def _input_shapes(self) -> InputShapes:
+        return input_shapes(self.model)
+
+    def _types_from(self, inference: Inference) -> Types:
+        return Types(self.model, inference)
 
     # Findings.
 

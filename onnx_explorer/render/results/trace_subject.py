@@ -1,10 +1,9 @@
 """A trace as a subject: each node's result, and stepping through the run."""
 
 from collections.abc import Mapping
-from functools import cached_property, reduce
+from functools import cached_property
 
 from markupsafe import Markup
-from onnx import TensorProto
 
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.ranges import Range
@@ -18,29 +17,28 @@ from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.listings import finding_list, value_list
+from onnx_explorer.render.results.run_subject import RunSubject
 from onnx_explorer.render.results.subject import Destination, Subject
 from onnx_explorer.render.results.trace_overlay import Magnitudes
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.runtime.options import UNOPTIMISED
 from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.scene.overlay import HEAT, Overlay
-from onnx_explorer.shapes.infer import Types
-from onnx_explorer.shapes.known import Known, either
 from onnx_explorer.steps import Steps
-from onnx_explorer.tensors.dtypes import code_of
+from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.wording import plural
 
 _MOST_RANKED = 200
 
 
-class TraceSubject(Subject):
+class TraceSubject(RunSubject):
     def __init__(self, trace: Trace, origin: Subject | None = None) -> None:
         """`origin` is the subject whose Run button made the trace. Its controls stay in the panel."""
         births = trace.nonfinite()
         failures = [finding for finding in trace.findings if finding is trace.error]
         notes = [finding for finding in trace.findings if finding is not trace.error]
-        super().__init__(trace.model, [*failures, *births, *notes])
+        super().__init__(trace.model, [*failures, *births, *notes], trace.run_types)
         self._trace = trace
         self._origin = origin
         self._places = trace.recorded.places
@@ -49,22 +47,12 @@ class TraceSubject(Subject):
             self._failed = trace.model.node(trace.error.node)
         self._magnitudes = Magnitudes(trace, births, self._failed)
         self._chosen_place: Place = trace.failure.place if trace.failure else ()
-        self.types = Types.of_run(trace.model, {value: self._type_in_run(value) for value in self._places})
 
     @classmethod
-    def of_run(cls, origin: Subject, sizes: Mapping[str, int]) -> Steps[Subject]:
-        """Trace a subject's model on generated inputs, with these sizes for its named dimensions."""
-        trace = yield from tracing(RunRequest.of(origin.model, None, sizes, UNOPTIMISED))
+    def of_run(cls, origin: Subject, sizes: Mapping[str, int], given: Mapping[str, Array]) -> Steps[Subject]:
+        """Trace a subject's model on the `given` inputs, and generated ones of these sizes for the rest."""
+        trace = yield from tracing(RunRequest.generated(origin.model, sizes, UNOPTIMISED, given))
         return cls(trace, origin)
-
-    def _type_in_run(self, value: Value) -> Known:
-        """What all its passes have in common."""
-        kinds = {(each.dtype, each.shape) for each in self._places[value].values() if hasattr(each, "dtype")}
-        if not kinds:  # It is a sequence, a map or an empty optional.
-            return Known.of_type(value.graph.declared_type(value.name))
-        return reduce(
-            either, (Known(code_of(dtype) or TensorProto.UNDEFINED, shape) for dtype, shape in kinds)
-        )
 
     @cached_property
     def _steps(self) -> list[Node]:
@@ -161,8 +149,10 @@ class TraceSubject(Subject):
         if places[position] == ():
             return contents
         label = f"pass {', '.join(map(str, places[position]))}"
+        if len(places) == 1:
+            return muted(f"in {label}, its only one") + contents
         slider = page.entry(
-            f"{label} of {len(places):,}",
+            f"{label} ({len(places):,} in all)",
             ChoosePass(value.id),
             position,
             type="range",

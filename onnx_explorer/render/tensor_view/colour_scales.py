@@ -2,11 +2,16 @@
 
 import base64
 import io
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from onnx_explorer.tensors.dtypes import Array
+from onnx_explorer.tensors.exact import told_apart
+from onnx_explorer.tensors.pooling import from_origin
+
+_EXACT_IN_FLOAT = 2**50  # with room for quarters
 
 
 class _Scale(NamedTuple):
@@ -41,12 +46,23 @@ class Painting(NamedTuple):
     stops: tuple[str, ...]
     special: list[tuple[str, str]]  # the label and colour of each kind of non-finite value that is present
 
+    def labels(self, count: int = 2) -> list[str]:
+        """Of `count` places spread evenly along the ramp."""
+        low, high = Fraction(self.low), Fraction(self.high)
+        places = [low + (high - low) * step / (count - 1) for step in range(count)]
+        if max(-low, high) > _EXACT_IN_FLOAT and isinstance(self.low, int):
+            return told_apart([round(place) for place in places])
+        return told_apart([float(place) for place in places])
+
 
 def painted(values: Array, gaps: Array | None = None, clip: bool = False) -> Painting:
     """A pixel for each value, and a clear one where `gaps` is True.
 
     With both signs present, zero is the pale middle. `clip` spends no colours on the outer 1% at each end.
     """
+    if gaps is not None:
+        values = np.where(gaps, values[~gaps][0], values)  # What is in a gap must not move the origin.
+    origin, values = from_origin(values)
     halves = values / 2  # So that float64's whole range does not overflow.
     is_finite = np.isfinite(values)
     is_counted = is_finite if gaps is None else is_finite & ~gaps
@@ -64,7 +80,10 @@ def painted(values: Array, gaps: Array | None = None, clip: bool = False) -> Pai
     special = _paint_nonfinite(pixels, values, scale)
     if gaps is not None:
         pixels[gaps] = 0
-    return Painting(pixels, 2 * low, 2 * high, scale.stops, special)
+    low, high = 2 * low, 2 * high
+    if origin:
+        low, high = origin + round(low), origin + round(high)
+    return Painting(pixels, low, high, scale.stops, special)
 
 
 def _range_of(values: Array, clip: bool) -> tuple[float, float]:
@@ -72,6 +91,8 @@ def _range_of(values: Array, clip: bool) -> tuple[float, float]:
         return 0.0, 0.0
     outer_percent = 1 if clip else 0
     low, high = np.percentile(values, (outer_percent, 100 - outer_percent)).tolist()
+    if clip and low == high:  # Nearly all are alike, and the few others are all there is to see.
+        return _range_of(values, clip=False)
     return low, high
 
 

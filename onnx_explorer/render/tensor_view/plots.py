@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from onnx_explorer.errors import Error
 from onnx_explorer.render.tensor_view.colour_scales import Painting, painted
 from onnx_explorer.render.tensor_view.notebook_figure import new_figure
-from onnx_explorer.render.tensor_view.statistics_text import caveat, figures, rounded
+from onnx_explorer.render.tensor_view.statistics_text import caveat, figures
 from onnx_explorer.render.tensor_view.tensor_source import Reading, TensorSource
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors import pictures
@@ -137,11 +137,12 @@ def _tiles(axes: Axes, tensor: Tensor) -> str:
             f"Tiles need three axes longer than 1, and the shape is {list(tensor.shape)}. Use a heatmap."
         )
     tiles = finish(pictures.tiles(tensor, rows, columns, 0))
-    painting = painted(tiles.mosaic, tiles.gaps)
+    painting = painted(tiles.mosaic, tiles.gaps, clip=True)
     axes.imshow(painting.pixels, interpolation="nearest")
     _add_colour_bar(axes, painting)
     axes.set_axis_off()
     note = f"Tiles 1–{len(tiles.positions):,} of {tiles.total:,}, over axes {rows} and {columns}."
+    note += " Colours stop at the outer 1%."
     if tiles.is_pooled:
         note += f" {_POOLED}"
     return note
@@ -168,9 +169,10 @@ def _index_text(window: Window, shown: Container[int | None]) -> str:
 def _add_colour_bar(axes: Axes, painting: Painting) -> None:
     ramp = colors.LinearSegmentedColormap.from_list("values", painting.stops)
     bar = axes.figure.colorbar(cm.ScalarMappable(cmap=ramp), ax=axes)
-    low, high = painting.low, painting.high
-    shares = [0, 0.25, 0.5, 0.75, 1] if low < high else [0.5]
-    bar.set_ticks(shares, labels=[rounded(low * (1 - share) + high * share) for share in shares])
+    if painting.low < painting.high:
+        bar.set_ticks([0, 0.25, 0.5, 0.75, 1], labels=painting.labels(5))
+    else:
+        bar.set_ticks([0.5], labels=painting.labels()[:1])
     keys = [
         patches.Patch(facecolor=colour, edgecolor="0.4", label=label) for label, colour in painting.special
     ]

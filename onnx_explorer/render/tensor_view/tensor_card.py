@@ -78,7 +78,7 @@ def _heatmap(tensor: Tensor) -> Markup:
     caption = "Heatmap" if values.shape == plane.shape else "Extremes"
     if index:
         caption += f" of {index}"
-    return _figure(painting.pixels, width, f"{caption}, {rounded(painting.low)} to {rounded(painting.high)}")
+    return _figure(painting.pixels, width, f"{caption}, {' to '.join(painting.labels())}")
 
 
 def _first_values(tensor: Tensor) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from onnx_explorer.errors import Error
 from onnx_explorer.render.json_data import JsonObject
 from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
-from onnx_explorer.render.tensor_view.statistics_text import caveat, figures, rounded
+from onnx_explorer.render.tensor_view.statistics_text import caveat, figures
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors import pictures
@@ -98,11 +98,15 @@ class TensorData:
         values = yield from pooled(plane, window, (height, width))
         return {**_picture(values, clip=clip), "isPooled": values.shape != tuple(map(len, window))}
 
-    def tiles(self, shown: list[int], first: int) -> Steps[JsonObject]:
+    def tiles(self, shown: list[int], first: int, one_scale: bool = False) -> Steps[JsonObject]:
         rows, columns = shown
         tiles = yield from pictures.tiles(self._tensor, rows, columns, first)
+        if one_scale:
+            picture = _picture(tiles.mosaic, tiles.gaps)
+        else:
+            picture = _picture_of_own_scales(tiles)
         return {
-            **_picture(tiles.mosaic, tiles.gaps),
+            **picture,
             "across": tiles.across,
             "total": tiles.total,
             "perPage": tiles.per_page,
@@ -136,7 +140,7 @@ def _digits_to_tell_apart(edges: list[float]) -> int:
 def _picture(values: Array, gaps: Array | None = None, clip: bool = False) -> JsonObject:
     """An image, and the `Legend` of frontend/types.js."""
     painting = painted(values, gaps, clip)
-    low, high = rounded(painting.low), rounded(painting.high)
+    low, high = painting.labels()
     if clip:
         low, high = f"≤ {low}", f"≥ {high}"
     return {
@@ -146,3 +150,13 @@ def _picture(values: Array, gaps: Array | None = None, clip: bool = False) -> Js
         "high": high,
         "special": painting.special,
     }
+
+
+def _picture_of_own_scales(tiles: pictures.Tiles) -> JsonObject:
+    """On one scale, a few strong kernels would leave all the others pale."""
+    stretched = tiles.each_to_its_own_scale()
+    finite = stretched[np.isfinite(stretched)]
+    if not finite.any():  # Every tile is flat, so only one scale can tell them apart.
+        return _picture(tiles.mosaic, tiles.gaps)
+    low, high = ("−largest", "+largest") if finite.min() < 0 else ("lowest", "highest")
+    return {**_picture(stretched, tiles.gaps), "low": low, "high": f"{high} of each tile"}

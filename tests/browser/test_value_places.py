@@ -53,8 +53,8 @@ def test_another_reading_keeps_the_slice_and_the_cell(show):
     model = models.parse("negated (float[4, 6] x) => (float[4, 6] y) { y = Neg(x) }")
     view = select(show(ox.explore(ox.compare(model, {"y": x}, {"x": x}))), "y").type("Slice", "1:")
     view.root.locator('[data-cell="2,1"]').click()
-    expect(chosen(view.press("Reference"))).to_have_text("19.0")
-    expect(chosen(view.press("Difference"))).to_have_text("-38.0")
+    expect(chosen(view.press("Reference"))).to_have_text("-19.0")
+    expect(chosen(view.press("Difference"))).to_have_text("38.0")
 
 
 def test_run_takes_what_was_typed_just_before_the_click(show):
@@ -62,5 +62,5 @@ def test_run_takes_what_was_typed_just_before_the_click(show):
     view = show(ox.explore(model)).shapes()
     view.root.get_by_label("rate =").fill("8000")
     view.root.get_by_role("button", name="Run", exact=True).click(delay=200)
-    expect(view.panel).to_contain_text("Each node")
+    expect(view.panel).to_contain_text("trace of 2 values")
     expect(select(view.settle(), "y").root.locator("td[data-cell]")).to_have_text("-8000")

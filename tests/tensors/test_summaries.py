@@ -99,7 +99,8 @@ def test_one_outlier_survives_any_shrinking(outlier, transposed):
         (np.float32(-0.0), "-0.0"),
         (np.float32(0.1), "0.1"),
         (np.float16(65504), "65504.0"),
-        (ml_dtypes.bfloat16(0.1), "0.10009765625"),
+        (ml_dtypes.bfloat16(0.1), "0.1"),
+        (np.float16(0.1), "0.1"),
         (ml_dtypes.int4(-8), "-8"),
         (np.complex64(complex(np.nan, -0.0)), "NaN-0.0j"),
         ("a\n", r"'a\n'"),
@@ -108,6 +109,13 @@ def test_one_outlier_survives_any_shrinking(outlier, transposed):
 )
 def test_elements_read_exactly(element, words):
     assert exact(element) == words
+
+
+def test_a_float16_reads_back_and_is_as_short_as_numpys():
+    halves = np.arange(0, 0x7C00, 13, dtype=np.uint16).view(np.float16)
+    for half in halves:
+        assert np.float16(exact(half)) == half
+        assert len(exact(half)) <= len(repr(float(np.format_float_scientific(half))))
 
 
 @pytest.mark.parametrize(

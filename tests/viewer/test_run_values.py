@@ -1,10 +1,12 @@
 """What an explorer shows of a run: its shapes, its passes, and the inputs that the reader set."""
 
+import json
+
 import numpy as np
 import pytest
 
 import onnx_explorer as ox
-from onnx_explorer.render.results.subject_choice import subject_of
+from onnx_explorer.render.results.subject_choice import static_subject
 from onnx_explorer.steps import finish
 from onnx_explorer.viewer import commands
 from onnx_explorer.viewer.explorer_state import ExplorerState
@@ -21,11 +23,11 @@ settings (float[n] x, bool flag, int64 rate, uint8[1] level, float[2] scales) =>
 
 
 def state_of(thing):
-    return ExplorerState(subject_of(thing))
+    return ExplorerState(static_subject(thing))
 
 
 def cells(state, value, count=1):
-    finish(state.answering(commands.Select(id=value)))
+    finish(state.answering(commands.Select(value=value)))
     (handle, *_) = handles(state.panel, "tensor")
     facts = finish(state.answering(commands.TensorFacts(handle, 0, "")))
     position = [0] * len(facts["axes"])
@@ -79,7 +81,7 @@ def test_a_value_that_an_input_cannot_hold_is_refused(name, typed, message):
     "result",
     [
         ox.trace,
-        lambda model, feeds: ox.trace(model, feeds, only=["logits"]),
+        lambda model, feeds: ox.trace(model, feeds, values=["logits"]),
         lambda model, feeds: ox.profile(model, feeds, runs=1),
         lambda model, feeds: ox.compare(model, model, feeds),
     ],
@@ -88,11 +90,10 @@ def test_a_value_that_an_input_cannot_hold_is_refused(name, typed, message):
 def test_edges_have_the_shapes_of_the_run(result):
     model = ox.sample("transformer")
     feeds = {each.name: np.ones((3, 7), each.dtype) for each in model.inputs}
-    subject = subject_of(result(model, feeds))
-    state = ExplorerState(subject)
+    found = result(model, feeds)
+    state = state_of(found)
     finish(state.answering(commands.InferShapes()))
-    for picture in (state.picture, Parsed(ox.draw(result(model, feeds)).svg).text):
-        picture = picture.replace("\\u00d7", "×")
+    for picture in (str(json.loads(state.picture)), Parsed(ox.draw(found).svg).text):
         assert "3×7×32" in picture
         assert "batch" not in picture
 

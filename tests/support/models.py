@@ -215,3 +215,15 @@ def parallel_branches(count, scoped):
         ends.append(last)
     nodes.append(helper.make_node("Concat", ends, ["y"], axis=1))
     return assemble(nodes, [value("x", ["n", 4])], [value("y", ["n", 4 * count])], [])
+
+
+def nested_calls():
+    """A function that is called twice, and that calls another twice."""
+    return onnx.parser.parse_model(
+        """<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+        g (float[2] x) => (float[2] y) { [first] h = local.Outer(x) [second] y = local.Outer(h) }
+        <domain: "local", opset_import: ["" : 21, "local" : 1]>
+        Outer (a) => (c) { [early] b = local.Inner(a) [late] c = local.Inner(b) }
+        <domain: "local", opset_import: ["" : 21]>
+        Inner (p) => (q) { [neg] negated = Neg(p) [abs] q = Abs(negated) }"""
+    )

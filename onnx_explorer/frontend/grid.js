@@ -27,7 +27,7 @@ export class Grid {
     /** Where this class last put the scroll bars, to tell that from the user's scrolling. */
     this.scrolled = [0, 0];
     this.table = html("table", { click: (event) => this.click(event.target) });
-    this.spacer = html("div", {}, html("div", { class: "window" }, this.table));
+    this.spacer = html("div", { class: "travel" }, html("div", { class: "window" }, this.table));
     this.scroller = html(
       "div",
       {
@@ -77,8 +77,8 @@ export class Grid {
   moveTo(corner) {
     const { last, travel, scroller } = this;
     this.spot.gridCorner = corner.map((at, side) => clamp(at, 0, last[side]));
-    this.spacer.style.height = `calc(100% + ${travel[0]}px)`;
-    this.spacer.style.width = `calc(100% + ${travel[1]}px)`;
+    this.spacer.style.setProperty("--down", `${travel[0]}px`);
+    this.spacer.style.setProperty("--across", `${travel[1]}px`);
     [scroller.scrollTop, scroller.scrollLeft] = this.spot.gridCorner.map(
       (at, side) => (at / (last[side] || 1)) * travel[side],
     );

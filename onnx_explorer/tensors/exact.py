@@ -4,6 +4,7 @@ import numpy as np
 
 from onnx_explorer.tensors.dtypes import Array, category
 
+EXACT_IN_FLOAT = 2**50  # Up to here, float64 holds integers and their quarters.
 _MOST_DIGITS = 5  # that a 16-bit float needs
 
 

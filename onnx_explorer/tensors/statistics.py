@@ -9,6 +9,7 @@ import numpy as np
 
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.dtypes import Array, as_real, category
+from onnx_explorer.tensors.exact import EXACT_IN_FLOAT
 from onnx_explorer.tensors.tensor import ArrayTensor, SparseTensor, Tensor, blocks, divide_up, whole
 
 BINS = 64
@@ -137,6 +138,12 @@ class _Scale:
     def real(self, measure: float) -> float:
         return self.origin + math.ldexp(measure, self.exponent)
 
+    def edge(self, measure: float) -> float:
+        """Among integers that float64 cannot tell apart, the first one of the bin that starts here."""
+        if isinstance(self.origin, int) and abs(self.origin) > EXACT_IN_FLOAT:
+            return self.origin + math.ceil(math.ldexp(measure, self.exponent))
+        return self.real(measure)
+
     def histogram(self, measures: Array) -> Array:
         if self.bins == 1:
             return np.array([measures.size])
@@ -186,7 +193,7 @@ def _distribution(tensor: Tensor, found: Statistics, implied_zeros: int) -> Step
     found.mean = scale.real(moments.mean)
     found.deviation = math.ldexp(math.sqrt(moments.squares / moments.count), scale.exponent)
     found.histogram = histogram.tolist()
-    found.edges = list(map(scale.real, np.linspace(scale.first_edge, scale.last_edge, scale.bins + 1)))
+    found.edges = list(map(scale.edge, np.linspace(scale.first_edge, scale.last_edge, scale.bins + 1)))
 
 
 def _of_sparse(tensor: SparseTensor) -> Steps[Statistics]:

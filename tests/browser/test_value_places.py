@@ -35,6 +35,7 @@ def test_a_jump_brings_its_cell_into_view(show, target, text):
     view.root.get_by_title(f"Go to the {target}").click()
     expect(chosen(view.settle())).to_have_text(text)
     expect(chosen(view)).to_be_in_viewport(ratio=0.9)
+    expect(view.root.locator(".grid tr").first.locator("th").nth(1)).to_be_in_viewport(ratio=0.9)
 
 
 def test_another_pass_keeps_the_slice_and_the_cell(show):

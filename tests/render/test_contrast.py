@@ -28,6 +28,7 @@ def test_neighbouring_large_integers_differ_in_a_heatmap(start):
     picture = finish(data.heatmap([0, 1], [0, 0], [0, 0, 3, 4], [100, 100], False))
     assert colour_count(pixels_of(picture)) == 12
     assert (picture["low"], picture["high"]) == (str(array.min()), str(array.max()))
+    assert finish(data.statistics())["edges"][:-1] == [str(each) for each in array.flat]
 
 
 def test_a_weak_kernel_has_contrast_unless_all_share_one_scale():

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from onnx_explorer.tensors.dtypes import Array
-from onnx_explorer.tensors.exact import told_apart
+from onnx_explorer.tensors.exact import EXACT_IN_FLOAT, told_apart
 from onnx_explorer.tensors.pooling import from_origin
-
-_EXACT_IN_FLOAT = 2**50  # with room for quarters
 
 
 class _Scale(NamedTuple):
@@ -50,7 +48,7 @@ class Painting(NamedTuple):
         """Of `count` places spread evenly along the ramp."""
         low, high = Fraction(self.low), Fraction(self.high)
         places = [low + (high - low) * step / (count - 1) for step in range(count)]
-        if max(-low, high) > _EXACT_IN_FLOAT and isinstance(self.low, int):
+        if max(-low, high) > EXACT_IN_FLOAT and isinstance(self.low, int):
             return told_apart([round(place) for place in places])
         return told_apart([float(place) for place in places])
 

@@ -15,6 +15,7 @@ from onnx_explorer.render.tensor_view.tensor_source import Reading, TensorSource
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors import pictures
 from onnx_explorer.tensors.dtypes import category
+from onnx_explorer.tensors.exact import told_apart
 from onnx_explorer.tensors.pooling import pooled
 from onnx_explorer.tensors.slicing import Plane, default_axes, parse_slice, sliced
 from onnx_explorer.tensors.statistics import statistics
@@ -81,11 +82,12 @@ def _reading(tensor: object, real: bool) -> Reading:
 def _histogram(axes: Axes, tensor: Tensor, log: bool) -> str:
     found = finish(statistics(tensor))
     if found.histogram:
-        if _can_be_placed(found.edges):
-            axes.stairs(found.histogram, found.edges, fill=True, color=_BAR_COLOUR)
+        edges = [float(edge) for edge in found.edges]
+        if _can_be_placed(edges):
+            axes.stairs(found.histogram, edges, fill=True, color=_BAR_COLOUR)
         else:
             axes.stairs(found.histogram, fill=True, color=_BAR_COLOUR)
-            axes.set_xticks([0, len(found.histogram)], [f"{found.edges[0]:.17g}", f"{found.edges[-1]:.17g}"])
+            axes.set_xticks([0, len(found.histogram)], told_apart([found.edges[0], found.edges[-1]]))
         axes.set(yscale="log" if log else "linear", xlabel="value", ylabel="elements")
     numbers = "   ".join(f"{label} {words}" for label, words in figures(found, tensor))
     return f"{numbers}\n{caveat(found, tensor)}"

@@ -8,10 +8,6 @@ from onnx_explorer.tensors.statistics import Statistics
 from onnx_explorer.tensors.tensor import Tensor
 
 
-def rounded(number: float) -> str:
-    return f"{number:.4g}"
-
-
 def figures(found: Statistics, tensor: Tensor) -> list[tuple[str, str]]:
     """Labelled statistics. The range is exact; the mean and deviation have six digits."""
     kind = category(tensor.dtype)

@@ -5,11 +5,11 @@ from markupsafe import Markup
 
 from onnx_explorer.render.markup import facts, join, table, tag
 from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
-from onnx_explorer.render.tensor_view.statistics_text import caveat, figures, rounded
+from onnx_explorer.render.tensor_view.statistics_text import caveat, figures
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.dtypes import Array, category
-from onnx_explorer.tensors.exact import exact_list
+from onnx_explorer.tensors.exact import exact_list, told_apart
 from onnx_explorer.tensors.pooling import pooled
 from onnx_explorer.tensors.slicing import Plane, default_axes
 from onnx_explorer.tensors.statistics import Statistics, statistics
@@ -63,7 +63,7 @@ def _histogram(found: Statistics) -> Markup:
     is_filled = np.arange(_CHART_HEIGHT, 0, -1)[:, None] <= heights
     pixels = np.zeros((*is_filled.shape, 4), np.uint8)
     pixels[is_filled] = _BAR_COLOUR
-    caption = f"Histogram, {rounded(found.edges[0])} to {rounded(found.edges[-1])}"
+    caption = f"Histogram, {' to '.join(told_apart([found.edges[0], found.edges[-1]]))}"
     return _figure(pixels, _CHART_WIDTH, caption)
 
 

@@ -68,13 +68,12 @@ class TensorData:
     def statistics(self) -> Steps[JsonObject]:
         tensor = self._tensor
         found = yield from statistics(tensor)
-        digits = _digits_to_tell_apart(found.edges)
         places = {name: np.unravel_index(at, tensor.shape) for name, at in found.places.items()}
         return {
             "figures": figures(found, tensor),
             "caveat": caveat(found, tensor),
             "histogram": found.histogram,
-            "edges": [f"{edge:.{digits}g}" for edge in found.edges],
+            "edges": _edge_labels(found.edges),
             "places": {name: list(map(int, index)) for name, index in places.items()},
         }
 
@@ -126,6 +125,11 @@ class TensorData:
         rows = range(plane.shape[0])[top : top + height]
         columns = range(plane.shape[1])[left : left + width]
         return plane, (rows, columns)
+
+
+def _edge_labels(edges: list[float]) -> list[str]:
+    digits = _digits_to_tell_apart(edges)
+    return [str(edge) if isinstance(edge, int) else f"{edge:.{digits}g}" for edge in edges]
 
 
 def _digits_to_tell_apart(edges: list[float]) -> int:

@@ -44,6 +44,17 @@ function openModelFiles(lab, app, rendermime, restorer) {
   const tabs = new lab.apputils.WidgetTracker({ namespace: "onnx-explorer" });
   const icon = lab.ui.treeViewIcon;
 
+  /**
+   * Unlike JupyterLab's `shutdownOnClose`, this also stops a kernel that is still starting.
+   * @param {any} sessionContext Of a closed tab.
+   */
+  async function stopKernel(sessionContext) {
+    await sessionContext.initialize();
+    const { path } = sessionContext;
+    const isShown = tabs.find((/** @type {any} */ tab) => tab.context.sessionContext.path === path);
+    if (!isShown) await app.serviceManager.sessions.stopIfNeeded(path);
+  }
+
   class TabFactory extends lab.docregistry.ABCWidgetFactory {
     /** @param {any} context */
     createNewWidget(context) {
@@ -52,11 +63,7 @@ function openModelFiles(lab, app, rendermime, restorer) {
       tab.title.icon = icon;
       tabs.add(tab);
       context.pathChanged.connect(() => tabs.save(tab), tab);
-      tab.disposed.connect(() => {
-        // `shutdownOnClose` misses a kernel that is still starting, and this stops only such a one.
-        const isShownElsewhere = tabs.find((/** @type {any} */ other) => other.context === context);
-        if (!isShownElsewhere) context.sessionContext.shutdown();
-      });
+      tab.disposed.connect(() => stopKernel(context.sessionContext));
       return tab;
     }
   }
@@ -73,7 +80,6 @@ function openModelFiles(lab, app, rendermime, restorer) {
         readOnly: true,
         preferKernel: true,
         canStartKernel: true,
-        shutdownOnClose: true,
       },
     ]),
   );

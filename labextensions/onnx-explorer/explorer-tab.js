@@ -14,6 +14,7 @@ const STYLE = `
   .ox-tab { overflow: auto; background: var(--jp-layout-color0); }
   .ox-tab .jp-OutputPrompt, .ox-tab .jp-OutputArea-promptOverlay { display: none; }
   .ox-tab .jp-OutputArea-child { padding: 0; }
+  .ox-tab-button .jp-ToolbarButtonComponent-label { margin-left: 4px; }
   .ox-tab-message {
     max-width: 44em; margin: 20vh auto 0; padding: 0 2em; white-space: pre-wrap; overflow-wrap: anywhere;
     color: var(--jp-ui-font-color1); font: var(--jp-ui-font-size2) / 1.5 var(--jp-ui-font-family);
@@ -56,9 +57,10 @@ export function explorerTab(lab, app, context, rendermime) {
   content.addClass("ox-tab");
   content.addWidget(output);
   content.node.append(Object.assign(document.createElement("style"), { textContent: STYLE }), message);
-  const widgets = lab.widgetManager.registerWidgetManager(context, rendermime, []);
-  context.disposed.connect(() => widgets.dispose());
 
+  /** @type {any} */
+  let widgets;
+  context.disposed.connect(() => widgets?.dispose());
   let isShown = false;
   let attempts = 0;
   const height = () => Math.max(LEAST_HEIGHT, content.node.clientHeight - BORDERS);
@@ -79,6 +81,8 @@ export function explorerTab(lab, app, context, rendermime) {
     await sessionContext.ready;
     if (attempt !== attempts) return;
     if (!sessionContext.session?.kernel) return sayStopped();
+    // It fails for good when there is no kernel yet.
+    widgets ??= lab.widgetManager.registerWidgetManager(context, rendermime, []);
     const code = exploringCode(name, height());
     const running = lab.outputarea.OutputArea.execute(code, output, sessionContext);
     // It is rejected when the kernel stops or the tab closes.
@@ -110,6 +114,7 @@ export function explorerTab(lab, app, context, rendermime) {
   const { ToolbarButton, Toolbar } = lab.ui;
   const notebookButton = new ToolbarButton({
     label: "Open in a notebook",
+    className: "ox-tab-button",
     icon: lab.ui.notebookIcon,
     tooltip: "Go on in a notebook beside this file, with the model loaded",
     onClick: () =>
@@ -119,6 +124,7 @@ export function explorerTab(lab, app, context, rendermime) {
   });
   const reloadButton = new ToolbarButton({
     label: "Reload",
+    className: "ox-tab-button",
     icon: lab.ui.refreshIcon,
     tooltip: "Read the file again",
     onClick: reload,

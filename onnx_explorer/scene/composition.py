@@ -141,7 +141,7 @@ class _Composer:
         if item.family and self._types.are_inferred:
             return with_common_type(face, item.family, self._types, self._levels.shapes)
         if item.value and item.kind in ("input", "output"):
-            return with_type(face, self._types.of(item.value), self._levels.shapes)
+            return with_type(face, self._types.of(item.value), item.value.stated_type, self._levels.shapes)
         if face.result_x is not None and item.node and item.node.first_output:
             return with_result(face, self._types.of(item.node.first_output), self._levels.shapes)
         return face

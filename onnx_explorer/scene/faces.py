@@ -16,7 +16,7 @@ from onnx_explorer.scene.metrics import fit, width
 from onnx_explorer.scene.node_notes import clipping_note, has_telling_name, node_title, note
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.palette import COLOURS
-from onnx_explorer.scene.shape_text import ShapeText
+from onnx_explorer.scene.shape_text import ShapeText, is_formula
 from onnx_explorer.wording import plural, short_count
 
 HEADER_HEIGHT = 24
@@ -222,12 +222,21 @@ def _centred(words: str, style: str, y: float, room: float) -> Text:
     return Text((room - width(words, style)) / 2, y, style, words)
 
 
-def with_type(pill: Face, known: ValueType | None, shapes: ShapeText) -> Face:
+def with_type(pill: Face, known: ValueType | None, stated: ValueType | None, shapes: ShapeText) -> Face:
     """A pill's face with the inferred type in place of the stored one, unless that says less or has no room."""
     shows_a_type = len(pill.texts) > 1
     if not shows_a_type or known is None or known.shape is None or None in known.shape:
         return pill
-    for words in (shapes.of_type(known), shapes.as_list(known.shape)):
+    shorter = _without_formulas(known, stated)
+    for words in (shapes.of_type(known), shapes.as_list(known.shape), shapes.of_type(shorter)):
         if width(words, "note") <= pill.width - 12:
             return replace(pill, texts=[pill.texts[0], _centred(words, "note", _PILL_NOTE_Y, pill.width)])
     return pill
+
+
+def _without_formulas(known: ValueType, stated: ValueType | None) -> ValueType:
+    """The inferred type, with the stored size wherever inference gave a formula."""
+    if stated is None or not stated.shape or not known.shape or len(stated.shape) != len(known.shape):
+        return known
+    pairs = zip(known.shape, stated.shape, strict=True)
+    return known._replace(shape=tuple(stored if is_formula(size) else size for size, stored in pairs))

@@ -73,6 +73,10 @@ class ShapeText:
         return f"({words})" if _ARITHMETIC.search(words) else words
 
 
+def is_formula(size: Dim) -> bool:
+    return isinstance(size, str) and bool(_ARITHMETIC.search(size))
+
+
 def _candidates(name: str) -> Iterator[str]:
     """The short names that a name could have, the most telling first."""
     usual = _SHORTENABLE.sub(lambda match: _SHORT_NAMES[match[0]], name)

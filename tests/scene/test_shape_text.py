@@ -35,3 +35,11 @@ def test_names_are_shortened_inside_sizes_and_the_panel_has_the_key():
     shape = (f"floor(({PADDLE[1]})/2)", "unk__3", "p2o.DynamicDimension.57")
     assert ShapeText(model).as_list(shape) == "[floor(d1/2), ?, d57]"
     assert f"d1{PADDLE[1]}" in card_text(model)
+
+
+def test_an_output_too_narrow_for_a_formula_shows_the_other_inferred_sizes():
+    made_up = [f"Concatlast_hidden_state_dim_{number}" for number in range(3)]
+    lengths = ["first_part", "second_part", "third_part", "fourth_part"]
+    inputs = [value(length, ["batch", length, 384]) for length in lengths]
+    model = assemble([helper.make_node("Concat", lengths, ["y"], axis=1)], inputs, [value("y", made_up)])
+    assert "float32[batch, d1, 384]" in ox.draw(model).svg

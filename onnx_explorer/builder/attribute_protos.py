@@ -23,8 +23,11 @@ _ELEMENT_ATTRIBUTES = ("to", "dtype", "output_dtype", "stash_type")
 
 def checked_opset(version: object) -> int:
     newest = defs.onnx_opset_version()
-    if not is_whole_number(version) or not 1 <= version <= newest:
-        raise Error(f"The installed onnx has opsets 1 to {newest}, and no {version!r}.")
+    message = f"The installed onnx has opsets 1 to {newest}, and no {version!r}."
+    if not is_whole_number(version) or version < 1:
+        raise Error(message)
+    if version > newest:
+        raise Error(f"{message} Upgrade onnx, or use one of those.")
     return int(version)
 
 

@@ -42,6 +42,12 @@ def runtime_schema(op_type: str, domain: str, opset: int | None) -> Schema | Non
     return _converted(in_force[-1]) if in_force else None
 
 
+def is_newer_than_onnx(domain: str, opset: int | None) -> bool:
+    """Whether the installed onnx knows the domain, but not yet this opset of it."""
+    ranges = defs.C.schema_version_map()
+    return opset is not None and domain in ranges and opset > ranges[domain][1]
+
+
 def find_schema(op_type: str, domain: str, opset: int | None) -> Schema | None:
     return standard_schema(op_type, domain, opset) or runtime_schema(op_type, domain, opset)
 

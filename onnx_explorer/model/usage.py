@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+import onnx
 from onnx import AttributeProto, NodeProto
 
 from onnx_explorer.model.attributes import FIELDS, kind_of
@@ -12,6 +13,7 @@ from onnx_explorer.model.schemas import (
     Schema,
     first_version,
     formal_at,
+    is_newer_than_onnx,
     kind_wanted,
     operator_names,
     signature,
@@ -37,6 +39,9 @@ def unknown_operator(op_type: str, domain: str, opset: int | None) -> Misuse:
     if first is not None:
         message = f"{op_type} does not exist in opset {opset} of {where}: it came with opset {first}."
         return Misuse("operator-too-new", message, f"Use opset {first} or later.")
+    if is_newer_than_onnx(domain, opset):
+        message = f"onnx {onnx.__version__} has no operator {op_type!r} in {where}, and is older than opset {opset}."
+        return Misuse("unknown-operator", message, "The operator may be newer too. Upgrade onnx to check it.")
     homes = [repr(home) for home, names in operator_names().items() if op_type in names and home != domain]
     if homes:
         hint = f"It is in domain {' and '.join(homes)}."

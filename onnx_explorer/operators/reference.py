@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import overload
 
+import onnx
 from onnx import defs
 
 from onnx_explorer.display import Shown
@@ -70,7 +71,8 @@ def _first_domain_with(name: str) -> str:
             return domain
     known = [each for names in operator_names().values() for each in names]
     raise NotFoundError(
-        f"There is no operator {name!r}.{suggestion(name, known)} ox.explore(ox.op()) lists them all."
+        f"There is no operator {name!r}.{suggestion(name, known)} "
+        f"ox.explore(ox.op()) lists all that onnx {onnx.__version__} has; a newer operator needs a newer onnx."
     )
 
 

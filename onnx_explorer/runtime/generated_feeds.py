@@ -75,6 +75,11 @@ class _Maker:
         dtype = dtype_of(stated.element)
         if shape is None and stated.shape is not None:
             shape = tuple(size if isinstance(size, int) else _LENGTH for size in stated.shape)
+        if stated.element and dtype is None:
+            raise Error(
+                f"Input {value.name!r} has element type {stated.element}, which the installed onnx does not know. "
+                "Upgrade onnx, or correct the type."
+            )
         if dtype is None or shape is None:
             is_a_tensor = dtype is not None and value.declared_type.HasField("tensor_type")
             advice = "Give its shape with shapes=." if is_a_tensor else "Pass feeds."

@@ -77,6 +77,11 @@ SEARCHES = {
         ["softmax", "/", "weight", "layers.1", "_output_0", r"layers\.\d.*Soft", r"\d$", "input_ids", "[qk]"],
     ),
     "idioms": (lambda: ox.sample("transformer"), ["GELU", "LayerNorm", "Attention", "SiLU", "Soft(.+)"]),
+    "titles": (
+        lambda: ox.sample("transformer"),
+        ["softmax layers.1", "1 feed", "attention", "gelu", "layers.0/attention", "matmul query"],
+    ),
+    "families": (cached_layers, ["past_key_values.*", "present key", "past 4"]),
     "bodies": (lambda: ox.sample("control_flow"), ["div", "then_branch", "blend", "step", "#", r"\w+/\w+/"]),
 }
 
@@ -169,3 +174,36 @@ def test_the_page_of_an_explorer_opens_on_what_it_shows(show, exported):
     assert "Softmax" in view.titles()
     assert "embed" in view.press("transformer.onnx").titles()
     assert explorer._state.picture == picture
+
+
+def test_a_page_lists_only_the_keys_that_work_in_it(show, exported):
+    def listed(view):
+        rows = view.press("Mouse and keys").root.locator(".help tr:visible")
+        return dict(row.split("\t") for row in rows.all_inner_texts())
+
+    live = listed(show(ox.explore(DIGITS)))
+    assert live["Double-click, Enter"] == "Open or close a group"
+    offline = listed(exported(DIGITS))
+    assert offline["Double-click, Enter"] == "Step into a group"
+    assert set(live) - set(offline) == {"U, D", "Shift + either"}
+
+
+def test_links_in_a_page_stay_in_their_call(exported):
+    view = exported(models.nested_calls()).find("second")
+    view.page.keyboard.press("Enter")
+    view.settle().find("late").page.keyboard.press("Enter")
+    trail = view.settle().root.locator(".trail").text_content()
+    assert "second" in trail
+    view.find("neg").panel.locator('[data-node="abs"]').first.click()
+    expect(view.settle().panel).to_contain_text("Abs")
+    assert view.root.locator(".trail").text_content() == trail
+
+
+def test_a_hit_shows_the_part_of_a_long_name_that_matched(exported):
+    proto = DIGITS.to_proto()
+    proto.graph.node[0].name = f"{'before_' * 40}Needle{'_after' * 40}"
+    view = exported(proto)
+    listed_hits(view, "needle")
+    mark = view.root.locator(".hits mark").first
+    expect(mark).to_have_text("Needle")
+    expect(mark).to_be_in_viewport(ratio=1)

@@ -184,7 +184,8 @@ class Search:
             operators = Entries([node.op_type.lower() for node in nodes], nodes)
             main_names = self._entries([*boxes, *ends, *nodes, *weights])
             other_names = self._entries(inner)
-        by_id: dict[str, Hit] = {each.id: each for each in (*boxes, *ends, *weights)}
+        by_id: dict[str, Hit] = {box.id: box for box in boxes}
+        by_id.update((value.id, value) for value in (*ends, *weights))
         by_id.update(model.nodes_by_id)
         return [
             Pass(Match.WHOLE, operators),

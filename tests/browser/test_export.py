@@ -193,7 +193,7 @@ def test_links_in_a_page_stay_in_their_call(exported):
     view.page.keyboard.press("Enter")
     view.settle().find("late").page.keyboard.press("Enter")
     trail = view.settle().root.locator(".trail").text_content()
-    assert "second" in trail
+    assert "second (Outer)late (Inner)" in trail
     view.find("neg").panel.locator('[data-node="abs"]').first.click()
     expect(view.settle().panel).to_contain_text("Abs")
     assert view.root.locator(".trail").text_content() == trail

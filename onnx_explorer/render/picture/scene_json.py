@@ -28,6 +28,9 @@ def scene_json(diagram: Diagram, scene: Scene) -> JsonObject:
 
 def _crumb(group: Item) -> str:
     """A group's title. One that is titled by what it does also gets its name, if a number in that tells it apart."""
+    call = group.node
+    if call and call.callee and len(call.callee.hosts) > 1:  # All calls of a function have one title.
+        return f"{call.id} ({group.title})"
     is_numbered = any(map(str.isdigit, group.name))
     if group.parent and is_numbered and group.name not in group.title:
         return f"{group.name} ({group.title})"

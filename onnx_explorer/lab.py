@@ -91,7 +91,7 @@ def open_lab(notebook: Path, options: Sequence[str], run: str | None = None) -> 
         environment = dict(os.environ)
         if run is not None:
             # A folder of its own adds to the user's settings, where an option would replace them.
-            page_config = json.dumps({"onnxExplorerView": {"path": path, "code": run}})
+            page_config = json.dumps({"onnxExplorerPath": path, "onnxExplorerCode": run})
             write_pieces(Path(config, "labconfig", "page_config.json"), [page_config.encode()])
             folders = [config, os.environ.get("JUPYTER_CONFIG_PATH")]
             environment["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, folders))

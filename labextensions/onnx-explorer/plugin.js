@@ -97,9 +97,8 @@ function openModelFiles(lab, app, rendermime, restorer) {
  * @type {(lab: Lab, notebooks: any) => void}
  */
 function runViewedNotebook(lab, notebooks) {
-  const option = lab.coreutils.PageConfig.getOption("onnxExplorerView");
-  if (!option) return;
-  const { path, code } = JSON.parse(option);
+  const path = lab.coreutils.PageConfig.getOption("onnxExplorerPath");
+  const code = lab.coreutils.PageConfig.getOption("onnxExplorerCode");
   notebooks.widgetAdded.connect((/** @type {unknown} */ _, /** @type {any} */ panel) => {
     if (panel.context.path === path) runFirstCell(lab, panel, code);
   });

@@ -65,3 +65,5 @@ def test_run_takes_what_was_typed_just_before_the_click(show):
     view.root.get_by_role("button", name="Run", exact=True).click(delay=200)
     expect(view.panel).to_contain_text("trace of 2 values")
     expect(select(view.settle(), "y").root.locator("td[data-cell]")).to_have_text("-8000")
+    expect(view.press("Back to the overview").panel).to_contain_text("trace of 2 values")
+    assert view.widget.selected is None

@@ -11,6 +11,15 @@ import { statisticsElement } from "./histogram.js";
 import { ImageView, Tiles } from "./tiles.js";
 
 /**
+ * Where a reader is in a value.
+ * @typedef {object} Place
+ * @property {string} mode
+ * @property {Cut} cut
+ * @property {Map<string, Cut>} cuts
+ * @property {{reading: string, slice: string}} wanted
+ */
+
+/**
  * A request about the tensor as it is now read and sliced. If it fails, the view says why and it never settles.
  * @typedef {(method: string, values?: object, options?: Options) => Promise<any>} Ask
  */
@@ -31,7 +40,7 @@ export class TensorView {
    * @param {Channel} channel
    * @param {number} handle
    * @param {AbortSignal} lifetime
-   * @param {TensorView} [earlier] A view of the same value, such as in another pass, to carry on from.
+   * @param {Place} [earlier] A view of the same value, such as in another pass, to carry on from.
    */
   constructor(channel, handle, lifetime, earlier) {
     this.channel = channel;

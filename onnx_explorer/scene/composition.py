@@ -131,6 +131,8 @@ class _Composer:
             self._labelled.add((head.item, edge.values[0]))
             whole = self._label(edge.values)
             label = fit(whole, "label", head.room - 8)
+            if label != whole and whole[len(label) - 1 :][:1].isdigit():  # 192 must not read as 19.
+                label = label[:-1].rstrip("0123456789") + "…"
             if label == whole or len(label) >= len(whole) * _LEAST_OF_A_LABEL:
                 edge = edge._replace(label=label)
         self._scene.edges.append(edge)

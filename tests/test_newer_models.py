@@ -38,3 +38,13 @@ def test_running_a_newer_element_type_asks_for_a_newer_onnx():
     model.graph.input[0].type.tensor_type.elem_type = max(onnx.TensorProto.DataType.values()) + 1
     with pytest.raises(ox.Error, match="Upgrade onnx"):
         ox.run(model)
+
+
+def test_text_is_exact_or_says_that_it_is_rounded(tmp_path):
+    model = ox.parse("g (float[1] x) => (float[1] y) <float[1] w = {0.12345678}> { y = Add(x, w) }")
+    words = model.to_text()
+    is_exact = ox.diff(model, ox.parse(words)).same
+    assert ("rounds floats" in words) != is_exact
+    if not is_exact:
+        with pytest.raises(ox.Error, match="a newer onnx"):
+            ox.save(model, tmp_path / "m.onnxtxt")

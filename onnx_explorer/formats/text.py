@@ -15,7 +15,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.formats.diagnose import lookalike
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.printing import printed
+from onnx_explorer.model.printing import printed, printer_rounds
 from onnx_explorer.model.protos import all_bodies, all_tensors, domain_of
 from onnx_explorer.model.schemas import newest_version
 from onnx_explorer.tensors.arrays import encode
@@ -157,10 +157,10 @@ def as_text(model: Model, form: Form, name: str) -> str:
     needed = [each for each in lost if not each.endswith(_REMARKS)]
     if needed:
         others = ".onnx or .textproto" if form == "onnxtxt" else ".onnx"
-        raise Error(
-            f"{name} cannot hold {listing(needed)}, so nothing was written. "
-            f"Save as {others}; to_text() gives a view to read."
-        )
+        advice = f"Save as {others}; to_text() gives a view to read."
+        if form == "onnxtxt" and printer_rounds():
+            advice += f" onnx {onnx.__version__} rounds floats in this syntax, and a newer onnx does not."
+        raise Error(f"{name} cannot hold {listing(needed)}, so nothing was written. {advice}")
     if lost:
         message = f"{name} is written without {listing(lost)}, which its syntax cannot hold."
         warnings.warn(message, stacklevel=4)  # at the call of ox.save

@@ -1,5 +1,6 @@
 """A model in ONNX's text syntax, and any part of one in protobuf's."""
 
+import functools
 import math
 import re
 
@@ -27,6 +28,13 @@ def printed(proto: ModelProto) -> str:
         return _with_function_docs(worker.call(_print, proto.SerializeToString()), proto)
     except (CrashError, RuntimeError):
         raise Error("onnx cannot print this model. It is probably malformed: run ox.check.") from None
+
+
+@functools.cache
+def printer_rounds() -> bool:
+    """Whether the installed onnx prints a float to six digits, as 1.20 does."""
+    seven_digits = helper.make_tensor("w", TensorProto.FLOAT, [1], [1234567.0])
+    return "1.23457e" in onnx.printer.to_text(helper.make_graph([], "probe", [], [], [seven_digits]))
 
 
 def _with_function_docs(words: str, proto: ModelProto) -> str:
@@ -69,6 +77,8 @@ def model_text(skeleton: ModelProto, weights: Weights, all_weights: bool | None)
         notes.append(
             "# onnx prints complex and packed values as ..., which it cannot parse. Save as .textproto."
         )
+    if printer_rounds() and re.search(r"\d\.\d|\de[-+]\d", words):
+        notes.append(f"# onnx {onnx.__version__} rounds floats to six digits. Upgrade onnx for exact ones.")
     return "\n".join([*notes, words])
 
 

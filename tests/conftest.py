@@ -11,6 +11,10 @@ from tests.support.harness import Harness
 from tests.support.jupyter import Notebook, lab_server
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-real-models", action="store_true", help="Skip the tests of models from the hub.")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def interruptible():
     """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end."""
@@ -18,10 +22,12 @@ def interruptible():
 
 
 @pytest.fixture(scope="session")
-def real_model():
+def real_model(pytestconfig):
     """The path of a model from the hub, by its name in tests/support/hub.py."""
 
     def path(name):
+        if pytestconfig.getoption("--no-real-models"):
+            pytest.skip("--no-real-models")
         try:
             return hub.download(name)
         except Exception as error:  # noqa: BLE001  Each HTTP client has its own errors.

@@ -41,12 +41,13 @@ function routeKeys(root, stage, toolbar) {
     const target = /** @type {Element} */ (event.target);
     if (event.key === "Escape" && target !== stage.surface) return () => stage.focus();
     if (target.matches("input, select, textarea")) return undefined;
-    if (target.closest(".panel") || (event.key === "Enter" && target !== stage.surface))
-      return toolbar.actionFor(event);
+    const pressesButton = ["Enter", " "].includes(event.key) && target !== stage.surface;
+    if (target.closest(".panel") || pressesButton) return toolbar.actionFor(event);
     const action = stage.actionFor(event);
     if (!action) return toolbar.actionFor(event);
     return () => {
       stage.focus();
+      root.scrollIntoView({ block: "nearest" });
       action();
     };
   };

@@ -6,6 +6,26 @@ function canHoldFocus(element) {
 }
 
 /**
+ * The two shortcuts of the notebook that still work from inside a widget.
+ * @param {KeyboardEvent} event
+ * @param {HTMLElement} outside The notebook's element around the widget.
+ */
+export function passToNotebook(event, outside) {
+  if (event.altKey || event.shiftKey) return;
+  if (event.key === "s" && (event.ctrlKey || event.metaKey)) {
+    // Said again from where shortcuts are not suppressed. Otherwise the browser would offer to save its page.
+    const { key, code, keyCode, ctrlKey, metaKey } = event;
+    const again = { key, code, keyCode, ctrlKey, metaKey, bubbles: true, cancelable: true };
+    if (!outside.dispatchEvent(new KeyboardEvent("keydown", again))) event.preventDefault();
+    event.stopPropagation();
+  } else if (event.key === "m" && event.ctrlKey) {
+    event.preventDefault();
+    const cell = outside.closest(".jp-Cell") ?? outside.closest("[tabindex]");
+    if (cell instanceof HTMLElement) cell.focus({ preventScroll: true });
+  }
+}
+
+/**
  * From a click on any part of `root`, keys are its own until the user tabs or clicks out of it.
  * @param {HTMLElement} root
  */

@@ -9,18 +9,20 @@ export const SHORTCUTS = [
   ["Ctrl + wheel, + −", "Zoom"],
   ["0", "Fit"],
   ["Home", "Back to the first picture"],
-  ["Double-click, Enter", "Open or close a group", "needs-kernel"],
-  ["Shift + either", "Step into a group", "needs-kernel"],
-  ["Double-click, Enter", "Step into a group", "exported-only"],
-  ["Backspace", "Step out"],
+  ["Double-click, Enter, Space", "Open or close a group", "needs-kernel"],
+  ["Shift + one of those", "Step into a group", "needs-kernel"],
+  ["Double-click, Enter, Space", "Step into a group", "exported-only"],
+  ["Backspace", "To the open group around this box, or step out"],
   ["↑ ↓", "Follow an edge"],
   ["← →", "The box beside this one"],
   ["Shift + arrows", "Pan"],
+  ["Page Up, Page Down, End", "Pan by a screen, or to the end"],
   ["U, D", "Highlight upstream, downstream", "needs-kernel"],
   ["/", "Search"],
-  ["F", "Full screen"],
+  ["F, ?", "Full screen, this list"],
   ["Esc", "Back to the graph; there, select nothing"],
-  ["Tab", "On to the panel, and out of the view"],
+  ["Tab", "On to the panel"],
+  ["Ctrl + M", "Give the keys back to the notebook", "needs-kernel"],
 ];
 
 /** @type {Record<string, [number, number]>} */
@@ -47,12 +49,35 @@ export function firstIn(picture, area) {
 }
 
 /**
- * Up and down follow edges where there are any. Left with nothing there goes to the frame around.
+ * The closed box at the end of the picture.
+ * @param {Picture} picture
+ */
+export function lowestIn(picture) {
+  const closed = picture.boxes.filter((box) => box.kind !== "frame");
+  return closed.sort((one, other) => other.area[1] - one.area[1]).at(0);
+}
+
+/**
+ * The innermost open group that holds a box.
+ * @param {Picture} picture
+ * @param {Box} inner
+ */
+export function frameAround(picture, inner) {
+  const [x, y] = centreOf(inner);
+  return picture.boxes.findLast(
+    (box) => box.kind === "frame" && box.area[1] < inner.area[1] && isAt(box, x, y),
+  );
+}
+
+/**
+ * Up and down follow edges where there are any, and down enters a frame.
+ * Left with nothing there goes to the frame around.
  * @param {Picture} picture
  * @param {Box} from
  * @param {[number, number]} direction
  */
 export function neighbour(picture, from, [dx, dy]) {
+  if (from.kind === "frame" && dy > 0) return firstIn(picture, from.area);
   const closed = picture.boxes.filter((box) => box.kind !== "frame");
   const [x, y] = centreOf(from);
   const linked = new Set(
@@ -70,9 +95,7 @@ export function neighbour(picture, from, [dx, dy]) {
     if (fits && ahead + aside / 2 < least) [best, least] = [box, ahead + aside / 2];
   }
   if (best || dx >= 0) return best;
-  return picture.boxes.findLast(
-    (box) => box.kind === "frame" && box !== from && isAt(box, x, y) && box.area[1] < from.area[1],
-  );
+  return frameAround(picture, from);
 }
 
 /**

@@ -4,7 +4,7 @@
  */
 import { Channel } from "./channel.js";
 import { html } from "./dom.js";
-import { holdFocus } from "./focus.js";
+import { holdFocus, passToNotebook } from "./focus.js";
 
 const TROUBLES = {
   "": "",
@@ -26,6 +26,7 @@ export class Shell {
     this.notice = html("div", { class: "notice", role: "status" });
     this.root = html("div", { class: "shell" }, this.notice);
     holdFocus(this.root);
+    this.root.addEventListener("keydown", (event) => passToNotebook(event, element));
     this.error = "";
     this.errorTimer = 0;
     this.frame = 0;

@@ -6,7 +6,7 @@
 import { Camera } from "./camera.js";
 import { html, iconButton } from "./dom.js";
 import { follow } from "./gestures.js";
-import { ARROWS, firstIn, isAt, neighbour } from "./keys.js";
+import { ARROWS, firstIn, frameAround, isAt, lowestIn, neighbour } from "./keys.js";
 import { Minimap } from "./minimap.js";
 import { Painter } from "./painter.js";
 import { Pins } from "./pins.js";
@@ -14,6 +14,7 @@ import { isGroup } from "./shapes.js";
 
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 80;
+const PAGE_OVERLAP = 60;
 const TITLE_HEIGHT = 24;
 
 export class Stage {
@@ -29,6 +30,10 @@ export class Stage {
     this.frame = 0;
     /** @type {number | null} The box that must stay in place when the picture next changes. */
     this.anchor = null;
+    /** @type {{key: number} | null} Where the arrows have got to, while the kernel has yet to hear of it. */
+    this.ahead = null;
+    /** @type {Promise<unknown>} Ends when the keys pressed so far have had their turn. */
+    this.turns = Promise.resolve();
     this.wasToggleClicked = false;
     const camera = new Camera(() => this.repaint());
     this.camera = camera;
@@ -48,6 +53,8 @@ export class Stage {
       iconButton("minus", "Zoom out", () => camera.zoom(1 / ZOOM_STEP)),
       iconButton("fit", "Fit", () => camera.fit()),
     );
+    // These have keys of their own, so Tab goes straight on to the panel.
+    for (const button of zooming.querySelectorAll("button")) button.tabIndex = -1;
     this.element = html("div", { class: "stage" }, this.surface, zooming, this.minimap.element);
     follow(this.surface, {
       pan: (dx, dy) => camera.pan(dx, dy),
@@ -62,6 +69,11 @@ export class Stage {
 
   get isLaidOut() {
     return this.camera.screen.width > 0;
+  }
+
+  /** @returns {Selected} The selection as it is drawn. */
+  get marked() {
+    return this.ahead ? { ...this.selected, key: this.ahead.key, value: null } : this.selected;
   }
 
   setSize() {
@@ -154,8 +166,8 @@ export class Stage {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
     if (!this.isLaidOut) return;
-    this.painter.paint(this.picture, this.selected);
-    this.pins.paint(this.picture, this.selected.key);
+    this.painter.paint(this.picture, this.marked);
+    this.pins.paint(this.picture, this.marked.key);
     this.minimap.paint(this.picture);
   }
 
@@ -202,29 +214,71 @@ export class Stage {
    */
   actionFor({ key, shiftKey }) {
     const { camera, picture, shell } = this;
-    const box = this.box(this.selected.key);
+    const page = camera.screen.height - PAGE_OVERLAP;
+    const toggle = () =>
+      this.inTurn((box) => box && isGroup(box) && this.change(shiftKey ? "step" : "toggle", box.key));
     const arrow = ARROWS[key];
     if (arrow && shiftKey) return () => camera.pan(-arrow[0] * PAN_STEP, -arrow[1] * PAN_STEP);
-    if (arrow && box) return () => this.goTo(neighbour(picture, box, arrow));
-    if (arrow) return () => this.goTo(firstIn(picture, camera.view) ?? picture.boxes[0]);
+    if (arrow) return () => this.inTurn((box) => this.walk(box, arrow));
     return {
       "+": () => camera.zoom(ZOOM_STEP),
       "=": () => camera.zoom(ZOOM_STEP),
       "-": () => camera.zoom(1 / ZOOM_STEP),
       0: () => camera.fit(),
       Home: () => this.reset(),
-      Enter: () => box && isGroup(box) && this.change(shiftKey ? "step" : "toggle", box.key),
-      Backspace: () => picture.trail.length > 1 && shell.act("step", { key: picture.trail.at(-2)?.[0] }),
+      PageUp: () => camera.pan(0, page),
+      PageDown: () => camera.pan(0, -page),
+      End: () => this.reveal(lowestIn(picture)),
+      Enter: toggle,
+      " ": toggle,
+      Backspace: () => this.inTurn((box) => this.goOutOf(box)),
       Escape: () => shell.act("select"),
     }[key];
   }
 
+  /**
+   * A key that is pressed while a group opens is meant for the picture that comes of it.
+   * @param {(marked: Box | undefined) => unknown} action The next one waits for what it returns.
+   */
+  inTurn(action) {
+    this.turns = this.turns.then(() => action(this.box(this.marked.key)));
+  }
+
+  /**
+   * @param {Box | undefined} from
+   * @param {[number, number]} direction
+   */
+  walk(from, direction) {
+    const { picture, camera } = this;
+    if (from) this.goTo(neighbour(picture, from, direction));
+    else this.goTo(firstIn(picture, camera.view) ?? picture.boxes[0]);
+  }
+
   /** @param {Box | undefined} box */
-  goTo(box) {
+  async goOutOf(box) {
+    const frame = box && frameAround(this.picture, box);
+    const outer = this.picture.trail.at(-2);
+    if (frame) this.goTo(frame);
+    else if (outer) await this.shell.act("step", { key: outer[0] });
+  }
+
+  /**
+   * Marks a box at once, so that the next key starts from it however slowly the kernel answers.
+   * @param {Box | undefined} box
+   */
+  async goTo(box) {
     if (!box) return;
+    const step = { key: box.key };
+    this.markAhead(step);
     this.reveal(box);
-    // Shown at once, so that the next key press starts from here even if the kernel has not answered.
-    this.show(this.picture, { ...this.selected, key: box.key, value: null });
-    this.shell.act("select", { key: box.key });
+    await this.shell.act("select", step);
+    if (this.ahead === step) this.markAhead(null);
+  }
+
+  /** @param {{key: number} | null} step */
+  markAhead(step) {
+    this.ahead = step;
+    this.painter.invalidate();
+    this.repaint();
   }
 }

@@ -38,8 +38,11 @@ export class Toolbar {
       html("tr", { class: where }, html("th", {}, keys), html("td", {}, effect)),
     );
     const help = html("div", { class: "popup help", hidden: "" }, html("table", {}, ...rows));
-    const helpButton = iconButton("help", "Mouse and keys", () => help.toggleAttribute("hidden"));
-    helpButton.addEventListener("blur", () => help.toggleAttribute("hidden", true));
+    this.helpButton = iconButton("help", "Mouse and keys", () => {
+      this.helpButton.focus({ preventScroll: true }); // Safari does not focus a button that is clicked.
+      help.toggleAttribute("hidden");
+    });
+    this.helpButton.addEventListener("blur", () => help.toggleAttribute("hidden", true));
     const tools = html(
       "div",
       { class: "tools" },
@@ -56,7 +59,7 @@ export class Toolbar {
       html("span", { class: "rule" }),
       iconButton("panel", "Show or hide the panel", () => shell.root.classList.toggle("no-panel")),
       iconButton("screen", "Full screen", () => shell.toggleFullScreen()),
-      helpButton,
+      this.helpButton,
     );
     const controls = html("div", { class: "beside-trail" }, this.search.element, tools);
     this.element = html("div", { class: "toolbar" }, this.trail, controls, help);
@@ -82,6 +85,7 @@ export class Toolbar {
       },
       u: () => this.highlight("upstream"),
       d: () => this.highlight("downstream"),
+      "?": () => this.helpButton.click(),
       f: () => this.shell.toggleFullScreen(),
     }[event.key.toLowerCase()];
   }

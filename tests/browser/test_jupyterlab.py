@@ -22,6 +22,11 @@ def test_exploring_a_model(notebook):
     for key in ("d", "d", "Escape", "Escape", "a", "b", "x"):
         notebook.page.keyboard.press(key)
     assert notebook.page.locator(".jp-Cell").count() == cells
+    assert notebook.page.evaluate("panel.model.dirty")
+    notebook.page.keyboard.press("Control+s")
+    notebook.page.wait_for_function("!panel.model.dirty", timeout=20_000)
+    notebook.page.keyboard.press("Control+m")
+    expect(notebook.page.locator(".jp-Cell").last).to_be_focused()
 
     shell = view.root.locator(".shell")
     expect(shell).to_have_css("background-color", "rgb(255, 255, 255)")

@@ -81,6 +81,54 @@ def test_no_key_leaves_the_view_whatever_was_clicked(view):
     assert view.page.evaluate("heard") == []
 
 
+def test_quick_arrows_lose_no_step_to_a_late_answer(view):
+    view.click("layers.0", 2)
+    keys(view, "Escape", "ArrowDown")
+    start = view.widget.selected
+    keys(view, *["ArrowDown"] * 4)
+    patiently = view.widget.selected
+
+    view.widget.selected = start
+    view.sync()
+    view.page.evaluate(
+        """() => {
+            const ask = toPython;
+            window.held = [];
+            window.toPython = message => new Promise(answer => held.push(() => answer(ask(message))));
+        }"""
+    )
+    for key in ("ArrowDown",) * 3:
+        view.page.keyboard.press(key)
+    before = view.panel.inner_text()
+    view.page.evaluate("held.shift()()")
+    expect(view.panel).not_to_have_text(before, use_inner_text=True)
+    view.page.keyboard.press("ArrowDown")
+    view.page.evaluate("held.forEach(answer => answer())")
+    assert view.settle().widget.selected == patiently != start
+
+
+def test_keys_go_into_a_group_and_out_again_and_never_scroll_the_page(view):
+    view.click("layers.0")
+    group = view.widget.selected
+    view.page.keyboard.press("Space")
+    keys(view, "ArrowDown")  # without waiting for the group to open
+    assert view.widget.selected != group
+    keys(view, "Backspace")
+    assert view.widget.selected == group
+
+    keys(view, "End")
+    expect(view.box("logits")).to_be_in_viewport(ratio=1)
+    at_the_end = transform(view)
+    keys(view, "PageUp")
+    assert transform(view) != at_the_end
+    keys(view, "PageDown", "?")
+    expect(view.root.locator(".help")).to_be_visible()
+    keys(view, "Escape", "Tab")
+    expect(view.root.locator(".help")).to_be_hidden()
+    expect(view.panel).to_be_focused()
+    assert view.page.evaluate("scrollY") == 0
+
+
 def test_an_exported_page_goes_home_and_lists_only_its_own_keys(page, tmp_path):
     ox.export(ox.sample("transformer"), tmp_path / "page.html", previews=False)
     page.goto((tmp_path / "page.html").as_uri())
@@ -90,5 +138,5 @@ def test_an_exported_page_goes_home_and_lists_only_its_own_keys(page, tmp_path):
     keys(view, "+", "Home")
     assert (transform(view), set(view.titles())) == first
     listed = view.press("Mouse and keys").root.locator(".help").inner_text()
-    assert "Step out" in listed
+    assert "step out" in listed
     assert "upstream" not in listed

@@ -64,6 +64,7 @@ def test_no_key_leaves_the_view_whatever_was_clicked(view):
     view.page.evaluate(
         "() => { window.heard = []; addEventListener('keydown', ({key}) => heard.push(key)); }"
     )
+    view.press("Zoom in")  # for the minimap to show
     for part in (".minimap", ".divider", ".rule"):
         view.page.evaluate("document.activeElement.blur()")
         view.root.locator(part).first.click()
@@ -92,7 +93,7 @@ def test_quick_arrows_lose_no_step_to_a_late_answer(view):
     view.sync()
     view.page.evaluate(
         """() => {
-            const ask = toPython;
+            window.ask = toPython;
             window.held = [];
             window.toPython = message => new Promise(answer => held.push(() => answer(ask(message))));
         }"""
@@ -103,7 +104,7 @@ def test_quick_arrows_lose_no_step_to_a_late_answer(view):
     view.page.evaluate("held.shift()()")
     expect(view.panel).not_to_have_text(before, use_inner_text=True)
     view.page.keyboard.press("ArrowDown")
-    view.page.evaluate("held.forEach(answer => answer())")
+    view.page.evaluate("() => { toPython = ask; held.forEach(answer => answer()); }")
     assert view.settle().widget.selected == patiently != start
 
 

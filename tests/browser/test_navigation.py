@@ -50,6 +50,14 @@ def test_an_opened_group_is_readable_and_keeps_its_title_in_sight(view):
     assert (transform(view), set(view.titles())) == first
 
 
+def test_a_title_under_a_pin_is_pinned_beside_it(view):
+    view.click("layers.0", 2).click("attention", 2)
+    title, stage = view.box("attention").bounding_box(), view.surface.bounding_box()
+    view.surface.hover()
+    view.page.mouse.wheel(title["x"] - stage["x"] - 8, title["y"] - stage["y"] - 8)
+    expect(view.root.locator(".pin")).to_have_text(["layers.0", "attention"])
+
+
 def test_the_breadcrumb_is_whole_in_a_narrow_column(view):
     view.press("Fit").click("layers.1", 2, modifiers=["Shift"]).click("attention", 2, modifiers=["Shift"])
     view.page.set_viewport_size({"width": 700, "height": 800})

@@ -1,6 +1,8 @@
 """Bare pages that are themed as each host themes its own."""
 
 import io
+import re
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -48,3 +50,11 @@ def test_a_card_its_picture_and_a_widget_take_the_theme(page, show, host):
         expect(part).to_have_css("color", f"rgb{ink}")
     picture = Image.open(io.BytesIO(page.locator("img.ox-picture").screenshot())).convert("L")
     assert (picture.getpixel((4, 4)) < 128) == (paper[0] < 128)
+
+
+def test_safari_is_told_what_can_be_selected():
+    """It knows `user-select` only with a prefix."""
+    styles = "".join(path.read_text() for path in Path(ox.__file__).parent.rglob("*.css"))
+    plain = re.findall(r"(?<!-)user-select: (\w+)", styles)
+    assert plain
+    assert re.findall(r"-webkit-user-select: (\w+)", styles) == plain

@@ -11,7 +11,7 @@ from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import Shapes
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.failures import RefusedError, RunError
-from onnx_explorer.runtime.options import EngineName, Level, Libraries, Options, Providers
+from onnx_explorer.runtime.options import EngineName, Level, Libraries, Optimizers, Options, Providers
 from onnx_explorer.runtime.runner import leased_package, run_whole
 from onnx_explorer.steps import Steps
 
@@ -36,6 +36,8 @@ def run(
     threads: int | None = None,
     seed: int | None = None,
     libraries: Libraries | None = None,
+    disabled_optimizers: Optimizers | None = None,
+    exact_float16: bool | None = None,
 ) -> Outputs:
     """Run a model in a separate process, with ONNX Runtime or, where that cannot load it, onnx's evaluator.
 
@@ -51,6 +53,8 @@ def run(
         threads=threads,
         seed=seed,
         libraries=libraries,
+        disabled_optimizers=disabled_optimizers,
+        exact_float16=exact_float16,
     )
     return with_progress(running(RunRequest.of(load(model), feeds, shapes, options)), "Running")
 

@@ -19,6 +19,7 @@ Provider: TypeAlias = str | tuple[str, dict[str, Any]]
 # As users may give them.
 Providers: TypeAlias = Provider | Sequence[Provider | Sequence[Any] | dict[str, Any]]
 Libraries: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Optimizers: TypeAlias = str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Options:
     threads: int | None = None
     seed: int = 0
     libraries: tuple[str, ...] = ()
+    disabled_optimizers: tuple[str, ...] = ()
+    exact_float16: bool = False
 
     def updated(self, /, **given: object) -> "Options":
         """With what a user passed, checked. None leaves an option as it is."""
@@ -111,6 +114,22 @@ def _libraries(setting: object) -> tuple[str, ...]:
     return tuple(str(snapshot(each)[0]) for each in one_or_several(setting))
 
 
+def _optimizers(setting: object) -> tuple[str, ...]:
+    names = list(one_or_several(setting))
+    if not all(isinstance(name, str) and name.isidentifier() for name in names):
+        raise Error(
+            f"disabled_optimizers={setting!r} will not do. "
+            'Give a list of the names of passes, such as ["ConstantFolding", "GeluFusionL2"].'
+        )
+    return tuple(sorted(set(names)))
+
+
+def _yes_or_no(name: str, setting: object) -> bool:
+    if setting not in (True, False):
+        raise Error(f"{name}={setting!r} will not do. Give True or False.")
+    return bool(setting)
+
+
 _CHECKS: dict[str, Callable[[object], Any]] = {
     "engine": lambda setting: _one_of("engine", setting, get_args(EngineName)),
     "providers": _providers,
@@ -118,4 +137,6 @@ _CHECKS: dict[str, Callable[[object], Any]] = {
     "threads": lambda setting: _whole_number("threads", setting, 1),
     "seed": lambda setting: _whole_number("seed", setting, 0),
     "libraries": _libraries,
+    "disabled_optimizers": _optimizers,
+    "exact_float16": lambda setting: _yes_or_no("exact_float16", setting),
 }

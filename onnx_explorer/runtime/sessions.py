@@ -7,6 +7,7 @@ from onnx_explorer import ort_info
 from onnx_explorer.runtime.messages import reason_of
 from onnx_explorer.runtime.options import Level, Options
 from onnx_explorer.runtime.package import Package
+from onnx_explorer.runtime.rounding import UNDOING_PASS, rounded_after_each_node
 
 _LEVELS: dict[Level, str] = {
     "none": "ORT_DISABLE_ALL",
@@ -44,9 +45,12 @@ def save_optimised_to(path: Path, settings: Any) -> None:
 
 def open_session(package: Package, options: Options, settings: Any = None) -> Any:
     settings = settings or session_options(package, options)
+    skeleton, disabled = package.read(), list(options.disabled_optimizers)
+    if options.exact_float16 and not package.is_ort and (rounded := rounded_after_each_node(skeleton)):
+        skeleton, disabled = rounded, [*disabled, UNDOING_PASS]
     # Without enable_fallback=False, a provider that fails is silently replaced by the CPU.
     return ort_info.onnxruntime().InferenceSession(
-        package.read(), settings, list(options.providers), enable_fallback=False
+        skeleton, settings, list(options.providers), enable_fallback=False, disabled_optimizers=disabled
     )
 
 

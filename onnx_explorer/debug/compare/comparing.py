@@ -21,7 +21,15 @@ from onnx_explorer.model.dimensions import Shapes
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.progress import with_progress
-from onnx_explorer.runtime.options import UNOPTIMISED, EngineName, Level, Libraries, Options, Providers
+from onnx_explorer.runtime.options import (
+    UNOPTIMISED,
+    EngineName,
+    Level,
+    Libraries,
+    Optimizers,
+    Options,
+    Providers,
+)
 
 Side: TypeAlias = ModelSource | Trace | Mapping[str, Any]
 
@@ -44,6 +52,8 @@ def compare(
     threads: int | None = None,
     seed: int | None = None,
     libraries: Libraries | None = None,
+    disabled_optimizers: Optimizers | None = None,
+    exact_float16: bool | None = None,
 ) -> Comparison:
     """Compare `b` with the reference `a`, value by value, and rank nodes by the error that they add.
 
@@ -68,6 +78,8 @@ def compare(
         "threads": threads,
         "seed": seed,
         "libraries": libraries,
+        "disabled_optimizers": disabled_optimizers,
+        "exact_float16": exact_float16,
     }
     first = _opened(a)
     second = first if b is None else _opened(b)

@@ -13,7 +13,7 @@ from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import Shapes
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.failures import RefusedError, RunError
-from onnx_explorer.runtime.options import EngineName, Level, Libraries, Options, Providers
+from onnx_explorer.runtime.options import EngineName, Level, Libraries, Optimizers, Options, Providers
 from onnx_explorer.runtime.package import packaged
 from onnx_explorer.runtime.timing import EVENT_LIMIT, Timing, timed
 from onnx_explorer.scratch import Folder
@@ -42,6 +42,8 @@ def profile(
     threads: int | None = None,
     seed: int | None = None,
     libraries: Libraries | None = None,
+    disabled_optimizers: Optimizers | None = None,
+    exact_float16: bool | None = None,
 ) -> Profile:
     """Time a model's nodes in ONNX Runtime. A slow model gets fewer `runs`. The rest is as for `ox.run`."""
     if not (isinstance(runs, int) and isinstance(warmup, int) and runs >= 1 and warmup >= 0):
@@ -57,6 +59,8 @@ def profile(
         threads=threads,
         seed=seed,
         libraries=libraries,
+        disabled_optimizers=disabled_optimizers,
+        exact_float16=exact_float16,
     )
     request = RunRequest.of(load(model), feeds, shapes, options)
     return with_progress(_profiling(request, runs, warmup), "Profiling")

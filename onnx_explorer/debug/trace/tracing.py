@@ -19,7 +19,7 @@ from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.model.traversal import graphs_within
 from onnx_explorer.patterns.groups import ModelGroup, names_meant, nodes_of_group
 from onnx_explorer.progress import with_progress
-from onnx_explorer.runtime.options import UNOPTIMISED, EngineName, Level, Libraries, Providers
+from onnx_explorer.runtime.options import UNOPTIMISED, EngineName, Level, Libraries, Optimizers, Providers
 from onnx_explorer.runtime.runner import leased_package
 from onnx_explorer.runtime.stepping.plan import Scope
 from onnx_explorer.runtime.stepping.records import Failure, Recording
@@ -44,6 +44,8 @@ def trace(
     threads: int | None = None,
     seed: int | None = None,
     libraries: Libraries | None = None,
+    disabled_optimizers: Optimizers | None = None,
+    exact_float16: bool | None = None,
 ) -> Trace:
     """Run a model and keep every value. If the run fails, the result's `error` says where and why.
 
@@ -66,6 +68,8 @@ def trace(
         threads=threads,
         seed=seed,
         libraries=libraries,
+        disabled_optimizers=disabled_optimizers,
+        exact_float16=exact_float16,
     )
     request = RunRequest.of(model, feeds, shapes, options)
     return with_progress(tracing(request, wanted, int(min(memory, 2**62))), "Tracing")

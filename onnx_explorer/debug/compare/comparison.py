@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from onnx_explorer.debug.data_sets import DataSet
+from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.run_types import RunTypes
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.display import Public, Shown
@@ -33,6 +35,22 @@ class Sides:
 
     def __reduce__(self) -> tuple[type[None], tuple[()]]:
         """The files go with this process, so a pickled row has its figures and no sides."""
+        return type(None), ()
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The two models with their options, and the samples that they were compared on."""
+
+    a: RunRequest
+    b: RunRequest
+    data: DataSet
+
+    def __deepcopy__(self, memo: object) -> "Runs":
+        return self  # They never change.
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """The samples may be in files that go with this process."""
         return type(None), ()
 
 
@@ -90,6 +108,7 @@ class Comparison(Shown):
     findings: tuple[Finding, ...]
     title: str
     run_types: RunTypes = field(compare=False)
+    runs: Runs | None = field(default=None, compare=False)  # None against recorded arrays
 
     def __bool__(self) -> bool:
         raise Error("A comparison is neither true nor false. Test its .close.")

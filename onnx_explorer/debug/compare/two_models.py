@@ -6,11 +6,12 @@ from typing import Any
 
 from onnx_explorer.debug.compare.added_error import add_own_errors
 from onnx_explorer.debug.compare.as_asked import unmet_options
-from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
+from onnx_explorer.debug.compare.comparison import Comparison, Row, Runs, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
 from onnx_explorer.debug.compare.pairing import Pairs, paired_values, region_of
 from onnx_explorer.debug.compare.shared_feeds import different_feeds
+from onnx_explorer.debug.data_sets import DataSet
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.tracing import tracing
@@ -52,7 +53,8 @@ def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler
         findings += unmatched
         findings += _output_types(pairs, rows, left, right)
     is_close = not unmatched and all(rows[value].close for value in b.model.outputs or rows)
-    return comparison_of(right, is_close, rows.values(), findings, _title(a, b))
+    comparison = comparison_of(right, is_close, rows.values(), findings, _title(a, b))
+    return dataclasses.replace(comparison, runs=Runs(a, b, DataSet(a.model, 1, lambda _: a.feeds)))
 
 
 def _unmatched_outputs(a: Model, b: Model, pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]:

@@ -38,7 +38,9 @@ def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, is_harmful
     is_half = tensor is not None and tensor.dtype == np.float16
     what = kind + _amount(ranges, birth)
 
-    if value.is_constant and value not in recorded.places:
+    if recorded.is_overridden(value, birth.place):
+        message, cause = f"The override for {value.id!r} holds {what}.", Cause("Give finite values.")
+    elif value.is_constant and value not in recorded.places:
         message, cause = (
             f"The constant {value.id!r} holds {what}.",
             Cause("Replace it with ox.edit.replace_weight."),

@@ -41,6 +41,7 @@ class Recorded:
         self.model = model
         self.is_limited = wanted is not None
         self.places: dict[Value, dict[Place, Any]] = {}
+        self.overridden = {model.values_by_id[name]: each for name, each in recording.overridden.items()}
         self._wanted = wanted
         self._file = file
         self._room = memory
@@ -55,13 +56,17 @@ class Recorded:
     def is_wanted(self, value: Value) -> bool:
         return self._wanted is None or value.id in self._wanted
 
+    def is_overridden(self, value: Value, place: Place) -> bool:
+        return value in self.overridden and place in self.overridden[value].places
+
     @cached_property
     def constants(self) -> dict[Value, None]:
         """The outputs of the Constant nodes in the graphs that ran. They stay in the model."""
         ran = {self.model.graph, *(value.graph for value in self.places)}
         nodes = (node for node in self.model.nodes_by_id.values() if node.graph in ran)
         made = (value for node in nodes for value in node.makes)
-        return dict.fromkeys(value for value in made if value.is_constant and self.is_wanted(value))
+        stored = (value for value in made if value.is_constant and value not in self.places)
+        return dict.fromkeys(filter(self.is_wanted, stored))
 
     def why_missing(self, value: Value, has_failed: bool) -> str:
         """A sentence about a value that was not recorded."""

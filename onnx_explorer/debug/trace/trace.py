@@ -10,6 +10,7 @@ from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.run_types import RunTypes, recorded_types
 from onnx_explorer.debug.trace.archive import save_arrays
 from onnx_explorer.debug.trace.nonfinite import births
+from onnx_explorer.debug.trace.overriding import override_findings
 from onnx_explorer.debug.trace.ranges import Ranges, overflows, scanned
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.reproducing import write_reproduction
@@ -21,6 +22,7 @@ from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.patterns.module_paths import with_modules
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.stepping import flow
+from onnx_explorer.runtime.stepping.overrides import Override
 from onnx_explorer.runtime.stepping.records import Recording
 from onnx_explorer.runtime.stepping.stepper import MOST_PASSES
 from onnx_explorer.wording import plural
@@ -38,7 +40,12 @@ class Trace(Shown, Mapping[str, Any]):
     )
 
     def __init__(
-        self, request: RunRequest, recorded: Recorded, recording: Recording, error: Finding | None
+        self,
+        request: RunRequest,
+        recorded: Recorded,
+        recording: Recording,
+        error: Finding | None,
+        overrides: Mapping[str, Override],
     ) -> None:
         self.model = request.model
         self.feeds = request.feeds
@@ -46,10 +53,17 @@ class Trace(Shown, Mapping[str, Any]):
         self.error = error
         self.engine, notes = request.engine_and_notes(recording.why_not_runtime)
         self.findings = with_modules(
-            (*filter(None, [error]), *notes, *_omissions(recorded, recording)), request.model
+            (
+                *filter(None, [error]),
+                *override_findings(recorded, overrides),
+                *notes,
+                *_omissions(recorded, recording),
+            ),
+            request.model,
         )
         self.request = request
         self.recorded = recorded
+        self.overrides = overrides
         self.failure = recording.failure
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 from onnx_explorer.arguments import one_or_several, refusing_unknown_keywords
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.causes import explained
+from onnx_explorer.debug.trace.overriding import checked_overrides
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.values_file import ValuesFile
@@ -21,6 +22,7 @@ from onnx_explorer.patterns.groups import ModelGroup, names_meant, nodes_of_grou
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.options import UNOPTIMISED, EngineName, Level, Libraries, Optimizers, Providers
 from onnx_explorer.runtime.runner import leased_package
+from onnx_explorer.runtime.stepping.overrides import Override
 from onnx_explorer.runtime.stepping.plan import Scope
 from onnx_explorer.runtime.stepping.records import Failure, Recording
 from onnx_explorer.runtime.stepping.stepper import Job, record
@@ -36,6 +38,7 @@ def trace(
     feeds: object = None,
     *,
     values: str | Node | Value | ModelGroup | Iterable[str | Node | Value | ModelGroup] | None = None,
+    override: Mapping[Any, object] | None = None,
     shapes: Shapes | None = None,
     memory: int = MEMORY_BUDGET,
     engine: EngineName | None = None,
@@ -52,6 +55,9 @@ def trace(
     `values` limits it to some values, nodes or groups. Large values wait in a file until they are asked for,
     and at most `memory` bytes of them stay in memory. `feeds`, `shapes` and the options are as for `ox.run`,
     except that optimisation is off by default.
+
+    `override` maps ids of values to what the run goes on with instead: an array, or a number to fill the value
+    with. In a loop or function it holds for every pass, unless it is a list or dict by pass.
     """
     model = load(model)
     if not isinstance(memory, int | float) or not memory >= 0:
@@ -61,6 +67,7 @@ def trace(
         wanted = frozenset(
             value.id for given in one_or_several(values) for value in _values_meant(model, given)
         )
+    overrides = checked_overrides(model, override)
     options = UNOPTIMISED.updated(
         engine=engine,
         providers=providers,
@@ -72,7 +79,7 @@ def trace(
         exact_float16=exact_float16,
     )
     request = RunRequest.of(model, feeds, shapes, options)
-    return with_progress(tracing(request, wanted, int(min(memory, 2**62))), "Tracing")
+    return with_progress(tracing(request, wanted, int(min(memory, 2**62)), overrides=overrides), "Tracing")
 
 
 def _values_meant(model: Model, given: object) -> list[Value]:
@@ -101,13 +108,24 @@ def tracing(
     wanted: frozenset[str] | None = None,
     memory: int = MEMORY_BUDGET,
     substitutes: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Override] | None = None,
 ) -> Steps[Trace]:
     """`wanted` has the ids of the values to keep. The users of `substitutes`, by id, get those instead."""
     substitutes = substitutes or {}
+    overrides = overrides or {}
     lease = leased_package(request.model, request.options, for_trace=True)
     file = ValuesFile(memory)
-    scope = Scope(wanted, frozenset(substitutes))
-    job = Job(lease.package, request.options, request.feeds, scope, file.path, memory, substitutes)
+    scope = Scope(wanted, frozenset(substitutes), overridden=frozenset(overrides))
+    job = Job(
+        lease.package,
+        request.options,
+        request.feeds,
+        scope,
+        file.path,
+        memory,
+        substitutes,
+        overrides=overrides,
+    )
     recording, crash = yield from _recording(job)
     if recording.failure and wanted is not None:
         wanted = None  # The cause may lie in any value before it.
@@ -115,7 +133,7 @@ def tracing(
     lease.package.check_unchanged()
     recorded = Recorded(request.model, request.feeds, recording, wanted, file, memory)
     error = explained(recorded, recording.failure, crash) if recording.failure else None
-    return Trace(request, recorded, recording, error)
+    return Trace(request, recorded, recording, error, overrides)
 
 
 def _with_scope(job: Job, **changes: Any) -> Job:

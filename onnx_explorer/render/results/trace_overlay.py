@@ -12,6 +12,7 @@ from onnx_explorer.scene.overlay import GREY, HEAT, RED, Mark, Overlay, all_node
 
 _NONFINITE = "#c026d3"
 _FAILED = Mark(RED, "failed")
+_OVERRIDDEN = Mark("#0f766e", "overridden")
 _NOT_RUN = Mark(GREY, "not run")
 # By the limit that a magnitude is below.
 _MAGNITUDES = {
@@ -31,6 +32,7 @@ class Magnitudes:
         self._recorded = trace.recorded.places
         self._born = {finding.value for finding in births if finding.severity != "info"}
         self._failed = failed
+        self._overridden = trace.recorded.overridden
 
     def ranked(self) -> list[tuple[Value, Range]]:
         """The recorded values that hold floats, the largest first."""
@@ -43,9 +45,31 @@ class Magnitudes:
             legend.append(Mark(_NONFINITE, "NaN or inf"))
         if self._failed:
             legend += [_FAILED, _NOT_RUN]
+        if self._overridden:
+            legend.append(_OVERRIDDEN)
         return Overlay("Largest magnitude", self._mark, legend)
 
     def _mark(self, item: Item) -> Mark | None:
+        mark = self._mark_outcome(item)
+        if not self._holds_an_override(item):
+            return mark
+        if mark and mark.colour in (RED, _NONFINITE):
+            return Mark(mark.colour, f"{_OVERRIDDEN.words}, {mark.words}")
+        return _OVERRIDDEN
+
+    def _holds_an_override(self, item: Item) -> bool:
+        if not self._overridden:
+            return False
+        if item.values:
+            return any(value in self._overridden for value in item.values)
+        for node in all_nodes(item):
+            # A weight has no box, and nor has a body's input while the body is closed.
+            boxless = (value for value in node.needs if value.is_constant or _is_body_input(value))
+            if any(value in self._overridden for value in (*node.makes, *boxless)):
+                return True
+        return False
+
+    def _mark_outcome(self, item: Item) -> Mark | None:
         if item.values:
             return self._mark_nonfinite(item, list(item.values)) or self._mark_magnitude(list(item.values))
         nodes = list(all_nodes(item))
@@ -90,3 +114,7 @@ class Magnitudes:
 
     def _is_measured(self, value: Value) -> bool:
         return value in self._recorded and self._ranges[value].size > 0
+
+
+def _is_body_input(value: Value) -> bool:
+    return value.origin == "input" and not value.graph.is_main

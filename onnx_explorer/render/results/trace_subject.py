@@ -12,7 +12,7 @@ from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.controls import Button, ChoosePass, Control, StepTo
-from onnx_explorer.render.markup import heading, join, muted, section, tag
+from onnx_explorer.render.markup import badge, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.render.panel.data_panel import describe_data
@@ -97,9 +97,12 @@ class TraceSubject(RunSubject):
     def overview(self, page: Page) -> Markup:
         trace = self._trace
         outputs = [value for value in self.model.outputs if value.id in trace]
+        size = plural(len(trace), "value")
+        if trace.recorded.overridden:
+            size += f", {len(trace.recorded.overridden):,} overridden"
         return join(
             [
-                heading(self.model.title, f"trace of {plural(len(trace), 'value')}, by {trace.engine}"),
+                heading(self.model.title, f"trace of {size}, by {trace.engine}"),
                 finding_list(self.findings, page, self.model),
                 self.controls(page),
                 section("Outputs", value_list(outputs, page)),
@@ -116,7 +119,17 @@ class TraceSubject(RunSubject):
     def about(self, part: Node | Value, page: Page) -> Markup:
         findings = super().about(part, page)
         if isinstance(part, Node):
-            return join([self._stepper(part, page), findings, self._first_result(part, page)])
+            return join(
+                [
+                    self._stepper(part, page),
+                    findings,
+                    self._overridden_inputs(part, page),
+                    self._first_result(part, page),
+                ]
+            )
+        if part.is_constant and part in self._places:
+            in_the_run = section("In this run", self._recorded_values(part, page))
+            return findings + in_the_run + tag("p.muted", "The model holds:")
         if self._places.get(part):
             return findings + self._recorded_values(part, page)
         if part.is_constant:
@@ -135,6 +148,14 @@ class TraceSubject(RunSubject):
             buttons.append(Button("Next ›", StepTo(steps[position + 1].id)))
         return page.buttons(buttons) + muted(f"Step {position + 1:,} of {len(steps):,}")
 
+    def _overridden_inputs(self, node: Node, page: Page) -> Markup:
+        lines = []
+        for value in dict.fromkeys(node.needs):
+            if value in self._trace.recorded.overridden:
+                caveat = " What is shown of it below is the model's own." if value.is_constant else ""
+                lines.append(tag("p", badge("overridden"), " It takes ", page.link(value), ".", caveat))
+        return join(lines)
+
     def _first_result(self, node: Node, page: Page) -> Markup:
         for value in node.makes:
             if self._places.get(value):
@@ -146,6 +167,8 @@ class TraceSubject(RunSubject):
         places = list(self._places[value])
         position = self._chosen_among(places)
         contents = self._contents(value, position, page)
+        if self._trace.recorded.is_overridden(value, places[position]):
+            contents = tag("div", badge("overridden")) + contents
         if places[position] == ():
             return contents
         label = f"pass {', '.join(map(str, places[position]))}"

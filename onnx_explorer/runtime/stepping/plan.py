@@ -21,6 +21,7 @@ class Scope:
     wanted: frozenset[str] | None = None  # None for all
     substituted: frozenset[str] = frozenset()  # Their users are fed something else.
     one_by_one: bool = False  # so that a crash can be put down to its node
+    overridden: frozenset[str] = frozenset()  # They are replaced as soon as they are made.
 
 
 class Plan:
@@ -52,8 +53,10 @@ class Plan:
             return value.origin == "undefined" or (is_made_later and not value.is_constant)
 
         for node in self._nodes_to_run(graph):
+            is_overridden = any(value.id in self.scope.overridden for value in node.makes)
             # A node whose input will never come is set apart, so that all before it still runs.
-            if self.scope.one_by_one or _is_driven(node) or any(map(never_comes, node.needs)):
+            is_stuck = any(map(never_comes, node.needs))
+            if self.scope.one_by_one or _is_driven(node) or is_overridden or is_stuck:
                 runs += [[node], []]
             else:
                 runs[-1].append(node)

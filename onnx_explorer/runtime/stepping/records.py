@@ -33,6 +33,18 @@ class Failure(NamedTuple):
 
 
 @dataclass
+class Replacements:
+    """What became of the override for one value."""
+
+    places: set[Place] = field(default_factory=set)  # the passes in which it was used
+    entries: set[Place] = field(default_factory=set)  # which of its own were used
+    compared: int = 0  # elements
+    changed: int = 0
+    other_shapes: tuple[tuple[int, ...], tuple[int, ...]] | None = None  # as made, and as given
+    failure: str = ""  # of the node that should have made the value
+
+
+@dataclass
 class Recording:
     """`values` are by id, in the order in which they were first made."""
 
@@ -40,6 +52,7 @@ class Recording:
     failure: Failure | None = None
     why_not_runtime: str = ""
     is_cut_short: bool = False
+    overridden: dict[str, Replacements] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ from onnx_explorer.runtime.package import Package
 from onnx_explorer.runtime.seeding import draws_of
 from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.held import Held
-from onnx_explorer.runtime.stepping.plan import Plan, Scope
-from onnx_explorer.runtime.stepping.records import Failure, Keeper, Place, Recording, loaded
+from onnx_explorer.runtime.stepping.overrides import Override, place_given_for, replacement
+from onnx_explorer.runtime.stepping.plan import Plan, Scope, Stage
+from onnx_explorer.runtime.stepping.records import Failure, Keeper, Place, Recording, Replacements, loaded
 from onnx_explorer.runtime.stepping.segments import Opened, Segment, fed_name, node_name
 from onnx_explorer.wording import text
 
@@ -45,6 +46,7 @@ class Job:
     memory: int
     substitutes: Mapping[str, Any] = field(default_factory=dict)  # for `scope.substituted`, by id
     stop_at: int | None = None  # the step that crashed the last time
+    overrides: Mapping[str, Override] = field(default_factory=dict)  # for `scope.overridden`, by id
 
 
 def record(job: Job) -> Recording:
@@ -107,6 +109,8 @@ class _Stepper:
         self._steps = itertools.count()
         self._draws = draws_of(plan.model)
         self._sessions: Counter[tuple[Segment, int]] = Counter()  # of random segments, by `first_draw`
+        self._overridden = [plan.model.value(name) for name in job.overrides]
+        self._new_constants: dict[Value, Held] = {}
 
     def run(self) -> Recording:
         main = self._plan.model.graph
@@ -121,21 +125,67 @@ class _Stepper:
         return self._recording
 
     def _run_graph(self, frame: _Frame) -> None:
+        self._override_what_no_node_makes(frame)
         for stage in self._plan.stages(frame.graph):
-            if isinstance(stage, Node):
-                self._drive(frame, stage)
+            try:
+                self._run_stage(frame, stage)
+            except _Stop as stop:
+                node = stage if isinstance(stage, Node) else stage.nodes[0]
+                # A crash has no reason, and must end the run that looks for it.
+                if not stop.failure.reason or not self._is_all_overridden(frame, node):
+                    raise
+                for value in node.makes:
+                    self._keep(frame, value, None)
+                    self._recording.overridden[value.id].failure = stop.failure.reason
+
+    def _run_stage(self, frame: _Frame, stage: Stage) -> None:
+        if isinstance(stage, Node):
+            self._drive(frame, stage)
+            return
+        if self._job.scope.one_by_one:
+            step = next(self._steps)
+            leave_trace(str(step))
+            if step == self._job.stop_at:
+                raise self._failure_of(frame, stage.nodes[0], "")
+        self._run_up_to_failure(frame, stage)
+
+    # Overrides.
+
+    def _entry_for(self, value: Value, place: Place) -> Place | None:
+        override = self._job.overrides.get(value.id)
+        return place_given_for(override, place) if override else None
+
+    def _is_all_overridden(self, frame: _Frame, node: Node) -> bool:
+        entries = [self._entry_for(value, frame.place) for value in node.makes]
+        return bool(entries) and None not in entries
+
+    def _overriding(self, value: Value, place: Place, made: Held | None) -> Held:
+        """What the run goes on with. `made` is None where the node failed."""
+        entry = self._entry_for(value, place)
+        if entry is None:
+            assert made
+            return made
+        tally = self._recording.overridden.setdefault(value.id, Replacements())
+        tally.places.add(place)
+        tally.entries.add(entry)
+        return replacement(value, self._job.overrides[value.id][entry], made, tally)
+
+    def _override_what_no_node_makes(self, frame: _Frame) -> None:
+        """The feeds, and the constants of this graph. These are recorded even if they are not wanted."""
+        for value in self._overridden:
+            is_fed = frame.graph.is_main and value in frame.held
+            if value.graph is not frame.graph or not (is_fed or value.is_constant):
                 continue
-            if self._job.scope.one_by_one:
-                step = next(self._steps)
-                leave_trace(str(step))
-                if step == self._job.stop_at:
-                    raise self._failure_of(frame, stage.nodes[0], "")
-            self._run_up_to_failure(frame, stage)
+            if value not in self._new_constants:
+                held = self._overriding(value, (), frame.held.get(value) or Held(value.numpy()))
+                self._new_constants[value] = held
+                self._recording.values[value.id] = {(): self._keeper.keep(held.data)}
+            frame.held[value] = self._new_constants[value]
 
     # Values.
 
-    def _keep(self, frame: _Frame, value: Value, held: Held) -> None:
-        frame.held[value] = held
+    def _keep(self, frame: _Frame, value: Value, made: Held | None) -> None:
+        frame.held[value] = held = self._overriding(value, frame.place, made)
         if not self._plan.wants(value):
             return
         passes = self._recording.values.setdefault(value.id, {})

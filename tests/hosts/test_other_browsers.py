@@ -73,7 +73,8 @@ class Widget:
 
     def part(self, selector, holding=""):
         """Waits for an element with this text in it."""
-        parts = "arguments[0].firstElementChild.shadowRoot.querySelectorAll(arguments[1])"
+        shadow = "[...arguments[0].children].find(each => each.shadowRoot).shadowRoot"
+        parts = f"{shadow}.querySelectorAll(arguments[1])"
         search = f"[...{parts}].find(each => each.textContent.includes(arguments[2]))"
         return wait_for(self.driver, search, self.root, selector, holding)
 

@@ -35,3 +35,15 @@ def finish(steps: Steps[T]) -> T:
             except StopIteration as end:
                 result: T = end.value
                 return result
+
+
+def scaled(steps: Steps[T], start: float, end: float) -> Steps[T]:
+    """The same steps as a stretch of longer work, which goes from the share `start` to the share `end`."""
+    with contextlib.closing(steps):
+        while True:
+            try:
+                state = next(steps)
+            except StopIteration as last:
+                result: T = last.value
+                return result
+            yield state if isinstance(state, Future) else start + state * (end - start)

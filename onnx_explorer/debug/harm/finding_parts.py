@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterator
 
 from onnx_explorer.debug.harm.counterparts import Counterparts
+from onnx_explorer.debug.harm.float16_parts import float16_parts
 from onnx_explorer.debug.harm.parts import Found, Part, bytes_to_restore, weights_between
 from onnx_explorer.debug.harm.quantised_parts import quantised_parts
 from onnx_explorer.model.graph import Node
@@ -12,7 +13,7 @@ from onnx_explorer.model.renaming import unused_name
 from onnx_explorer.model.traversal import upstream
 
 # Each gives the model's parts of its own kinds, and a node for one that it cannot match.
-_FINDERS: list[Callable[[Model, Counterparts], Iterator[Part | Node]]] = [quantised_parts]
+_FINDERS: list[Callable[[Model, Counterparts], Iterator[Part | Node]]] = [quantised_parts, float16_parts]
 
 
 def find_parts(reference: Model, model: Model) -> Found:

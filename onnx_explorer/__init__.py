@@ -39,6 +39,7 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.render.draw import draw
     from onnx_explorer.render.picture.static_picture import Picture
     from onnx_explorer.render.tensor_view.plots import plot
+    from onnx_explorer.runtime.optimising import optimized
     from onnx_explorer.shapes.infer import infer_shapes
     from onnx_explorer.viewer.export import export
     from onnx_explorer.widgets.explore import explore
@@ -89,6 +90,7 @@ __all__ = [
     "match",
     "netron",
     "op",
+    "optimized",
     "parse",
     "plot",
     "profile",
@@ -138,6 +140,7 @@ _LAZY = {
     "match": "patterns.matching.matches",
     "netron": "widgets.netron",
     "op": "operators.reference",
+    "optimized": "runtime.optimising",
     "plot": "render.tensor_view.plots",
     "profile": "debug.profile.profiling",
     "run": "debug.run",

@@ -1,6 +1,7 @@
 """`ox.run`."""
 
 from onnx_explorer.arguments import refusing_unknown_keywords
+from onnx_explorer.debug.failing_passes import optimiser_hint, refusing_passes
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.tracing import tracing
@@ -70,7 +71,10 @@ def running(request: RunRequest) -> Steps[Outputs]:
         raise FailedError((yield from diagnosed(request, error))) from None
     lease.package.check_unchanged()
     by_name = {output.name: value for output, value in zip(request.model.outputs, values, strict=True)}
-    return Outputs(by_name, request, *request.engine_and_notes(why_not_runtime))
+    engine, notes = request.engine_and_notes(why_not_runtime)
+    if why_not_runtime:
+        notes += yield from refusing_passes(request)
+    return Outputs(by_name, request, engine, notes)
 
 
 def diagnosed(request: RunRequest, error: Error) -> Steps[Finding]:
@@ -82,22 +86,11 @@ def diagnosed(request: RunRequest, error: Error) -> Steps[Finding]:
     trace = yield from tracing(request.unoptimised(), ends, memory=0)
     if trace.error:
         return trace.error
-    if request.options.is_optimised and (yield from _runtime_runs(request.unoptimised())):
-        hint = 'It runs with optimization="none".'
-    else:
+    hint = yield from optimiser_hint(request)
+    if hint is None:
         hint = "ox.trace runs its nodes regardless, and ox.check may say what is wrong with the whole."
     reason = str(error).rstrip(".")
     if isinstance(error, RefusedError):
         return Finding("error", "runtime-refuses", f"The model does not load: {reason}.", hint)
     code = "runtime-crash" if isinstance(error, CrashError) else "run-failed"
     return Finding("error", code, f"{reason}.", hint)
-
-
-def _runtime_runs(request: RunRequest) -> Steps[bool]:
-    options = request.options.updated(engine="onnxruntime")
-    lease = leased_package(request.model_to_run, options)
-    try:
-        yield from worker.steps(run_whole, lease.package, options, request.feeds)
-    except (CrashError, RefusedError, RunError):
-        return False
-    return True

@@ -54,9 +54,11 @@ def open_session(package: Package, options: Options, settings: Any = None) -> An
     )
 
 
-def refusal(package: Package, optimization: Level, prepacks: bool) -> str | None:
+def refusal(
+    package: Package, optimization: Level, prepacks: bool, disabled: tuple[str, ...] = ()
+) -> str | None:
     """Why ONNX Runtime does not load the model; None if it does. To prepack, it copies most weights."""
-    options = Options(optimization=optimization, threads=1)
+    options = Options(optimization=optimization, threads=1, disabled_optimizers=disabled)
     settings = session_options(package, options)
     if not prepacks:
         settings.add_session_config_entry("session.disable_prepacking", "1")

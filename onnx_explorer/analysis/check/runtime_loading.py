@@ -16,7 +16,8 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import copy_of, spell_default_domain
 from onnx_explorer.runtime.messages import node_named_in
 from onnx_explorer.runtime.narrowing import first_failing, first_nodes
-from onnx_explorer.runtime.options import Level
+from onnx_explorer.runtime.optimiser_passes import find_cure
+from onnx_explorer.runtime.options import Level, Options
 from onnx_explorer.runtime.package import packaged
 from onnx_explorer.runtime.sessions import refusal
 from onnx_explorer.scratch import Folder
@@ -41,13 +42,19 @@ class _Loader:
         stored = (value.constant for value in model.values_by_id.values())
         self._prepacks = sum(math.prod(each.dims) for each in stored if each) <= _MOST_PREPACKED
 
-    def failure(self, level: Level, proto: ModelProto | None = None) -> _Failure | None:
+    def failure(
+        self, level: Level, proto: ModelProto | None = None, disabled: tuple[str, ...] = ()
+    ) -> _Failure | None:
         package = packaged(self._model, self._scratch, proto, respells=False)
         try:
-            reason = worker.call(refusal, package, level, self._prepacks)
+            reason = worker.call(refusal, package, level, self._prepacks, disabled)
         except CrashError as crash:
             return _Failure(crash.cause, is_crash=True)
         return None if reason is None else _Failure(reason.rstrip("."))
+
+    def loads(self, options: Options) -> Steps[bool]:
+        yield 0
+        return self.failure(options.optimization, disabled=options.disabled_optimizers) is None
 
     def culprit(self, level: Level, failure: _Failure) -> Node | None:
         """The first node with which it fails in this way. None if the nodes alone do not show it."""
@@ -106,6 +113,10 @@ def _only_unoptimised(model: Model, loader: _Loader, failure: _Failure) -> Findi
         f"{_runtime_name()} loads the model only with less optimisation than its default, where it {how}."
     )
     hint = f'Run it with optimization="{highest}"; in a session of your own, set graph_optimization_level.'
+    cure = finish(find_cure(Options(), loader.loads))
+    if cure:
+        message += f" The fault is in {cure.subject}."
+        hint = f'{cure.hint} Or run it with optimization="{highest}".'
     node = node_named_in(model, failure.reason) or loader.culprit("all", failure)
     return Finding("warning", "optimiser-refuses", message, hint).at(node)
 

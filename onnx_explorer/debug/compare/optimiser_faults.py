@@ -4,6 +4,7 @@ Exposing a value stops the fusions around it, so only the ends of ever smaller p
 """
 
 import dataclasses
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from onnx_explorer.debug.blame import main_node
@@ -28,6 +29,8 @@ from onnx_explorer.model.traversal import (
 )
 from onnx_explorer.runtime.feeds import feedable
 from onnx_explorer.runtime.narrowing import least_count
+from onnx_explorer.runtime.optimiser_passes import find_cure, trial_outputs
+from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.stepping.records import loaded
 from onnx_explorer.shapes.infer import infer_types
 from onnx_explorer.steps import Steps
@@ -73,21 +76,53 @@ def measure_optimised_outputs(
         rows[value] = dataclasses.replace(row, node=plain.node, added=plain.added, region=plain.region)
     if not is_worse:
         return [OPTIMISED_OUTPUTS]
-    for side in (b, a):
-        if not side.request.options.is_optimised:
+    for side, outputs in ((b, right), (a, left)):
+        is_shown = side.request.model.skeleton is shown.skeleton
+        fault, culprit = yield from optimiser_fault(side, outputs, ruler)
+        if fault is None:
             continue
-        culprit = yield from _Narrowing(side, ruler).culprit()
-        if culprit is None:
-            continue
-        node = None
-        if side.request.model.skeleton is shown.skeleton:
+        if culprit and is_shown:
             rows[shown.value(culprit.value)] = culprit
-            node = culprit.node
-        nodes = f"{plural(len(culprit.region), 'node')}: {listing(map(repr, culprit.region), 5)}"
-        message = f"The optimiser changes the result of {nodes}."
-        hint = "Use a lower optimization level."
-        return [OPTIMISED_OUTPUTS, Finding("warning", "optimiser-fault", message, hint, node)]
+            fault = dataclasses.replace(fault, node=culprit.node)
+        return [OPTIMISED_OUTPUTS, fault]
     return [OPTIMISED_OUTPUTS]
+
+
+def optimiser_fault(
+    side: TracedSide, outputs: Outputs, ruler: Ruler
+) -> Steps[tuple[Finding | None, Row | None]]:
+    """If `outputs` are not those of the side's trace: the passes at fault, and the row of the nodes that they change."""
+    request, recorded = side.request, side.trace.recorded
+    model = request.model
+
+    def agree(found: Iterable[object]) -> bool:
+        for value, stored in zip(model.outputs, found, strict=True):
+            own = Counterpart.as_stored(value.id, stored)
+            if ruler.measure(value, Counterpart.of_output(recorded, value), own).difference.outside:
+                return False
+        return True
+
+    def is_sound(options: Options) -> Steps[bool]:
+        found = yield from trial_outputs(request.model_to_run, options, request.feeds)
+        return found is not None and agree(found)
+
+    if not request.options.is_optimised or agree(outputs[value.name] for value in model.outputs):
+        return None, None
+    culprit = yield from _Narrowing(side, ruler).culprit()
+    cure = yield from find_cure(request.options, is_sound)
+    if culprit is None and cure is None:
+        return None, None
+    changed = "the outputs"
+    if culprit:
+        changed = (
+            f"the result of {plural(len(culprit.region), 'node')}: {listing(map(repr, culprit.region), 5)}"
+        )
+    message = f"The optimiser changes {changed}."
+    if cure is None:
+        hint = "No pass that can be turned off is the cause. Use a lower optimization level."
+        return Finding("warning", "optimiser-fault", message, hint), culprit
+    message += f" The outputs agree again without {cure.subject}."
+    return Finding("warning", "optimiser-fault", message, cure.hint), culprit
 
 
 def whole_run(side: str, request: RunRequest) -> Steps[tuple[Outputs | None, list[Finding]]]:
@@ -100,7 +135,9 @@ def whole_run(side: str, request: RunRequest) -> Steps[tuple[Outputs | None, lis
             dataclasses.replace(error.finding, severity="error", message=message, node=None, value=None)
         ]
     faults = list(unmet_options(side, request.options, outputs))
-    return (None if faults else outputs), faults
+    if faults:
+        return None, [*faults, *(each for each in outputs.findings if each.code == "optimiser-refuses")]
+    return outputs, []
 
 
 class _Narrowing:

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 
 # difflib is quadratic in the length of a name and linear in their number.
@@ -38,6 +39,16 @@ def byte_size(count: float) -> str:
 
 def duration(seconds: float) -> str:
     return _scaled(seconds * 1e6, (" µs", " ms", " s"))
+
+
+def percent(share: float | None) -> str:
+    if share is None or math.isnan(share):
+        return ""
+    if math.isinf(share):
+        return "inf"
+    if 0 < share < 1e-5:
+        return f"{share:.0e}"
+    return f"{share:.0%}" if share >= 0.1 else f"{share * 100:.2g}%"
 
 
 def shorten(words: str, length: int) -> str:

@@ -58,7 +58,11 @@ def test_options_choose_the_passes():
         return [node.op_type for node in ox.optimized(INVERTING, **options).nodes]
 
     assert operators() == ["Div", "Neg"]
-    assert operators(disabled_optimizers="DivMulFusion") == operators(optimization=False) == ["Div", "Mul", "Neg"]
+    assert (
+        operators(disabled_optimizers="DivMulFusion")
+        == operators(optimization=False)
+        == ["Div", "Mul", "Neg"]
+    )
     assert ox.optimized(INVERTING).opsets == ox.load(INVERTING).opsets
     with pytest.raises(ox.Error, match="no optimiser"):
         operators(engine="reference")
@@ -85,7 +89,9 @@ def test_its_weights_last_as_long_as_any_model_has_them(tmp_path):
 @pytest.mark.parametrize("against_arrays", [False, True])
 def test_the_line_that_is_given_restores_the_result(against_arrays):
     plain = ox.run(INVERTING, TINY, optimization="none")
-    comparison = ox.compare(plain if against_arrays else INVERTING, INVERTING, TINY, b_options={"optimization": "all"})
+    comparison = ox.compare(
+        plain if against_arrays else INVERTING, INVERTING, TINY, b_options={"optimization": "all"}
+    )
     fault = only(comparison, "optimiser-fault")
     assert ("the pass DivMulFusion." in fault.message, fault.node) == (True, "scale")
     np.testing.assert_array_equal(session_as_advised(INVERTING, fault.hint).run(None, TINY)[0], plain["y"])
@@ -116,8 +122,14 @@ def test_every_call_names_the_pass_that_fails():
 @pytest.mark.parametrize(
     ("remedies", "expected"),
     [
-        ([{"ConstantFolding"}, {"BiasGeluFusion"}], {"BiasGeluFusion"}),  # The first only prepares the ground.
-        ([{"GeluFusionL1", "GeluFusionL2", "ConvBNFusion"}], {"GeluFusionL1", "GeluFusionL2", "ConvBNFusion"}),
+        (
+            [{"ConstantFolding"}, {"BiasGeluFusion"}],
+            {"BiasGeluFusion"},
+        ),  # The first only prepares the ground.
+        (
+            [{"GeluFusionL1", "GeluFusionL2", "ConvBNFusion"}],
+            {"GeluFusionL1", "GeluFusionL2", "ConvBNFusion"},
+        ),
         ([{"Level1_RuleBasedTransformer"}], {"Level1_RuleBasedTransformer"}),
         ([], None),
     ],

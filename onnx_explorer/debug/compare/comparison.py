@@ -1,10 +1,12 @@
 """The result of `ox.compare`."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from onnx_explorer.debug.data_sets import DataSet
+from onnx_explorer.debug.harm.harm import Harm
+from onnx_explorer.debug.harm.measuring_harm import measuring_harm
+from onnx_explorer.debug.metrics import Metric, checked_metric
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.run_types import RunTypes
 from onnx_explorer.debug.trace.trace import Trace
@@ -13,8 +15,9 @@ from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.module_paths import module_beside, with_modules
+from onnx_explorer.progress import with_progress
 from onnx_explorer.tensors.tensor import Tensor
-from onnx_explorer.wording import listing, plural, text_table
+from onnx_explorer.wording import listing, percent, plural, text_table
 
 MASKED = -9000  # The mildest attention mask in use adds -10,000 to a score.
 _NOISE = 1e-6  # Float32 arithmetic in another order adds about this much.
@@ -83,16 +86,6 @@ class Row(Public):
     sides: Sides | None = field(default=None, repr=False, compare=False)
 
 
-def percent(share: float | None) -> str:
-    if share is None or math.isnan(share):
-        return ""
-    if math.isinf(share):
-        return "inf"
-    if 0 < share < 1e-5:
-        return f"{share:.0e}"
-    return f"{share:.0%}" if share >= 0.1 else f"{share * 100:.2g}%"
-
-
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
     """`close` is True only if both sides ran as asked, and every output is within the tolerance.
@@ -100,7 +93,7 @@ class Comparison(Shown):
     Against recorded arrays it is about each value that has an array, and a finding names the outputs that have none.
     """
 
-    INTERFACE = ("model", "close", "rows", "culprits", "findings")
+    INTERFACE = ("model", "close", "rows", "culprits", "harm", "findings")
 
     model: Model
     close: bool
@@ -118,6 +111,21 @@ class Comparison(Shown):
         """The rows whose nodes add error of their own, the worst first."""
         adding = (row for row in self.rows if row.added and (row.added > _NOISE or row.note))
         return sorted(adding, key=lambda row: -(row.added or 0))
+
+    def harm(self, metric: Metric | None = None, *, samples: int = 16) -> Harm:
+        """Rank the weights and activations of less precision by what each alone does to the outputs.
+
+        `metric(reference_outputs, outputs)` gives a number for one sample, and lower is better. The default is
+        ‖b − a‖ / ‖a‖. Each part takes up to one run for each sample, so at most `samples` of them are used.
+        """
+        if self.runs is None:
+            raise Error(
+                "Harm needs both models and their feeds, which a comparison with arrays or PyTorch, or one that "
+                "was pickled, does not have. Call ox.compare(reference, model, data=...) on two ONNX models."
+            )
+        a, b, data = self.runs.a, self.runs.b, self.runs.data
+        work = measuring_harm(a, b, data, checked_metric(metric), samples, self.title, self.run_types)
+        return with_progress(work, "Measuring harm")
 
     @property
     def verdict(self) -> str:

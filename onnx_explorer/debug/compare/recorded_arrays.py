@@ -13,7 +13,7 @@ from onnx_explorer.debug.compare.as_asked import unmet_options
 from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import OPTIMISED_OUTPUTS, UNOPTIMISED_FIGURES, whole_run
-from onnx_explorer.debug.compare.shared_feeds import differ
+from onnx_explorer.debug.compare.unequal_feeds import differ
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.recorded import Recorded

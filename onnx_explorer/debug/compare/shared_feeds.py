@@ -1,19 +1,15 @@
-"""Give both sides of a comparison the same feeds, and notice where two traces had others."""
+"""Give both sides of a comparison the same feeds."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from onnx_explorer.analysis.diff.matching import Matching
-from onnx_explorer.debug.compare.measuring import Counterpart
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.runtime.feeds import checked_feeds, feedable
-from onnx_explorer.tensors.difference import difference
 from onnx_explorer.tensors.dtypes import category, dtype_name
 from onnx_explorer.wording import listing
 
@@ -51,22 +47,3 @@ def _for(value: Value, data: object) -> object:
             "Pass feeds that fit both."
         )
     return converted
-
-
-def different_feeds(own: Mapping[str, Any], shared: Mapping[str, Any]) -> Iterator[Finding]:
-    unequal = [repr(name) for name in {**own, **shared} if differ(own.get(name), shared.get(name))]
-    if unequal:
-        message = f"The two traces were fed different values for {listing(unequal)}."
-        hint = "That counts in the error so far, and not in what a node adds."
-        yield Finding("warning", "different-feeds", message, hint)
-
-
-def differ(a: object, b: object) -> bool:
-    """Whether two stored values differ at all."""
-    if a is b:
-        return False
-    left, right = Counterpart.as_stored("", a), Counterpart.as_stored("", b)
-    if left.layout != right.layout or len(left.tensors) != len(right.tensors):
-        return True
-    pairs = zip(left.tensors, right.tensors, strict=True)
-    return any(x.shape != y.shape or difference(x, y).changed for x, y in pairs)

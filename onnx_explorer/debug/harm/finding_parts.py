@@ -7,6 +7,8 @@ from onnx_explorer.debug.harm.counterparts import Counterparts
 from onnx_explorer.debug.harm.float16_parts import float16_parts
 from onnx_explorer.debug.harm.parts import Found, Part, bytes_to_restore, weights_between
 from onnx_explorer.debug.harm.quantised_parts import quantised_parts
+from onnx_explorer.edit.opset_conversion import convert_opset
+from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.renaming import unused_name
@@ -23,6 +25,17 @@ def find_parts(reference: Model, model: Model) -> Found:
     parts = [each for each in found if isinstance(each, Part) and not _is_in_reference(each)]
     unmatched = [each for each in found if isinstance(each, Node) and not _has_namesake(each, reference)]
     return Found(_named_apart(_merged(parts)), unmatched)
+
+
+def at_opset_of(reference: Model, model: Model) -> Model:
+    """The reference in a form that can hold the model's nodes. Quantisers raise the opset for new integer types."""
+    version = model.opsets.get("", 0)
+    if version <= reference.opsets.get("", version):
+        return reference
+    try:
+        return convert_opset(reference, version)
+    except Error:  # Many nodes fit the older opset too. Those that do not are reported when they fail to run.
+        return reference
 
 
 def _has_namesake(node: Node, reference: Model) -> bool:

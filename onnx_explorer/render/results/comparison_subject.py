@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from markupsafe import Markup
 
-from onnx_explorer.debug.compare.comparison import Comparison, Row, percent
+from onnx_explorer.debug.compare.comparison import Comparison, Row
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.controls import ChooseMeasure, Control, measure_buttons
 from onnx_explorer.render.markup import facts, heading, join, section, tag
@@ -17,7 +17,7 @@ from onnx_explorer.render.results.subject import Destination
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import HEAT, Mark, Overlay, all_nodes
-from onnx_explorer.wording import plural
+from onnx_explorer.wording import percent, plural
 
 # The relative errors at which each colour gives way to the next.
 _ERROR_STEPS = (1e-4, 1e-3, 1e-2, 1e-1)

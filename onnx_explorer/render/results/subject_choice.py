@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from onnx_explorer.analysis.diff.diff import Diff
     from onnx_explorer.analysis.summary.summary import Summary
     from onnx_explorer.debug.compare.comparison import Comparison
+    from onnx_explorer.debug.harm.harm import Harm
     from onnx_explorer.debug.profile.profile import Profile
     from onnx_explorer.debug.trace.trace import Trace
     from onnx_explorer.patterns.groups import Groups, ModelGroup
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 # A result that is shown on its model's graph.
 GraphResult: TypeAlias = (
-    "Report | Summary | Diff | Trace | Comparison | Profile | Matches | Match | Groups | ModelGroup"
+    "Report | Summary | Diff | Trace | Comparison | Harm | Profile | Matches | Match | Groups | ModelGroup"
 )
 
 

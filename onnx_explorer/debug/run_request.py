@@ -15,6 +15,7 @@ from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.runtime.feeds import checked_feeds, feedable, unequal_sizes
 from onnx_explorer.runtime.generated_feeds import generated_feeds
 from onnx_explorer.runtime.options import EngineName, Options
+from onnx_explorer.runtime.stepping.overrides import Override
 from onnx_explorer.shapes.infer import inferring
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.dtypes import Array
@@ -30,6 +31,7 @@ class RunRequest:
     feeds: Mapping[str, Any]
     notes: tuple[Finding, ...] = ()  # about the feeds
     is_generated: bool = False
+    overrides: Mapping[str, Override] = dataclasses.field(default_factory=dict)  # by id; only for a trace
 
     @classmethod
     def of(cls, model: Model, feeds: object, shapes: Shapes | None, options: Options) -> "RunRequest":

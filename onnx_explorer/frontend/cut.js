@@ -64,6 +64,34 @@ export class Cut {
   }
 
   /**
+   * The user's labels for an axis, if it has any.
+   * @param {number | null} axis
+   */
+  names(axis) {
+    return axis === null ? undefined : this.axes[axis].names;
+  }
+
+  /**
+   * The user's label for a position, or else its index.
+   * @param {number | null} axis
+   * @param {number} at
+   */
+  name(axis, at) {
+    return this.names(axis)?.[at] ?? this.label(axis, at);
+  }
+
+  /**
+   * A cell's address, and its labels.
+   * @param {number} row
+   * @param {number} column
+   */
+  namedAddress(row, column) {
+    const at = (/** @type {number} */ axis) => [row, column][this.shown.indexOf(axis)] ?? this.position[axis];
+    const names = this.axes.flatMap(({ names }, axis) => (names ? [`“${names[at(axis)]}”`] : []));
+    return [this.address(row, column), names.join(", ")].join(" ").trim();
+  }
+
+  /**
    * @param {number} row
    * @param {number} column
    */
@@ -79,11 +107,11 @@ export class Cut {
   menus(changed) {
     if (this.axes.length < 2) return [];
     return ["Rows", "Columns"].map((label, side) => {
-      const options = this.axes.map(({ length }, axis) =>
+      const options = this.axes.map(({ length, title }, axis) =>
         html(
           "option",
           { value: axis, selected: axis === this.shown[side] && "" },
-          `axis ${axis} (${length})`,
+          `axis ${axis} (${title ? `${title}, ` : ""}${length})`,
         ),
       );
       const change = () => {
@@ -105,10 +133,10 @@ export class Cut {
   sliders(without, moved) {
     return this.axes.flatMap(({ length }, axis) => {
       if (length < 2 || without.includes(axis)) return [];
-      const output = html("output", {}, this.label(axis, this.position[axis]));
+      const output = html("output", {}, this.name(axis, this.position[axis]));
       const input = () => {
         this.position[axis] = slider.valueAsNumber;
-        output.textContent = this.label(axis, this.position[axis]);
+        output.textContent = this.name(axis, this.position[axis]);
         moved();
       };
       const range = { type: "range", min: 0, max: length - 1, value: this.position[axis] };

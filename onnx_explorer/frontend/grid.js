@@ -13,6 +13,14 @@ const PADDING = 12;
 const MOST = [100, 40]; // rows and columns in one request
 const LONGEST_SCROLL = 1e6; // pixels; browsers cap an element's size, so past this the bar is only a proportion
 
+/**
+ * In a monospaced font, East Asian characters and emoji are up to twice as wide as others.
+ * @param {string} words
+ */
+function widthOf(words) {
+  return (words.length + (words.match(/[\u2e80-\ud7a3\uff00-\uff60]/g)?.length ?? 0)) * CHARACTER;
+}
+
 export class Grid {
   /**
    * @param {Cut} cut
@@ -49,10 +57,8 @@ export class Grid {
 
   get headWidth() {
     const [axis] = this.cut.shown;
-    return (
-      Math.max(...[0, this.cut.size[0] - 1].map((at) => this.cut.label(axis, at).length)) * CHARACTER +
-      PADDING
-    );
+    const heads = this.cut.names(axis) ?? [0, this.cut.size[0] - 1].map((at) => this.cut.label(axis, at));
+    return heads.reduce((most, each) => Math.max(most, widthOf(each)), 0) + PADDING;
   }
 
   /** How many whole rows and columns fit. */
@@ -169,16 +175,12 @@ export class Grid {
     const { cut } = this;
     const { cursor } = this.spot;
     const [[top, left], [rows, columns]] = [this.spot.gridCorner, this.room];
-    const [request, address] = [cut.request, cursor && cut.address(cursor[0], cursor[1])];
+    const [request, address] = [cut.request, cursor && cut.namedAddress(cursor[0], cursor[1])];
     // Whole cells only: a number cut off at the edge would read as another number.
     /** @type {string[][]} */
     const cells = await this.ask("cells", { ...request, area: [top, left, rows, columns] });
-    const labels = cells[0].map((_, column) => cut.label(cut.shown[1], left + column));
-    const longest = Math.max(
-      ...labels.map((each) => each.length),
-      ...cells.flat().map((each) => each.length),
-    );
-    const needed = longest * CHARACTER + PADDING;
+    const labels = cells[0].map((_, column) => cut.name(cut.shown[1], left + column));
+    const needed = Math.max(...[...labels, ...cells.flat()].map(widthOf)) + PADDING;
     if (needed > this.columnWidth) {
       // Columns only widen, so that no value is cut off and scrolling does not jitter.
       this.columnWidth = needed;
@@ -196,7 +198,7 @@ export class Grid {
           words,
         );
       });
-      return html("tr", {}, html("th", {}, cut.label(cut.shown[0], row)), ...values);
+      return html("tr", {}, html("th", {}, cut.name(cut.shown[0], row)), ...values);
     });
     this.table.style.setProperty("--head", `${this.headWidth}px`);
     this.table.style.setProperty("--column", `${this.columnWidth}px`);

@@ -8,6 +8,7 @@ import { clamp, html, iconButton, innerSize, press } from "./dom.js";
 import { follow, pointIn } from "./gestures.js";
 import { ARROWS } from "./keys.js";
 import { colourBar } from "./legend.js";
+import { ruler, rulerLabels } from "./rulers.js";
 
 const PIXEL = 2; // screen pixels for each drawn one, so that a lone outlier can be seen
 const FEWEST_CELLS = 3;
@@ -35,6 +36,8 @@ export class Heatmap {
       { class: "heatmap", tabindex: 0, keydown: (event) => this.press(event) },
       this.image,
     );
+    this.rulers = [0, 1].map((side) => ruler(cut, side));
+    const rulers = this.rulers.filter((each) => each !== null);
     this.legend = html("div");
     this.extent = html("span", { class: "ox-muted" });
     this.readout = html("div", { class: "readout" });
@@ -57,7 +60,7 @@ export class Heatmap {
     this.element = html(
       "div",
       {},
-      this.frame,
+      rulers.length ? html("div", { class: "ruled" }, ...rulers, this.frame) : this.frame,
       this.legend,
       html("div", { class: "controls" }, ...zooming, contrast, this.extent),
       this.readout,
@@ -129,6 +132,8 @@ export class Heatmap {
   /** Until the new image arrives, the old one is stretched to where its cells now are. */
   place() {
     const { area, drawn } = this;
+    for (const [side, element] of this.rulers.entries())
+      element?.replaceChildren(...rulerLabels(this.cut, side, area, innerSize(this.frame)[side]));
     if (!drawn) return;
     const percent = (/** @type {number} */ cells, /** @type {number} */ side) =>
       `${(cells / area[side + 2]) * 100}%`;
@@ -171,7 +176,7 @@ export class Heatmap {
   /** @param {number[]} cell */
   point(cell) {
     this.pointing.run(async () => {
-      const address = this.cut.address(cell[0], cell[1]);
+      const address = this.cut.namedAddress(cell[0], cell[1]);
       const [[words]] = await this.ask("cells", { ...this.cut.request, area: [...cell, 1, 1] });
       this.readout.textContent = `${address} = ${words}`;
     });

@@ -55,7 +55,7 @@
  * @property {number} reveal Changes when the camera should go to the selection.
  * @property {string} panel HTML, in which Python has escaped all text.
  *
- * @typedef {{start: number, step: number, length: number}} Axis
+ * @typedef {{start: number, step: number, length: number, title?: string, names?: string[]}} Axis
  *
  * @typedef {object} TensorFacts
  * @property {string} summary

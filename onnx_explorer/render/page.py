@@ -1,5 +1,6 @@
 """The place where a description is shown. The same description makes a static card and a live panel."""
 
+import dataclasses
 import json
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -11,6 +12,7 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.module_paths import module_beside
 from onnx_explorer.render.controls import Button, Control
 from onnx_explorer.render.markup import join, section, tag
+from onnx_explorer.render.tensor_view.axis_labels import AxisLabels
 from onnx_explorer.render.tensor_view.tensor_card import tensor_card
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.metrics import printable
@@ -48,9 +50,10 @@ class Page:
     is_live = False  # It has a kernel behind it.
     shows_values = True  # of weights and traced values
 
-    def __init__(self, types: Types, is_hurried: bool = False) -> None:
+    def __init__(self, types: Types, is_hurried: bool = False, labels: AxisLabels | None = None) -> None:
         """A hurried page stands in for a widget, and must not keep it waiting."""
         self.types = types
+        self._labels = labels or AxisLabels()
         self._most_summarised = _MOST_SUMMARISED_IN_A_HURRY if is_hurried else _MOST_SUMMARISED
 
     @property
@@ -84,10 +87,10 @@ class Page:
         """The buttons that open a group, or step into it."""
         return Markup()
 
-    def tensor(self, source: Callable[[], TensorSource]) -> Markup:
-        """The view of a tensor, or why it cannot be read."""
+    def tensor(self, source: Callable[[], TensorSource], value: Value | None = None) -> Markup:
+        """The view of a tensor, or why it cannot be read. `value` is what it held in a run."""
         try:
-            return self._tensor(source())
+            return self._tensor(dataclasses.replace(source(), labels=self._labels, value=value))
         except Error as error:
             return tag("div.problem", str(error))
 

@@ -46,7 +46,8 @@ class ExplorerState:
         self._item: Item | None = None  # the selection's box, which may be inside a closed group
         self._is_folded = fold
         self._starts_folded = fold
-        self._is_plain_model = isinstance(subject, ModelSubject)  # with nothing typed in or run
+        # Plain: with no labels, and nothing typed in or run.
+        self._is_plain_model = isinstance(subject, ModelSubject) and not subject.labels.given
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
         # The browser moves its camera when one of these counts changes.
@@ -100,7 +101,7 @@ class ExplorerState:
     def panel(self) -> str:
         """The side panel's HTML."""
         if self._panel is None:
-            self._page = LivePage(self.types)
+            self._page = LivePage(self.types, self.subject.labels)
             self._panel = str(self._describe(self._page))
         return self._panel
 
@@ -120,7 +121,7 @@ class ExplorerState:
 
     def static_card(self) -> str:
         """The same view as HTML that needs no kernel."""
-        description = self._describe(Page(self.types, is_hurried=True))
+        description = self._describe(Page(self.types, is_hurried=True, labels=self.subject.labels))
         return card(with_picture(description, self.scene, self.model.title))
 
     def view(self) -> View:
@@ -396,6 +397,7 @@ class ExplorerState:
         self._is_plain_model = False
         destination = yield from self.subject.using(control)
         if isinstance(destination, Subject):
+            destination.labels = self.subject.labels
             self.subject = destination
             self.choose(destination.start)
         elif destination:

@@ -20,6 +20,7 @@ from onnx_explorer.render.page import LinkedPage
 from onnx_explorer.render.picture.scene_json import scene_json
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.tensor_view.axis_labels import AxisLabels, Labels
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.render.view import View, Viewable, view_of
 from onnx_explorer.scene.diagram import Diagram
@@ -39,17 +40,21 @@ _MOST_PREVIEW_BYTES = 40_000_000  # before compression
 _LONGER_LISTS = 10
 
 
-def export(thing: Viewable, path: str | os.PathLike[str], *, previews: bool = True) -> None:
+def export(
+    thing: Viewable, path: str | os.PathLike[str], *, previews: bool = True, labels: Labels | None = None
+) -> None:
     """Write a model, report, summary, diff, trace, comparison or profile as one HTML file that needs no kernel or network.
 
     The page of an explorer opens on what the explorer shows.
     It holds the statistics and first values of every weight and traced value, unless `previews` is False.
+    `labels` is as for `ox.explore`. Without it, an explorer's own are used.
     """
     path = target_path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise Error(f"The export is a web page. End the name {path.name!r} in .html.")
     with view_of(thing) as view:
-        packed = _packed(with_progress(_contents(view, previews), "Exporting"))
+        names = view.subject.labels if labels is None else view.subject.checked_labels(labels)
+        packed = _packed(with_progress(_contents(view, previews, names), "Exporting"))
     if previews:
         notice = "This file holds previews of weights and values."
     else:
@@ -75,7 +80,7 @@ def _packed(contents: JsonObject) -> str:
     return packed
 
 
-def _contents(view: View, previews: bool) -> Steps[JsonObject]:
+def _contents(view: View, previews: bool, labels: AxisLabels) -> Steps[JsonObject]:
     """`Contents` in frontend/offline.js."""
     subject, diagram, model = view.subject, view.diagram, view.subject.model
     if len(model.nodes_by_id) > MOST_NODES:
@@ -85,7 +90,7 @@ def _contents(view: View, previews: bool) -> Steps[JsonObject]:
     shown = {} if view.is_first else {focus: scene_json(diagram, diagram.scene(types, subject.overlay))}
     scenes = _scene_inside_each_group(diagram, subject, types) | shown
 
-    selections = _Selections(subject, _ExportedPage(types, previews))
+    selections = _Selections(subject, _ExportedPage(types, previews, labels))
     selections.add(None, None)
     # The model's inputs and outputs come first, since the room for previews may run out.
     in_order: list[Node | Value] = [
@@ -170,8 +175,8 @@ class _Selections:
 class _ExportedPage(LinkedPage):
     """Its links work, but it has no kernel to ask for more: so its lists are longer, and its tensors static."""
 
-    def __init__(self, types: Types, previews: bool) -> None:
-        super().__init__(types)
+    def __init__(self, types: Types, previews: bool, labels: AxisLabels) -> None:
+        super().__init__(types, labels=labels)
         self.shows_values = previews
         self._room_for_previews = _MOST_PREVIEW_BYTES
 

@@ -12,6 +12,7 @@ from onnx_explorer.render.controls import Button, Control
 from onnx_explorer.render.json_data import Json
 from onnx_explorer.render.markup import flag, tag
 from onnx_explorer.render.page import LinkedPage
+from onnx_explorer.render.tensor_view.axis_labels import AxisLabels
 from onnx_explorer.render.tensor_view.tensor_data import TensorData
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.shapes.infer import Types
@@ -31,8 +32,8 @@ class LivePage(LinkedPage):
 
     is_live = True
 
-    def __init__(self, types: Types) -> None:
-        super().__init__(types)
+    def __init__(self, types: Types, labels: AxisLabels | None = None) -> None:
+        super().__init__(types, labels=labels)
         self._fragments: dict[int, Callable[[int], Markup]] = {}
         self._tensors: dict[int, TensorSource] = {}
 

@@ -16,6 +16,7 @@ from onnx_explorer.isolation import background
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.results.subject_choice import GraphResult, subject_of
+from onnx_explorer.render.tensor_view.axis_labels import Labels
 from onnx_explorer.shapes.inference import get_ready
 from onnx_explorer.viewer.explorer_state import ExplorerState
 from onnx_explorer.viewer.page_state import PageState
@@ -36,22 +37,33 @@ _AROUND_PICTURE = 80  # the toolbar and the margins
 
 
 @overload
-def explore(thing: Operator, *, fold: bool = True, height: int | None = None) -> Playground: ...
-@overload
-def explore(thing: Catalogue, *, fold: bool = True, height: int | None = None) -> OperatorBrowser: ...
+def explore(
+    thing: Operator, *, fold: bool = True, height: int | None = None, labels: Labels | None = None
+) -> Playground: ...
 @overload
 def explore(
-    thing: ModelSource | GraphResult, *, fold: bool = True, height: int | None = None
+    thing: Catalogue, *, fold: bool = True, height: int | None = None, labels: Labels | None = None
+) -> OperatorBrowser: ...
+@overload
+def explore(
+    thing: ModelSource | GraphResult,
+    *,
+    fold: bool = True,
+    height: int | None = None,
+    labels: Labels | None = None,
 ) -> GraphExplorer: ...
 @overload
-def explore(thing: object, *, fold: bool = True, height: int | None = None) -> ServedWidget: ...
 def explore(
-    thing: object, *, fold: bool = True, height: int | None = None
+    thing: object, *, fold: bool = True, height: int | None = None, labels: Labels | None = None
+) -> ServedWidget: ...
+def explore(
+    thing: object, *, fold: bool = True, height: int | None = None, labels: Labels | None = None
 ) -> ServedWidget | Playground | OperatorBrowser:
     """An interactive view of a model, a result such as a report or trace, a tensor, or an operator.
 
     `fold=False` starts with constants and shape arithmetic shown as nodes. `height` is in pixels.
     Without one it is 640, or up to 780 if a graph's first picture needs that.
+    `labels` names the positions along a dimension or axis in the tensor view, as in `{"seq": tokens}`.
     """
     if height is not None and (not isinstance(height, int) or height < _LEAST_HEIGHT):
         raise Error(
@@ -62,6 +74,7 @@ def explore(
         if subject:
             if subject.types is None:
                 background.warm_up(get_ready)  # It starts while the picture is being made.
+            subject.labels = subject.checked_labels(labels)
             state = ExplorerState(subject, fold)
             return GraphExplorer(state, height=height or _height_for(state))
     height = height or _USUAL_HEIGHT
@@ -69,7 +82,7 @@ def explore(
         widget = _operator_widget(thing, height)
         if widget is not None:
             return widget
-    return PageViewer(PageState.of_data(thing), height=height)
+    return PageViewer(PageState.of_data(thing, labels), height=height)
 
 
 def _height_for(state: ExplorerState) -> int:

@@ -125,3 +125,15 @@ def test_a_grid_that_loads_while_it_is_hidden_keeps_its_rows(show):
     )
     expect(view.root.locator(".readout")).to_have_text("[1, 0] = 0.0")
     assert view.root.locator("tr").count() == rows > 2
+
+
+def test_labels_head_the_grid_and_the_heatmap_through_a_slice(show):
+    tokens = ["The", "<b>", "cat", "sat"]
+    view = show(ox.explore(np.arange(16).reshape(4, 4), labels={"seq": tokens}))
+    view.type("Slice", "1:, ::-2")
+    expect(view.root.locator("th")).to_have_text(["", "sat", "<b>", "<b>", "cat", "sat"])
+    cell(view, 1, 0).click()
+    expect(view.root.locator(".readout")).to_have_text("[2, 3] “cat”, “sat” = 11")
+    view.root.get_by_role("button", name="Heatmap").click()
+    expect(view.root.locator(".ruler.down span")).to_have_text(tokens[1:])
+    expect(view.root.locator(".ruler.across span")).to_have_text(["sat", "<b>"])

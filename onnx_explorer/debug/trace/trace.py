@@ -22,7 +22,6 @@ from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.patterns.module_paths import with_modules
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.stepping import flow
-from onnx_explorer.runtime.stepping.overrides import Override
 from onnx_explorer.runtime.stepping.records import Recording
 from onnx_explorer.runtime.stepping.stepper import MOST_PASSES
 from onnx_explorer.wording import plural
@@ -45,7 +44,6 @@ class Trace(Shown, Mapping[str, Any]):
         recorded: Recorded,
         recording: Recording,
         error: Finding | None,
-        overrides: Mapping[str, Override],
     ) -> None:
         self.model = request.model
         self.feeds = request.feeds
@@ -55,7 +53,7 @@ class Trace(Shown, Mapping[str, Any]):
         self.findings = with_modules(
             (
                 *filter(None, [error]),
-                *override_findings(recorded, overrides),
+                *override_findings(recorded, request.overrides),
                 *notes,
                 *_omissions(recorded, recording),
             ),
@@ -63,7 +61,6 @@ class Trace(Shown, Mapping[str, Any]):
         )
         self.request = request
         self.recorded = recorded
-        self.overrides = overrides
         self.failure = recording.failure
 
     @property

@@ -22,7 +22,6 @@ from onnx_explorer.patterns.groups import ModelGroup, names_meant, nodes_of_grou
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.options import UNOPTIMISED, EngineName, Level, Libraries, Optimizers, Providers
 from onnx_explorer.runtime.runner import leased_package
-from onnx_explorer.runtime.stepping.overrides import Override
 from onnx_explorer.runtime.stepping.plan import Scope
 from onnx_explorer.runtime.stepping.records import Failure, Recording
 from onnx_explorer.runtime.stepping.stepper import Job, record
@@ -78,8 +77,8 @@ def trace(
         disabled_optimizers=disabled_optimizers,
         exact_float16=exact_float16,
     )
-    request = RunRequest.of(model, feeds, shapes, options)
-    return with_progress(tracing(request, wanted, int(min(memory, 2**62)), overrides=overrides), "Tracing")
+    request = dataclasses.replace(RunRequest.of(model, feeds, shapes, options), overrides=overrides)
+    return with_progress(tracing(request, wanted, int(min(memory, 2**62))), "Tracing")
 
 
 def _values_meant(model: Model, given: object) -> list[Value]:
@@ -108,11 +107,10 @@ def tracing(
     wanted: frozenset[str] | None = None,
     memory: int = MEMORY_BUDGET,
     substitutes: Mapping[str, Any] | None = None,
-    overrides: Mapping[str, Override] | None = None,
 ) -> Steps[Trace]:
     """`wanted` has the ids of the values to keep. The users of `substitutes`, by id, get those instead."""
     substitutes = substitutes or {}
-    overrides = overrides or {}
+    overrides = request.overrides
     lease = leased_package(request.model, request.options, for_trace=True)
     file = ValuesFile(memory)
     scope = Scope(wanted, frozenset(substitutes), overridden=frozenset(overrides))
@@ -133,7 +131,7 @@ def tracing(
     lease.package.check_unchanged()
     recorded = Recorded(request.model, request.feeds, recording, wanted, file, memory)
     error = explained(recorded, recording.failure, crash) if recording.failure else None
-    return Trace(request, recorded, recording, error, overrides)
+    return Trace(request, recorded, recording, error)
 
 
 def _with_scope(job: Job, **changes: Any) -> Job:

@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 
 from onnx_explorer.formats.convert import is_list_of_values, unwrapped
+from onnx_explorer.model.graph import Value
 from onnx_explorer.render.markup import facts, join, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
@@ -13,7 +14,7 @@ from onnx_explorer.tensors.exact import exact
 from onnx_explorer.wording import plural, shorten
 
 
-def describe_data(thing: object, page: Page) -> Markup:
+def describe_data(thing: object, page: Page, value: Value | None = None) -> Markup:
     held = unwrapped(thing)
     if held is None:
         return tag("p", "An empty optional.")
@@ -23,7 +24,7 @@ def describe_data(thing: object, page: Page) -> Markup:
     if is_list_of_values(thing, held):
         entries = [(str(position), each) for position, each in enumerate(held)]
         return _container(f"A sequence of {plural(len(entries), 'item')}.", entries, page)
-    return page.tensor(lambda: TensorSource.of_data(held))
+    return page.tensor(lambda: TensorSource.of_data(held), value)
 
 
 def _container(summary: str, entries: list[tuple[str, object]], page: Page) -> Markup:

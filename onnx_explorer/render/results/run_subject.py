@@ -7,6 +7,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.dimensions import InputShapes, input_shapes
 from onnx_explorer.model.model import Model
 from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.tensor_view.axis_labels import AxisLabels
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.shapes.inference import Inference
 
@@ -20,6 +21,9 @@ class RunSubject(Subject):
         made = (value for node in model.graph.nodes for value in node.makes)
         if all(value in self._seen or value.is_constant for value in made):
             self.types = Types.of_run(model, self._seen)
+
+    def checked_labels(self, labels: object) -> AxisLabels:
+        return AxisLabels.of_model(labels, self.model, Types.of_run(self.model, self._seen))
 
     def _input_shapes(self) -> InputShapes:
         shapes = input_shapes(self.model)

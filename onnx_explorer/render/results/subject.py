@@ -16,6 +16,7 @@ from onnx_explorer.render.controls import Control
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.listings import finding_list
 from onnx_explorer.render.panel.model_panel import describe_model
+from onnx_explorer.render.tensor_view.axis_labels import AxisLabels
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import AMBER, BLUE, RED, Mark, Overlay, all_nodes
 from onnx_explorer.shapes.infer import Types, inferring
@@ -38,10 +39,15 @@ class Subject:
     """A model with its findings. A subclass adds to the panel and colours the graph in its own way."""
 
     types: Types | None = None  # until they are inferred
+    labels = AxisLabels()  # for the axes of its tensors
 
     def __init__(self, model: Model, findings: Sequence[Finding]) -> None:
         self.model = model
         self._take_findings(findings)
+
+    def checked_labels(self, labels: object) -> AxisLabels:
+        """From what a user passed as `labels=`."""
+        return AxisLabels.of_model(labels, self.model, None)
 
     # The panel.
 

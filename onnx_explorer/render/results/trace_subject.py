@@ -198,8 +198,8 @@ class TraceSubject(RunSubject):
         real_passes = self._trace.recorded.real_tensors(value)
         real = real_passes[position] if position < len(real_passes) else None
         if tensor and isinstance(real, Dequantised):
-            return page.tensor(lambda: TensorSource.of_quantised(tensor, real))
-        return describe_data(viewable(stored, value.name), page)
+            return page.tensor(lambda: TensorSource.of_quantised(tensor, real), value)
+        return describe_data(viewable(stored, value.name), page, value)
 
 
 def _in_words(found: Range) -> str:

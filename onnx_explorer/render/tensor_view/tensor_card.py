@@ -1,9 +1,12 @@
 """A tensor as static HTML: statistics, a histogram, a heatmap and its first values."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from markupsafe import Markup
 
 from onnx_explorer.render.markup import facts, join, table, tag
+from onnx_explorer.render.tensor_view.axis_labels import AxisNames, Names, guess_note
 from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
 from onnx_explorer.render.tensor_view.statistics_text import caveat, figures
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
@@ -19,6 +22,7 @@ from onnx_explorer.wording import shorten
 _ROWS, _COLUMNS = 8, 6
 _MOST_LISTED = 16  # Up to this many values can be read at a glance, and need no statistics.
 _CHART_HEIGHT, _CHART_WIDTH = 96, 192
+_MOST_RULED, _LINE = 20, 12  # labels along a heatmap, and the pixels of each, as in card.css
 _BAR_COLOUR = (0x3B, 0x82, 0xF6, 255)
 
 
@@ -27,16 +31,18 @@ def tensor_card(source: TensorSource, most_summarised: int) -> Markup:
     reading = source.readings[0]
     tensor = reading.tensor
     parts = [tag("div", reading.summary)]
-    if reading.note:
-        parts.append(tag("div.muted", reading.note))
+    labels = source.labels_of(reading)
+    parts += [tag("div.muted", note) for note in (reading.note, guess_note(labels)) if note]
     if tensor.size > most_summarised:
         parts.append(tag("div.muted", "Too large for statistics on a card. Open it with ox.explore."))
     elif tensor.size > _MOST_LISTED and category(tensor.dtype) != "string":
         found = finish(statistics(tensor))
-        parts.append(tag("div.columns", facts(figures(found, tensor)), _histogram(found), _heatmap(tensor)))
+        parts.append(
+            tag("div.columns", facts(figures(found, tensor)), _histogram(found), _heatmap(tensor, labels))
+        )
         parts.append(tag("div.muted", caveat(found, tensor)))
     if tensor.size:
-        parts.append(tag("div.values", _first_values(tensor)))
+        parts.append(tag("div.values", _first_values(tensor, labels)))
     return join(parts)
 
 
@@ -67,7 +73,7 @@ def _histogram(found: Statistics) -> Markup:
     return _figure(pixels, _CHART_WIDTH, caption)
 
 
-def _heatmap(tensor: Tensor) -> Markup:
+def _heatmap(tensor: Tensor, labels: Mapping[int, AxisNames]) -> Markup:
     plane, index = _first_plane(tensor)
     rows, columns = plane.shape
     if min(rows, columns) < 2:
@@ -78,12 +84,38 @@ def _heatmap(tensor: Tensor) -> Markup:
     caption = "Heatmap" if values.shape == plane.shape else "Extremes"
     if index:
         caption += f" of {index}"
-    return _figure(painting.pixels, width, f"{caption}, {' to '.join(painting.labels())}")
+    caption += f", {' to '.join(painting.labels())}"
+    names = _names_of_plane(tensor, labels)
+    if any(names):
+        return _labelled_figure(painting.pixels, *names, caption)
+    return _figure(painting.pixels, width, caption)
 
 
-def _first_values(tensor: Tensor) -> str:
-    if len(tensor.shape) >= 2:
-        return _top_left_corner(tensor)
+def _names_of_plane(tensor: Tensor, labels: Mapping[int, AxisNames]) -> tuple[Names, Names]:
+    """The labels of the first plane's rows and of its columns, or none."""
+    rows, columns = (labels[axis].names if axis in labels else () for axis in default_axes(tensor.shape))
+    return rows, columns
+
+
+def _labelled_figure(pixels: Array, rows: Names, columns: Names, caption: str) -> Markup:
+    height, width = (min(len(names), _MOST_RULED) * _LINE or _CHART_HEIGHT for names in (rows, columns))
+    image = tag(
+        "img.pixels", src=png_address(pixels), style=f"width:{width}px;height:{height}px", alt=caption
+    )
+    ruled = tag("div.ruled", tag("div"), _ruler("div.across", columns), _ruler("div.down", rows), image)
+    return tag("div.figure", ruled, tag("div.muted", caption))
+
+
+def _ruler(element: str, names: Names) -> Markup:
+    """Of many labels, those at even distances: each is that of the cell beside its middle."""
+    count = min(len(names), _MOST_RULED)
+    shown = (names[(2 * line + 1) * len(names) // (2 * count)] for line in range(count))
+    return tag(element, *(tag("div", name) for name in shown))
+
+
+def _first_values(tensor: Tensor, labels: Mapping[int, AxisNames]) -> str:
+    if len(tensor.shape) >= 2 or labels:
+        return _top_left_corner(tensor, labels)
     start = tensor.read(tuple(axis[:_MOST_LISTED] for axis in whole(tensor.shape)))
     words = [shorten(each, 200) for each in exact_list(start)]
     if not tensor.shape:
@@ -93,14 +125,16 @@ def _first_values(tensor: Tensor) -> str:
     return f"[{', '.join(words)}]"
 
 
-def _top_left_corner(tensor: Tensor) -> Markup:
+def _top_left_corner(tensor: Tensor, labels: Mapping[int, AxisNames]) -> Markup:
     plane, index = _first_plane(tensor)
     height, width = plane.shape
     block = plane.read((range(height)[:_ROWS], range(width)[:_COLUMNS]))
-    head = [index, *map(str, range(block.shape[1]))]
+    row_names, column_names = _names_of_plane(tensor, labels)
+    head = [index, *(column_names[:_COLUMNS] or map(str, range(block.shape[1])))]
     rows = []
     for number, row in enumerate(block):
-        rows.append([str(number), *(shorten(each, 40) for each in exact_list(row))])
+        name = row_names[number] if row_names else str(number)
+        rows.append([name, *(shorten(each, 40) for each in exact_list(row))])
     if width > _COLUMNS:
         for line in (head, *rows):
             line.append("…")

@@ -6,6 +6,7 @@ import numpy as np
 
 from onnx_explorer.errors import Error
 from onnx_explorer.render.json_data import JsonObject
+from onnx_explorer.render.tensor_view.axis_labels import AxisNames, guess_note
 from onnx_explorer.render.tensor_view.colour_scales import painted, png_address
 from onnx_explorer.render.tensor_view.statistics_text import caveat, figures
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
@@ -19,7 +20,7 @@ from onnx_explorer.tensors.statistics import statistics
 from onnx_explorer.tensors.tensor import Window
 from onnx_explorer.wording import shorten
 
-# With these, no message is over 2 MB.
+# With these, no message is over 2 MB, unless the user's labels are.
 _MOST_ROWS, _MOST_COLUMNS = 100, 40
 _MOST_PIXELS = 512
 _LONGEST_CELL = 60
@@ -53,11 +54,12 @@ class TensorData:
             "Tiles": is_numeric and pictures.has_tiles(tensor.shape),
             "Image": image_axes is not None,
         }
+        labels = self._source.labels_of(self._reading)
         return {
             "summary": self._reading.summary,
-            "note": self._reading.note,
+            "note": f"{self._reading.note} {guess_note(labels)}".strip(),
             "readings": [each.label for each in self._source.readings],
-            "axes": [{"start": axis.start, "step": axis.step, "length": len(axis)} for axis in self._window],
+            "axes": [_axis(indices, labels.get(axis)) for axis, indices in enumerate(self._window)],
             "shown": default_axes(tensor.shape),
             "imageAxes": image_axes,
             "modes": [mode for mode, fits in modes.items() if fits],
@@ -125,6 +127,14 @@ class TensorData:
         rows = range(plane.shape[0])[top : top + height]
         columns = range(plane.shape[1])[left : left + width]
         return plane, (rows, columns)
+
+
+def _axis(indices: range, labels: AxisNames | None) -> JsonObject:
+    """`Axis` in frontend/types.js."""
+    axis = {"start": indices.start, "step": indices.step, "length": len(indices)}
+    if labels is None:
+        return axis
+    return {**axis, "title": labels.key, "names": [labels.names[index] for index in indices]}
 
 
 def _edge_labels(edges: list[float]) -> list[str]:

@@ -1,12 +1,13 @@
 """A tensor with what a reader should know about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.convert import as_tensor
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.value_types import shape_text
 from onnx_explorer.patterns.quantisation import real_values
+from onnx_explorer.render.tensor_view.axis_labels import AxisLabels, AxisNames
 from onnx_explorer.tensors.difference import Subtracted
 from onnx_explorer.tensors.dtypes import category, dtype_name, packed_size
 from onnx_explorer.tensors.quantised import Dequantised
@@ -42,6 +43,11 @@ class TensorSource:
     """What one tensor view shows: readings to switch between, of which it opens on the first."""
 
     readings: tuple[Reading, ...]
+    labels: AxisLabels = field(default_factory=AxisLabels)
+    value: Value | None = None  # of a model, whose dimensions say where the labels go
+
+    def labels_of(self, reading: Reading) -> dict[int, AxisNames]:
+        return self.labels.on(reading.tensor.shape, self.value)
 
     @classmethod
     def of(cls, tensor: Tensor, note: str = "") -> "TensorSource":

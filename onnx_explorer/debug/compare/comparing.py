@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from onnx_explorer.arguments import refusing_unknown_keywords
 from onnx_explorer.debug.compare.comparison import Comparison
+from onnx_explorer.debug.compare.many_samples import many_samples
 from onnx_explorer.debug.compare.measuring import Ruler
 from onnx_explorer.debug.compare.recorded_arrays import against_arrays
 from onnx_explorer.debug.compare.shared_feeds import shared_feeds
@@ -40,6 +41,7 @@ def compare(
     b: Side | None = None,
     feeds: object = None,
     *,
+    data: object = None,
     a_options: Mapping[str, Any] | None = None,
     b_options: Mapping[str, Any] | None = None,
     names: Mapping[str, str | Node | Value] | None = None,
@@ -61,6 +63,9 @@ def compare(
     The options of `ox.run` apply to both; `a_options` and `b_options`, such as `{"optimization": "all"}`, to one.
     With `b` left out, the model is compared with itself under those options. A value is close where
     |b − a| ≤ atol + rtol·|a|.
+
+    In place of `feeds`, `data` gives many samples: an iterable of feeds, or a folder of `.npz` files or
+    `test_data_set` folders. The outputs are compared on each, and the `worst` one value by value.
     """
     if b is None and not (a_options or b_options):
         raise Error(
@@ -68,6 +73,8 @@ def compare(
         )
     if not all(_is_tolerance(each) for each in (rtol, atol)):
         raise Error(f"rtol={rtol!r} and atol={atol!r} will not do. Give numbers from 0 up.")
+    if data is not None and not (feeds is None and shapes is None):
+        raise Error("data= gives the feeds of every sample, so leave feeds and shapes out.")
     _check_is_dict("a_options", a_options, '{"optimization": "all"}')
     _check_is_dict("b_options", b_options, '{"optimization": "all"}')
     _check_is_dict("names", names, '{"key": "id"}')
@@ -91,7 +98,14 @@ def compare(
         feeds = traces[0].feeds if traces else None
     ids = {key: id_of(name) for key, name in (names or {}).items()}
 
-    if isinstance(first, Model) and isinstance(second, Model):
+    if data is not None:
+        if not (isinstance(first, Model) and isinstance(second, Model)) or names:
+            raise Error(
+                "data= needs two ONNX models. Recorded arrays and names= are for one sample: pass feeds."
+            )
+        second = first.twin() if second is first else second
+        work = many_samples(first, first_options, second, second_options, data, Ruler(rtol, atol))
+    elif isinstance(first, Model) and isinstance(second, Model):
         if names:
             raise Error("names= is for recorded arrays. To match two models' values, use ox.edit.rename.")
         reference = RunRequest.of(first, feeds, shapes, first_options)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from onnx_explorer.debug.compare.spread import Spread
 from onnx_explorer.debug.data_sets import DataSet
 from onnx_explorer.debug.harm.harm import Harm
 from onnx_explorer.debug.harm.measuring_harm import measuring_harm
@@ -93,7 +94,7 @@ class Comparison(Shown):
     Against recorded arrays it is about each value that has an array, and a finding names the outputs that have none.
     """
 
-    INTERFACE = ("model", "close", "rows", "culprits", "harm", "findings")
+    INTERFACE = ("model", "close", "rows", "culprits", "harm", "findings", "worst", "errors", "agreement")
 
     model: Model
     close: bool
@@ -102,9 +103,26 @@ class Comparison(Shown):
     title: str
     run_types: RunTypes = field(compare=False)
     runs: Runs | None = field(default=None, compare=False)  # None against recorded arrays
+    spread: Spread | None = None  # only with data=
 
     def __bool__(self) -> bool:
         raise Error("A comparison is neither true nor false. Test its .close.")
+
+    @property
+    def worst(self) -> int | None:
+        """With `data`, the index of the worst sample, which `rows` and `culprits` are about."""
+        return self.spread.worst if self.spread else None
+
+    @property
+    def errors(self) -> tuple[float, ...]:
+        """With `data`, each sample's ‖b − a‖ / ‖a‖ over the float outputs."""
+        return self.spread.errors if self.spread else ()
+
+    @property
+    def agreement(self) -> float | None:
+        """With `data`, the share of choices in which the top class is the same. None if no output is a choice."""
+        found = self.spread.agreement if self.spread else None
+        return found.same / found.total if found else None
 
     @property
     def culprits(self) -> list[Row]:
@@ -132,10 +150,14 @@ class Comparison(Shown):
         if not self.rows:
             return "Nothing was compared."
         apart = sum(not row.close for row in self.rows)
+        compared = f"{plural(len(self.rows), 'value')} compared"
+        if self.spread and (self.close or not all(self.spread.is_close)):
+            apart = self.spread.is_close.count(False)
+            compared = plural(len(self.spread.errors), "sample")
         if not apart and not self.close:
             return f"Not close: the comparison is incomplete. It covers {plural(len(self.rows), 'value')}."
         verb = "is" if apart == 1 else "are"
-        counts = f"{apart:,} of {plural(len(self.rows), 'value')} compared {verb} outside the tolerance"
+        counts = f"{apart:,} of {compared} {verb} outside the tolerance"
         if not self.close:
             return f"Not close: {counts}."
         if any(each.code in ("unmatched-outputs", "blank-outputs") for each in self.findings):
@@ -144,6 +166,8 @@ class Comparison(Shown):
 
     def __repr__(self) -> str:
         lines = [f"{self.title}. {self.verdict}", *map(str, self.findings)]
+        if self.spread:
+            lines += _spread_lines(self.spread)
         culprits = self.culprits
         if culprits:
             head = ("node", "adds", "relative", "absolute", "cosine", "SQNR dB")
@@ -152,6 +176,14 @@ class Comparison(Shown):
             lines.append(f"and {len(culprits) - _MOST_LISTED:,} more in .culprits")
         lines += [f"{row.value}: {row.note}" for row in self.rows if row.note][:_MOST_NOTES]
         return "\n".join(lines)
+
+
+def _spread_lines(spread: Spread) -> list[str]:
+    figures = ", ".join(f"{name} {percent(error)}" for name, error in spread.figures.items())
+    lines = [f"Error of the outputs: {figures}."]
+    if spread.agreement:
+        lines.append(f"The top class of {spread.agreement.output!r} agrees in {spread.agreement}.")
+    return [*lines, f"The worst is {spread.name(spread.worst)}, which the rows are about."]
 
 
 def _cells(row: Row, model: Model) -> tuple[str, ...]:

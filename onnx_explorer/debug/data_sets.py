@@ -175,10 +175,20 @@ class _Spool:
             raise Error(f"The temporary copy of data is gone: {error.strerror}. Pass data again.") from None
 
 
+def _naming_faults(samples: Iterable[object]) -> Iterator[object]:
+    count = 0
+    try:
+        for given in samples:
+            yield given
+            count += 1
+    except Exception as error:
+        raise Error(f"In sample {count}: data raised {type(error).__name__}: {error}") from error
+
+
 def _spooled(model: Model, samples: Iterable[object]) -> Steps[DataSet]:
     """A generator can be read only once, and a data loader may shuffle, so the samples are copied."""
     spool, files = _Spool(), []
-    for position, given in enumerate(samples):
+    for position, given in enumerate(_naming_faults(samples)):
         if position >= MOST_STREAMED_SAMPLES or spool.size > MOST_STREAMED_BYTES:
             raise Error(
                 f"data goes on past {MOST_STREAMED_SAMPLES:,} samples or {MOST_STREAMED_BYTES / 1e9:g} GB. "

@@ -1,5 +1,6 @@
 """The result of `ox.compare`."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -21,7 +22,7 @@ from onnx_explorer.tensors.tensor import Tensor
 from onnx_explorer.wording import listing, percent, plural, text_table
 
 MASKED = -9000  # The mildest attention mask in use adds -10,000 to a score.
-_NOISE = 1e-6  # Float32 arithmetic in another order adds about this much.
+NOISE = 1e-6  # Float32 arithmetic in another order adds about this much.
 _MOST_LISTED = 12
 _MOST_NOTES = 3
 
@@ -64,11 +65,12 @@ class Row(Public):
 
     `absolute` is the largest difference, `relative` is ‖b − a‖ / ‖a‖, and `sqnr` is that in dB. `added` is the
     relative error when the nodes of its `region` get the reference's inputs; None if that was not measured.
+    `channel` is the index, on `channel_axis`, of the channel to which they add most: `channel_error`.
     """
 
     INTERFACE = (
         *("node", "value", "reference", "close", "absolute", "relative", "cosine", "sqnr"),
-        *("added", "region", "note"),
+        *("added", "region", "note", "channel", "channel_axis", "channel_error"),
     )
 
     node: str | None
@@ -85,6 +87,54 @@ class Row(Public):
     is_masked: bool = field(default=False, repr=False, compare=False)
     is_blank: bool = field(default=False, repr=False, compare=False)  # an output with no number in it
     sides: Sides | None = field(default=None, repr=False, compare=False)
+    channel: int | None = None
+    channel_axis: int | None = None
+    channel_error: float | None = None
+    suspects: tuple[str, ...] = field(default=(), repr=False, compare=False)  # its region, less what serves
+    stands_for: int = field(default=0, repr=False, compare=False)  # so many such nodes of the reference
+    place: str = field(default="", repr=False, compare=False)  # the pass or call that adds most
+    is_amplifier: bool = field(default=False, repr=False, compare=False)  # see thresholds.py
+    is_miscount: bool = field(
+        default=False, repr=False, compare=False
+    )  # It changes integers, however little.
+
+    @property
+    def blame(self) -> float:
+        """The error that is put down to its nodes, or 0 if that is only rounding."""
+        if self.is_amplifier:
+            return self.relative
+        if self.added and (self.added > NOISE or self.note or self.is_miscount):
+            return self.added
+        return 0.0
+
+    def measured_again(self, row: "Row") -> "Row":
+        """With the figures of `row`, which is of the same value in another run, and its own blame."""
+        figures = (
+            "close",
+            "absolute",
+            "relative",
+            "cosine",
+            "sqnr",
+            "note",
+            "is_masked",
+            "is_blank",
+            "sides",
+        )
+        return dataclasses.replace(self, **{name: getattr(row, name) for name in figures})
+
+    @property
+    def is_region(self) -> bool:
+        return len(self.suspects) > 1
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a list of culprits says after the name of its node or region."""
+        found = [self.place]
+        if self.stands_for > max(1, len(self.suspects)):
+            found.append(f"for {self.stands_for:,} nodes of a")
+        if self.is_amplifier:
+            found.append("amplifies a tiny difference")
+        return list(filter(None, found))
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,9 +176,8 @@ class Comparison(Shown):
 
     @property
     def culprits(self) -> list[Row]:
-        """The rows whose nodes add error of their own, the worst first."""
-        adding = (row for row in self.rows if row.added and (row.added > _NOISE or row.note))
-        return sorted(adding, key=lambda row: -(row.added or 0))
+        """The rows whose nodes add error of their own, or make a large one of next to none. The worst first."""
+        return sorted((row for row in self.rows if row.blame), key=lambda row: -row.blame)
 
     def harm(self, metric: Metric | None = None, *, samples: int = 16) -> Harm:
         """Rank the weights and activations of less precision by what each alone does to the outputs.
@@ -170,8 +219,13 @@ class Comparison(Shown):
             lines += _spread_lines(self.spread)
         culprits = self.culprits
         if culprits:
-            head = ("node", "adds", "relative", "absolute", "cosine", "SQNR dB")
-            lines.append(text_table(head, [_cells(row, self.model) for row in culprits[:_MOST_LISTED]]))
+            head: tuple[str, ...] = ("node", "adds", "relative", "absolute", "cosine", "SQNR dB")
+            cells = [_cells(row, self.model) for row in culprits[:_MOST_LISTED]]
+            channels = [channel_text(row) for row in culprits[:_MOST_LISTED]]
+            if any(channels):
+                head += ("worst channel",)
+                cells = [(*line, channel) for line, channel in zip(cells, channels, strict=True)]
+            lines.append(text_table(head, cells))
         if len(culprits) > _MOST_LISTED:
             lines.append(f"and {len(culprits) - _MOST_LISTED:,} more in .culprits")
         lines += [f"{row.value}: {row.note}" for row in self.rows if row.note][:_MOST_NOTES]
@@ -186,12 +240,22 @@ def _spread_lines(spread: Spread) -> list[str]:
     return [*lines, f"The worst is {spread.name(spread.worst)}, which the rows are about."]
 
 
-def _cells(row: Row, model: Model) -> tuple[str, ...]:
-    errors = percent(row.added), percent(row.relative), f"{row.absolute:.3g}"
+def channel_text(row: Row) -> str:
+    return "" if row.channel is None else f"{percent(row.channel_error)} in #{row.channel}"
+
+
+def _culprit_name(row: Row, model: Model) -> str:
+    if row.is_region:
+        return f"region of {len(row.suspects):,} nodes, {row.suspects[0]} to {row.suspects[-1]}"
     node = model.nodes_by_id.get(row.node or "")
     module = module_beside(node) if node else ""
+    return f"{row.node} in {module}" if module else str(row.node)
+
+
+def _cells(row: Row, model: Model) -> tuple[str, ...]:
+    errors = percent(row.blame), percent(row.relative), f"{row.absolute:.3g}"
     return (
-        f"{row.node} in {module}" if module else str(row.node),
+        ", ".join([_culprit_name(row, model), *row.remarks]),
         *errors,
         f"{row.cosine:.5f}",
         f"{row.sqnr:z.1f}",

@@ -68,6 +68,7 @@ class Measured(NamedTuple):
     difference: Difference
     pair: tuple[Tensor, Tensor] | None
     note: str = ""
+    position: int = 0  # of the pair among the value's tensors
 
 
 class Ruler(NamedTuple):
@@ -85,13 +86,14 @@ class Ruler(NamedTuple):
             return Measured(_INCOMPARABLE, (a[0], b[0]) if a and b else None, note)
         floor = MASKED if _ends_in_softmax(value, _LONGEST_WAY_TO_SOFTMAX) else None
         pairs = [
-            Measured(difference(x, y, self.rtol, self.atol, floor), (x, y)) for x, y in zip(a, b, strict=True)
+            Measured(difference(x, y, self.rtol, self.atol, floor), (x, y), position=position)
+            for position, (x, y) in enumerate(zip(a, b, strict=True))
         ]
         return max(pairs, key=_severity, default=Measured(_EQUAL, None))
 
     def row(self, value: Value, counterpart: Counterpart, own: Counterpart, owner: object) -> Row:
         """`owner` keeps the files that the tensors are in."""
-        found, pair, note = self.measure(value, counterpart, own)
+        found, pair, note, _ = self.measure(value, counterpart, own)
         return Row(
             node=value.producer.id if value.producer else None,
             value=value.id,

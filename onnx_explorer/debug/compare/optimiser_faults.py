@@ -73,7 +73,7 @@ def measure_optimised_outputs(
         else:
             row = ruler.row(value, Counterpart.of_output(a.trace.recorded, ours), own, a.trace)
         is_worse = is_worse or (plain.close and not row.close)
-        rows[value] = dataclasses.replace(row, node=plain.node, added=plain.added, region=plain.region)
+        rows[value] = plain.measured_again(row)
     if not is_worse:
         return [OPTIMISED_OUTPUTS]
     for side, outputs in ((b, right), (a, left)):
@@ -168,6 +168,7 @@ class _Narrowing:
             node=main_node(region).id,
             added=row.relative,
             region=tuple(node.id for node in region),
+            suspects=tuple(node.id for node in region),
             note="Optimised alone, these nodes give another result.",
         )
 

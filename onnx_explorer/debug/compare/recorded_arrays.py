@@ -1,6 +1,5 @@
 """Compare a model with arrays that were recorded elsewhere, such as by PyTorch's forward hooks."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -119,7 +118,7 @@ def _measure_optimised(
         if value in rows and not _is_quantised_form(outputs[value.name], others[value]):
             plain = rows[value]
             row = ruler.row(value, others[value], Counterpart.as_stored(value.id, outputs[value.name]), None)
-            rows[value] = dataclasses.replace(row, node=plain.node, added=plain.added, region=plain.region)
+            rows[value] = plain.measured_again(row)
     return [OPTIMISED_OUTPUTS]
 
 

@@ -11,6 +11,7 @@ from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
 from onnx_explorer.debug.compare.pairing import Pairs, paired_values, region_of
 from onnx_explorer.debug.compare.unequal_feeds import different_feeds
+from onnx_explorer.debug.compare.regions import suspects
 from onnx_explorer.debug.data_sets import DataSet
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.trace import Trace
@@ -40,6 +41,7 @@ def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler
     rows = yield from _rows(others, pairs, left, right, ruler)
     findings += yield from add_own_errors(rows, right, others, ruler, b.unoptimised())
     findings += _missing_nodes(pairs, rows)
+    _count_reference_nodes(a.model, pairs, rows)
 
     is_one_model = a.model.skeleton is b.model.skeleton
     findings += unmet_options("a", a.options, left, b.options if is_one_model else None)
@@ -146,6 +148,18 @@ def _missing_nodes(pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]
     if lacking:
         message = f"In a, this node comes after {listing(lacking, 3)}, which nothing in b matches."
         yield Finding("warning", "missing-nodes", message, "ox.diff lists the changes.", rows[worst].node)
+
+
+def _count_reference_nodes(a: Model, pairs: Pairs, rows: dict[Value, Row]) -> None:
+    """One fused node of `b` may stand for a whole region of `a`."""
+    fixed = {value for graph in a.graphs for value in fixed_values(graph)}
+    cuts = {pairs[value] for value, row in rows.items() if row.added is not None} | fixed
+    for value, row in rows.items():
+        if row.blame:
+            region = suspects(region_of(pairs[value], cuts), fixed)
+            # A quantiser folds an activation into the node before it, which is still that one node.
+            count = sum(node.op_type not in ("Relu", "Clip") for node in region)
+            rows[value] = dataclasses.replace(row, stands_for=count)
 
 
 def _title(a: RunRequest, b: RunRequest) -> str:

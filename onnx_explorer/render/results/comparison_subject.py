@@ -8,11 +8,12 @@ from markupsafe import Markup
 from onnx_explorer.debug.compare.comparison import Comparison, Row
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.render.controls import ChooseMeasure, Control, measure_buttons
-from onnx_explorer.render.markup import facts, heading, join, section, tag
+from onnx_explorer.render.markup import facts, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.render.panel.listings import finding_list
 from onnx_explorer.render.results.run_subject import RunSubject
+from onnx_explorer.render.results.spread_chart import describe_spread
 from onnx_explorer.render.results.subject import Destination
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.scene.outline import Item
@@ -36,7 +37,7 @@ class ComparisonSubject(RunSubject):
         self._culprits = comparison.culprits
         self._measure = _Measure.ADDED if self._culprits else _Measure.SO_FAR
         self._row_of_value = {row.value: row for row in comparison.rows}
-        self._worst_row_of_node = {row.node: row for row in reversed(self._culprits)}
+        self._worst_row_of_node = {node: row for row in reversed(self._culprits) for node in _blamed_in(row)}
 
     def use(self, control: Control) -> Destination:
         if isinstance(control, ChooseMeasure) and control.measure in list(_Measure):
@@ -51,37 +52,59 @@ class ComparisonSubject(RunSubject):
     def _mark(self, item: Item) -> Mark | None:
         if self._measure is _Measure.ADDED:
             rows = [self._worst_row_of_node.get(node.id) for node in all_nodes(item)]
-            errors = [row.added or 0 for row in rows if row]
+            errors = [row.blame for row in rows if row]
         else:
             rows = [self._row_of_value.get(value.id) for value in (*item.gives, *item.values)]
             errors = [row.relative for row in rows if row]
         error = max(errors, default=0)
         if not error:
             return None
-        return Mark(HEAT[sum(error >= step for step in _ERROR_STEPS)], percent(error))
+        words = percent(error)
+        worst = max(filter(None, rows), key=lambda row: row.blame)
+        if self._measure is _Measure.ADDED and worst.is_region:
+            words += " as a region"
+        return Mark(HEAT[sum(error >= step for step in _ERROR_STEPS)], words)
 
     def overview(self, page: Page) -> Markup:
+        spread = self._comparison.spread
+        in_sample = f" in {spread.name(spread.worst)}, the worst" if spread else ""
         return join(
             [
                 heading(self._comparison.title),
                 tag("p", self._comparison.verdict),
+                section("Samples", describe_spread(spread, page)) if spread else None,
                 finding_list(self.findings, page, self.model),
                 page.buttons(measure_buttons([each.value for each in _Measure], self._measure)),
-                section("Culprits", self._culprit_chart(page)),
-                section("Outputs", self._output_list(page)),
+                section(f"Culprits{in_sample}", self._culprit_chart(page)),
+                section(f"Outputs{in_sample}", self._output_list(page)),
             ]
         )
 
     def _culprit_chart(self, page: Page) -> Markup:
-        finite = [row.added for row in self._culprits if row.added and row.added < math.inf]
+        finite = [row.blame for row in self._culprits if row.blame < math.inf]
         most = max(finite, default=1)
+        has_channels = any(row.channel is not None for row in self._culprits)
+        head = ["Node", "Adds", "So far"]
+        if has_channels:
+            head.append(join(["Worst", "channel"], Markup("<br>")))
 
         def bar(row: Row) -> Bar:
-            label = page.link(self.model.node(row.node or ""))
-            return Bar(label, min(1, (row.added or 0) / most), [percent(row.added), percent(row.relative)])
+            cells = [percent(row.blame), percent(row.relative)]
+            if has_channels:
+                cells.append(percent(row.channel_error))
+            return Bar(self._label(row, page), min(1, row.blame / most), cells)
 
         bars = [bar(row) for row in self._culprits]
-        return bar_table(["Node", "Adds", "So far"], bars, page, size=8, colour=HEAT[3])
+        return bar_table(head, bars, page, size=8, colour=HEAT[3])
+
+    def _label(self, row: Row, page: Page) -> Markup:
+        name = self._region(row, page) if row.is_region else page.link(self.model.node(row.node or ""))
+        return join([name, *map(muted, row.remarks)], ", ")
+
+    def _region(self, row: Row, page: Page) -> Markup:
+        first, last = (page.link(self.model.node(row.suspects[end])) for end in (0, -1))
+        whole = page.spotlight(row.suspects, f"Region of {len(row.suspects):,} nodes")
+        return join([whole, muted(" from "), first, muted(" to "), last])
 
     def _output_list(self, page: Page) -> Markup:
         compared = [value for value in self.model.outputs if value.id in self._row_of_value]
@@ -93,7 +116,11 @@ class ComparisonSubject(RunSubject):
         findings = super().about(part, page)
         row = self._row_of(part)
         if row:
-            return findings + section("Comparison", _figures(row), _both_sides(row, page))
+            region = None
+            if row.is_region and row.blame:
+                why = ". No value inside it has a match, so any of them may be at fault."
+                region = tag("p", self._region(row, page), why)
+            return findings + section("Comparison", region, _figures(row), _both_sides(row, page))
         if isinstance(part, Value) and part.is_constant:
             return findings
         return findings + tag("p.muted", "Not compared.")
@@ -107,13 +134,20 @@ class ComparisonSubject(RunSubject):
         return next(filter(None, map(self._row_of, part.makes)), None)
 
 
+def _blamed_in(row: Row) -> tuple[str | None, ...]:
+    return row.suspects if row.is_region else (row.node,)
+
+
 def _figures(row: Row) -> Markup:
     rows = []
     if row.added is not None:
         added = percent(row.added)
         if len(row.region) > 1:
             added += f", with the {plural(len(row.region) - 1, 'node')} around it"
-        rows.append(("Adds", added))
+        rows.append(("Adds", ", ".join([added, *row.remarks])))
+    if row.channel is not None:
+        channel = f"{percent(row.channel_error)} added to channel {row.channel} (axis {row.channel_axis})"
+        rows.append(("Worst channel", channel))
     relative = f"{percent(row.relative)} ({row.sqnr:z.1f} dB SQNR)" if row.relative else "none"
     rows += [
         ("Relative error", relative),

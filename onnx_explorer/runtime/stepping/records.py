@@ -22,6 +22,10 @@ _ALWAYS_IN_REPLY = 512  # bytes of one value
 _MOST_IN_REPLY = 2_000_000
 
 
+class ByPlace(dict[Place, Any]):
+    """A substitute that is another in each pass of its loop, or each call of its function."""
+
+
 class Failure(NamedTuple):
     """Where a run stopped. `node` is an id."""
 

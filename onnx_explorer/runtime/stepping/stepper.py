@@ -27,7 +27,15 @@ from onnx_explorer.runtime.stepping import flow
 from onnx_explorer.runtime.stepping.held import Held
 from onnx_explorer.runtime.stepping.overrides import Override, place_given_for, replacement
 from onnx_explorer.runtime.stepping.plan import Plan, Scope, Stage
-from onnx_explorer.runtime.stepping.records import Failure, Keeper, Place, Recording, Replacements, loaded
+from onnx_explorer.runtime.stepping.records import (
+    ByPlace,
+    Failure,
+    Keeper,
+    Place,
+    Recording,
+    Replacements,
+    loaded,
+)
 from onnx_explorer.runtime.stepping.segments import Opened, Segment, fed_name, node_name
 from onnx_explorer.wording import text
 
@@ -89,6 +97,13 @@ class _Frame:
         while frame and frame.graph is not value.graph:
             frame = frame.outer
         return frame.held.get(value) if frame else None
+
+    def place_of(self, value: Value) -> Place:
+        """Where the graph that defines the value is in its run."""
+        frame = self
+        while frame.outer and frame.graph is not value.graph:
+            frame = frame.outer
+        return frame.place
 
     def is_omitted(self, value: Value) -> bool:
         """Whether it is an input of a function, and this call left it out."""
@@ -195,8 +210,15 @@ class _Stepper:
             self._recording.is_cut_short = True
 
     def _get(self, frame: _Frame, value: Value, user: Node) -> Held:
-        if value.id in self._job.substitutes:
-            return Held(loaded(self._job.substitutes[value.id]))
+        substitute = self._job.substitutes.get(value.id)
+        if isinstance(substitute, ByPlace):
+            substitute = substitute.get(frame.place_of(value))
+            if substitute is None:
+                raise _Stop(
+                    Failure(user.id, f"The other side has no {value.name!r} in this pass", frame.place)
+                )
+        if substitute is not None:
+            return Held(loaded(substitute))
         if held := frame.find(value):
             return held
         if value.is_constant:

@@ -1,0 +1,86 @@
+"""The channel of a value that a node harms most. One scale for a whole tensor can wipe out a small one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from onnx_explorer.debug.compare.comparison import Row, percent
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Node
+from onnx_explorer.tensors.dtypes import as_real, category
+from onnx_explorer.tensors.tensor import Tensor, as_slice, blocks, whole
+from onnx_explorer.wording import plural
+
+# With fewer elements, a channel is near zero by chance, and any noise looks like a loss.
+_LEAST_ELEMENTS = 4
+_LOST = 0.5  # the relative error at which a channel holds more noise than it is worth
+_HIDDEN = 0.2  # the share of that below which the whole value's error does not show it
+_CHANNELS_LAST = ("MatMul", "Gemm", "Gather", "LayerNorm", "Attention")
+
+
+class Channel(NamedTuple):
+    axis: int
+    position: int
+    error: float
+
+
+def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node], atol: float) -> Channel | None:
+    """`b` is what the `region` gave. A channel that stays within `atol` of the reference's does not count."""
+    if len(a.shape) < 2 or not a.size or {category(a.dtype), category(b.dtype)} != {"float"}:
+        return None
+    axis = _channel_axis(len(a.shape), region)
+    if a.shape[axis] < 2:
+        return None
+    elements = a.size // a.shape[axis]
+    signal, noise, kept = _squares(a, b, axis)
+    counts = (signal > 0) & np.isfinite(signal + noise) & (noise > atol**2 * elements)
+    if elements < _LEAST_ELEMENTS:
+        if any(node.op_type == "QuantizeLinear" or "QLinear" in node.op_type for node in region):
+            return None
+        counts &= kept == 0  # Only weights that are all gone give exactly 0.
+    if not counts.any():
+        return None
+    errors = np.sqrt(np.divide(noise, signal, out=np.zeros_like(noise), where=counts))
+    position = int(np.lexsort((signal, errors))[-1])  # Of those that are wiped out, the largest.
+    return Channel(axis, position, float(errors[position]))
+
+
+def _channel_axis(rank: int, region: Sequence[Node]) -> int:
+    for node in reversed(region):
+        if "Conv" in node.op_type or node.op_type.endswith(("Pool", "BatchNormalization")):
+            return 1
+        if any(word in node.op_type for word in _CHANNELS_LAST):
+            return rank - 1
+    return 1 if rank > 3 else rank - 1
+
+
+def _squares(a: Tensor, b: Tensor, axis: int) -> np.typing.NDArray[np.float64]:
+    """For each channel, the sums of the squares of a, of b − a and of b."""
+    sums = np.zeros((3, a.shape[axis]))
+    axes = list(range(len(a.shape)))
+    for window in blocks(whole(a.shape)):
+        left, right = (as_real(each.read(window)).astype(np.float64) for each in (a, b))
+        for total, block in zip(sums, (left, right - left, right), strict=True):
+            total[as_slice(window[axis])] += np.einsum(block, axes, block, axes, [axis])
+    return sums
+
+
+def lost_channels(rows: Iterable[Row]) -> Iterator[Finding]:
+    """One finding, at the value whose own error hides its loss best."""
+    lost = [
+        row
+        for row in rows
+        if row.channel_error and row.channel_error >= _LOST and (row.added or 0) < _HIDDEN * _LOST
+    ]
+    if not lost:
+        return
+    row = max(lost, key=lambda each: (min(each.channel_error or 0, 1), -(each.added or 0)))
+    message = (
+        f"Channel {row.channel} (axis {row.channel_axis}) of {row.value!r} gets an error of "
+        f"{percent(row.channel_error)} here, while the whole value gets {percent(row.added)}."
+    )
+    if len(lost) > 1:
+        message += f" A channel is lost in {plural(len(lost) - 1, 'more value')} too."
+    hint = "If one scale serves all channels, quantise with per_channel=True, or keep this part in float."
+    yield Finding("warning", "channel-lost", message, hint, row.node, row.value)

@@ -60,7 +60,7 @@ def add_own_errors(
         counted = sorted(suspects(region, fixed), key=order.__getitem__)
         row = dataclasses.replace(
             rows[value],
-            node=main_node(region).id if region else rows[value].node,
+            node=main_node(counted if len(counted) == 1 else region).id if region else rows[value].node,
             added=0.0,
             region=tuple(each.id for each in region),
             suspects=tuple(each.id for each in counted),

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnx_explorer.debug.compare.comparison import Row, percent
+from onnx_explorer.debug.compare.comparison import Row
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node
 from onnx_explorer.tensors.dtypes import as_real, category
 from onnx_explorer.tensors.tensor import Tensor, as_slice, blocks, whole
-from onnx_explorer.wording import plural
+from onnx_explorer.wording import percent, plural
 
 # With fewer elements, a channel is near zero by chance, and any noise looks like a loss.
 _LEAST_ELEMENTS = 4

@@ -25,6 +25,7 @@ MASKED = -9000  # The mildest attention mask in use adds -10,000 to a score.
 NOISE = 1e-6  # Float32 arithmetic in another order adds about this much.
 _MOST_LISTED = 12
 _MOST_NOTES = 3
+_FIGURES = ("close", "absolute", "relative", "cosine", "sqnr", "note", "is_masked", "is_blank", "sides")
 
 
 class Sides:
@@ -94,9 +95,7 @@ class Row(Public):
     stands_for: int = field(default=0, repr=False, compare=False)  # so many such nodes of the reference
     place: str = field(default="", repr=False, compare=False)  # the pass or call that adds most
     is_amplifier: bool = field(default=False, repr=False, compare=False)  # see thresholds.py
-    is_miscount: bool = field(
-        default=False, repr=False, compare=False
-    )  # It changes integers, however little.
+    is_miscount: bool = field(default=False, repr=False, compare=False)  # It changes integers.
 
     @property
     def blame(self) -> float:
@@ -109,18 +108,7 @@ class Row(Public):
 
     def measured_again(self, row: "Row") -> "Row":
         """With the figures of `row`, which is of the same value in another run, and its own blame."""
-        figures = (
-            "close",
-            "absolute",
-            "relative",
-            "cosine",
-            "sqnr",
-            "note",
-            "is_masked",
-            "is_blank",
-            "sides",
-        )
-        return dataclasses.replace(self, **{name: getattr(row, name) for name in figures})
+        return dataclasses.replace(self, **{name: getattr(row, name) for name in _FIGURES})
 
     @property
     def is_region(self) -> bool:

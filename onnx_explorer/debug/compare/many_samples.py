@@ -20,7 +20,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.model import Model
 from onnx_explorer.runtime.options import Options
-from onnx_explorer.steps import Steps
+from onnx_explorer.steps import Steps, scaled
 from onnx_explorer.wording import listing, plural
 
 _COST_OF_THE_WORST = 20  # Comparing node by node takes about as long as this many samples.
@@ -47,7 +47,7 @@ def many_samples(
 
     spread = tally.spread(samples)
     reference, other = requests(samples[spread.worst])
-    worst = yield from _from_share(two_models(reference, other, other.feeds, ruler), len(samples) / whole)
+    worst = yield from scaled(two_models(reference, other, other.feeds, ruler), len(samples) / whole, 1)
     findings = (*tally.findings(samples), *worst.findings)
     return dataclasses.replace(
         worst,
@@ -56,19 +56,6 @@ def many_samples(
         runs=Runs(reference, other, samples),
         spread=spread,
     )
-
-
-def _from_share(steps: Steps[Comparison], start: float) -> Steps[Comparison]:
-    """The same work, as the last stretch of a progress bar."""
-    try:
-        while True:
-            state = next(steps)
-            yield start + state * (1 - start) if isinstance(state, float) else state
-    except StopIteration as end:
-        result: Comparison = end.value
-        return result
-    finally:
-        steps.close()
 
 
 class _Tally:

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from onnx_explorer.debug.compare.comparison import NOISE, Row, percent
+from onnx_explorer.debug.compare.comparison import NOISE, Row
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.ensembles import is_ensemble, numbers_in
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.tensors.dtypes import as_real, category, dtype_of
-from onnx_explorer.wording import plural
+from onnx_explorer.wording import percent, plural
 
 _ROUNDING = ("Floor", "Ceil", "Round", "Mod", "QuantizeLinear", "DynamicQuantizeLinear")
 _CHOOSING = ("ArgMax", "ArgMin", "TopK", "Hardmax", "NonMaxSuppression", "LinearClassifier", "SVMClassifier")

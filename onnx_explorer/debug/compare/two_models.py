@@ -10,8 +10,8 @@ from onnx_explorer.debug.compare.comparison import Comparison, Row, Runs, compar
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
 from onnx_explorer.debug.compare.pairing import Pairs, paired_values, region_of
-from onnx_explorer.debug.compare.unequal_feeds import different_feeds
 from onnx_explorer.debug.compare.regions import suspects
+from onnx_explorer.debug.compare.unequal_feeds import different_feeds
 from onnx_explorer.debug.data_sets import DataSet
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.trace import Trace

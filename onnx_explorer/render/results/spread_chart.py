@@ -5,13 +5,12 @@ import math
 import numpy as np
 from markupsafe import Markup
 
-from onnx_explorer.debug.compare.comparison import percent
 from onnx_explorer.debug.compare.spread import Spread
 from onnx_explorer.render.markup import facts, join, muted, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.scene.overlay import BLUE, HEAT
-from onnx_explorer.wording import plural
+from onnx_explorer.wording import percent, plural
 
 _BINS = 24
 _HEIGHT = 48

@@ -7,6 +7,7 @@ from typing import Any
 from onnx_explorer.debug.compare.added_error import add_own_errors
 from onnx_explorer.debug.compare.as_asked import unmet_options
 from onnx_explorer.debug.compare.comparison import Comparison, Row, Runs, comparison_of
+from onnx_explorer.debug.compare.float16_faults import blame_float16_causes
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
 from onnx_explorer.debug.compare.pairing import Pairs, paired_values, region_of
@@ -40,6 +41,7 @@ def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler
     others = _counterparts(pairs, left, right)
     rows = yield from _rows(others, pairs, left, right, ruler)
     findings += yield from add_own_errors(rows, right, others, ruler, b.unoptimised())
+    findings += yield from blame_float16_causes(rows, pairs, left, right)
     findings += _missing_nodes(pairs, rows)
     _count_reference_nodes(a.model, pairs, rows)
 

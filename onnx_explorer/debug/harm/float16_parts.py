@@ -11,6 +11,7 @@ from onnx import TensorProto
 from onnx_explorer.debug.blame import REQUANTISING, main_node
 from onnx_explorer.debug.harm.counterparts import Counterparts
 from onnx_explorer.debug.harm.parts import Part, bytes_to_restore
+from onnx_explorer.debug.trace.hidden_rounding import has_float16
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import in_running_order, running_order, upstream
@@ -26,18 +27,18 @@ _READS_NO_NUMBER = ("Shape", "Size")
 
 def float16_parts(model: Model, others: Counterparts) -> Iterator[Part | Node]:
     """A node stands for float16 work that could not be matched."""
-    elements = ElementTypes()
-    if not any(elements.of(value) == TensorProto.FLOAT16 for value in model.values_by_id.values()):
+    if not has_float16(model):
         return
+    elements = ElementTypes()
     finder = _Finder(model, others, elements)
     for graph in dict.fromkeys(value.graph for value in finder.carriers):
         for unit in _units(graph, others, elements):
             if part := finder.part_of(unit):
                 yield part
     for node in model.walk():
-        if node not in finder.matched and family_of(node) == "linear" and not _is_quantised(node):
-            if elements.of(node.first_output) == TensorProto.FLOAT16:
-                yield node
+        is_layer = family_of(node) == "linear" and not _is_quantised(node)
+        if is_layer and node not in finder.matched and elements.of(node.first_output) == TensorProto.FLOAT16:
+            yield node
 
 
 def is_float_cast(node: Node) -> bool:
@@ -57,7 +58,7 @@ def _units(graph: Graph, others: Counterparts, elements: ElementTypes) -> list[l
             continue
         if node not in leaders:
             before = _finished_by(node, others, elements)
-            leaders[node] = leaders[before] if before in leaders else node
+            leaders[node] = leaders.get(before, node) if before else node
         units.setdefault(leaders[node], []).append(node)
     return list(units.values())
 

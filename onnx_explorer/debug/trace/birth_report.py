@@ -9,14 +9,15 @@ from onnx_explorer.debug.trace.ranges import Ranges
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import where
 from onnx_explorer.findings import Finding, Severity
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.steps import finish
 from onnx_explorer.tensors.exact import exact
 from onnx_explorer.tensors.statistics import extremes
 from onnx_explorer.tensors.tensor import SparseTensor, Tensor
 
-_HALF_OVERFLOW = "float16 ends at 65504. On the CPU, ONNX Runtime may carry on in float32 and hide this."
+_HALF_OVERFLOW = "float16 ends at 65504. Keep this node in float32, as ox.mend does, or scale its input."
+_HALF_UNDERFLOW = "float16 turns all below 3e-08 into 0, so a smaller epsilon or square is lost."
 
 
 class Birth(NamedTuple):
@@ -25,8 +26,12 @@ class Birth(NamedTuple):
     is_nan: bool
 
 
-def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, is_harmful: bool | None) -> Finding:
-    """`is_harmful` is None where the trace does not show whether it reaches an output."""
+class Fate(NamedTuple):
+    is_harmful: bool | None  # None where the trace does not show whether it reaches an output
+    divider: Node | None = None  # It divides by this infinity, so the outputs may be finite and wrong.
+
+
+def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, fate: Fate) -> Finding:
     value, node = birth.value, birth.value.producer
     tensor = recorded.tensor(value, birth.place)
     index = _first_bad_index(tensor, birth.is_nan)
@@ -56,21 +61,39 @@ def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, is_harmful
         cause = cause_of(evidence)
         if is_half and cause.is_overflow:
             cause = cause._replace(words=f"{cause.words} {_HALF_OVERFLOW}")
+        elif is_half and _is_at_pole(evidence):
+            cause = cause._replace(words=f"{cause.words} {_HALF_UNDERFLOW}")
     else:
         message = f"{node.op_type} is the first traced node with {what}{where(birth.place)}."
         cause = Cause("Trace without values= to see where it is born.")
 
     severity: Severity
     hint = cause.words
-    if is_harmful:
-        severity, fate = "error", "This reaches an output."
-    elif is_harmful is None:
-        severity, fate = "warning", "The trace does not show whether it reaches an output."
+    if fate.is_harmful:
+        severity, outcome = "error", "This reaches an output."
+    elif fate.divider and cause.is_overflow:
+        severity = "error" if _divides_by_root(fate.divider) else "warning"
+        outcome = (
+            f"{fate.divider.id!r} divides by it and gives 0, so the outputs can be finite and still wrong."
+        )
+    elif fate.is_harmful is None:
+        severity, outcome = "warning", "The trace does not show whether it reaches an output."
     elif is_minus_infinity and not cause.is_overflow:
-        severity, fate, hint = "info", "It reaches no output, and may be meant, as in a mask.", ""
+        severity, outcome, hint = "info", "It reaches no output, and may be meant, as in a mask.", ""
     else:
-        severity, fate = "warning", "It reached no output in this run."
-    return Finding(severity, "nonfinite", f"{message} {fate}", hint, node.id if node else None, value.id)
+        severity, outcome = "warning", "It reached no output in this run."
+    return Finding(severity, "nonfinite", f"{message} {outcome}", hint, node.id if node else None, value.id)
+
+
+def _divides_by_root(divider: Node) -> bool:
+    """As a norm does, whose true quotient is nowhere near 0."""
+    maker = divider.needs[-1].producer
+    return maker is not None and maker.op_type in ("Sqrt", "ReduceL2")
+
+
+def _is_at_pole(evidence: Evidence) -> bool:
+    operands = operands_of(evidence)
+    return evidence.node.op_type in ("Div", "Reciprocal", "Log") and bool(operands) and operands[-1] == 0
 
 
 def _amount(ranges: Ranges, birth: Birth) -> str:

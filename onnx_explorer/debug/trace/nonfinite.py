@@ -1,14 +1,18 @@
 """Where NaN and infinity are born, and whether they reach an output."""
 
+import dataclasses
 from collections.abc import Callable, Container, Iterator
 
-from onnx_explorer.debug.trace.birth_report import Birth, described_birth
+import numpy as np
+
+from onnx_explorer.debug.trace.birth_report import Birth, Fate, described_birth
 from onnx_explorer.debug.trace.ranges import Range, Ranges, worst
 from onnx_explorer.debug.trace.recorded import Recorded, seen_from
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.graph import Graph, Value
-from onnx_explorer.model.traversal import next_values, reachable
+from onnx_explorer.model.graph import Graph, Node, Value
+from onnx_explorer.model.traversal import downstream, next_values, reachable
 from onnx_explorer.runtime.stepping.records import Place
+from onnx_explorer.wording import listing, plural
 
 
 def births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
@@ -32,8 +36,48 @@ def births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
             return True
         return None if birth.value in unfollowed else False
 
-    born.sort(key=lambda birth: (not is_harmful(birth), birth.place))
-    return [described_birth(recorded, ranges, birth, is_harmful(birth)) for birth in born]
+    dividers = spread.dividers()
+    fates = {birth: Fate(is_harmful(birth), _divider_of(birth, dividers)) for birth in born}
+    born.sort(key=lambda birth: (not fates[birth].is_harmful, fates[birth].divider is None, birth.place))
+    return [
+        _with_repeats(described_birth(recorded, ranges, birth, fates[birth]), repeats)
+        for birth, repeats in _repeated_overflows(born, fates, recorded).items()
+    ]
+
+
+def _divider_of(birth: Birth, dividers: dict[Value, Node]) -> Node | None:
+    """None for an Exp: a sigmoid that is spelt out overflows there, and rightly gives 0."""
+    node = birth.value.producer
+    if birth.is_nan or node is None or node.op_type == "Exp":
+        return None
+    return dividers.get(birth.value)
+
+
+def _repeated_overflows(
+    born: list[Birth], fates: dict[Birth, Fate], recorded: Recorded
+) -> dict[Birth, list[Birth]]:
+    """Each birth with its repeats: the same float16 overflow in each later norm is one fault."""
+    grouped: dict[Birth, list[Birth]] = {}
+    firsts: dict[tuple[str, bool | None], tuple[Birth, set[Value]]] = {}
+    for birth in born:
+        node, tensor = birth.value.producer, recorded.tensor(birth.value, birth.place)
+        if node and tensor and tensor.dtype == np.float16 and fates[birth].divider:
+            kind = node.op_type, fates[birth].is_harmful
+            if kind not in firsts:
+                firsts[kind] = birth, downstream([birth.value]).values
+            elif birth.value in firsts[kind][1]:
+                grouped[firsts[kind][0]].append(birth)
+                continue
+        grouped[birth] = []
+    return grouped
+
+
+def _with_repeats(finding: Finding, repeats: list[Birth]) -> Finding:
+    nodes = [repr(birth.value.producer.id) for birth in repeats if birth.value.producer]
+    if not nodes:
+        return finding
+    more = f"The same happens at {plural(len(nodes), 'later node')}: {listing(nodes, 2)}."
+    return dataclasses.replace(finding, message=f"{finding.message} {more}")
 
 
 class _Spread:
@@ -49,6 +93,19 @@ class _Spread:
 
     def before(self, value: Value) -> list[Value]:
         return self._before.get(value, [])
+
+    def dividers(self) -> dict[Value, Node]:
+        """For each infinity whose trail ends in a divisor, the first node that divides by it."""
+        found: dict[Value, Node] = {}
+
+        def earlier(value: Value) -> list[Value]:
+            return [each for each in self.before(value) if each not in found]
+
+        for value, summary in self._ranges.items():
+            for node in value.consumers:
+                if summary.infinities and node.op_type in ("Div", "Reciprocal") and node.inputs[-1] is value:
+                    found.update(dict.fromkeys(reachable([value], earlier), node))
+        return found
 
     def leading_out_of(self, traced: Container[Value]) -> set[Value]:
         """The values whose trail is lost, because it flows into a value that was not traced."""

@@ -1,12 +1,11 @@
-"""How large each value of a run gets, and which ones float16 could not hold."""
+"""How large each value of a run gets."""
 
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from onnx_explorer.debug.trace.recorded import Recorded
-from onnx_explorer.debug.trace.stored_values import tensors_in, where
-from onnx_explorer.findings import Finding
+from onnx_explorer.debug.trace.stored_values import tensors_in
 from onnx_explorer.model.graph import Value
 from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.steps import Steps
@@ -68,21 +67,3 @@ def _range(stored: object) -> Range:
 def worst(places: dict[Place, Range]) -> Range:
     """The most of each figure in any pass."""
     return Range(*map(max, zip(*places.values(), strict=True)))
-
-
-def overflows(ranges: Ranges) -> list[Finding]:
-    findings = []
-    for value, places in ranges.items():
-        place, found = max(places.items(), key=lambda pair: pair[1].largest)
-        if found.largest < FLOAT16_LIMIT:
-            continue
-        message = f"{value.id!r} reaches a magnitude of {found.largest:.6g}{where(place)}, and float16 ends at 65504."
-        if value.is_constant:
-            hint = "Clip it before converting."
-        elif value.producer:
-            hint = "Keep this node in float32, or scale its input."
-        else:
-            hint = "Keep this input in float32, or scale what it is given."
-        node = value.producer.id if value.producer else None
-        findings.append(Finding("warning", "float16-overflow", message, hint, node, value.id))
-    return findings

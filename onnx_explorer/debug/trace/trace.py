@@ -9,9 +9,10 @@ from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.run_types import RunTypes, recorded_types
 from onnx_explorer.debug.trace.archive import save_arrays
+from onnx_explorer.debug.trace.float16_risks import float16_risks
 from onnx_explorer.debug.trace.nonfinite import births
 from onnx_explorer.debug.trace.overriding import override_findings
-from onnx_explorer.debug.trace.ranges import Ranges, overflows, scanned
+from onnx_explorer.debug.trace.ranges import Ranges, scanned
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.reproducing import write_reproduction
 from onnx_explorer.display import MAPPING_INTERFACE, Shown
@@ -115,8 +116,11 @@ class Trace(Shown, Mapping[str, Any]):
         return births(self.recorded, self.ranges)
 
     def float16_overflows(self) -> list[Finding]:
-        """The float32 and float64 values, weights too, that would become infinite in float16."""
-        return overflows(self.ranges)
+        """Where values, weights too, would become infinite in float16, and then where they would become 0.
+
+        There is one finding for each root cause, which counts the later values that follow from it.
+        """
+        return float16_risks(self.recorded, self.ranges)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an `.npz` file. An item of a list is `id[0]`; types that NumPy lacks are widened."""

@@ -7,11 +7,13 @@ from typing import Any
 from onnx_explorer.arguments import one_or_several, refusing_unknown_keywords
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.causes import explained
+from onnx_explorer.debug.trace.hidden_rounding import may_hide_rounding, rounding_note
 from onnx_explorer.debug.trace.overriding import checked_overrides
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.values_file import ValuesFile
 from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import Shapes
@@ -131,7 +133,22 @@ def tracing(
     lease.package.check_unchanged()
     recorded = Recorded(request.model, request.feeds, recording, wanted, file, memory)
     error = explained(recorded, recording.failure, crash) if recording.failure else None
+    is_plain = not (error or substitutes or recording.why_not_runtime)
+    if is_plain and may_hide_rounding(request.model, request.options):
+        note = yield from _rounding_note(job, recorded)
+        request = dataclasses.replace(request, notes=(*request.notes, *filter(None, [note])))
     return Trace(request, recorded, recording, error)
+
+
+def _rounding_note(job: Job, loose: Recorded) -> Steps[Finding | None]:
+    """Only a second run can tell whether `exact_float16` would change the outputs, or the chosen values."""
+    ends = [value for value in loose.places if loose.is_limited or value in loose.model.outputs]
+    ends = [value for value in ends if value.producer]
+    wanted, file = frozenset(value.id for value in ends), ValuesFile(0)
+    options = job.options.updated(exact_float16=True)
+    exact = dataclasses.replace(_with_scope(job, wanted=wanted), options=options, spill=file.path)
+    recording, _ = yield from _recording(exact)
+    return rounding_note(ends, loose, Recorded(loose.model, job.feeds, recording, wanted, file, 0))
 
 
 def _with_scope(job: Job, **changes: Any) -> Job:

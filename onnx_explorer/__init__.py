@@ -32,6 +32,8 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.debug.trace.tracing import trace
     from onnx_explorer.edit.extract import extract
     from onnx_explorer.formats.save import save
+    from onnx_explorer.mending.mend import mend
+    from onnx_explorer.mending.mended import Mended, Restored
     from onnx_explorer.operators.definition import Operator
     from onnx_explorer.operators.reference import Catalogue, op
     from onnx_explorer.patterns.groups import groups
@@ -61,6 +63,7 @@ __all__ = [
     "Finding",
     "Fusion",
     "GraphExplorer",
+    "Mended",
     "Model",
     "Netron",
     "Node",
@@ -71,6 +74,7 @@ __all__ = [
     "Playground",
     "Profile",
     "Report",
+    "Restored",
     "Row",
     "Summary",
     "Trace",
@@ -88,6 +92,7 @@ __all__ = [
     "infer_shapes",
     "load",
     "match",
+    "mend",
     "netron",
     "op",
     "optimized",
@@ -116,6 +121,7 @@ _LAZY = {
     "Diff": "analysis.diff.diff",
     "Fusion": "debug.profile.profile",
     "GraphExplorer": "widgets.graph_explorer",
+    "Mended": "mending.mended",
     "Netron": "widgets.netron",
     "Operator": "operators.definition",
     "OperatorBrowser": "widgets.operator_browser",
@@ -124,6 +130,7 @@ _LAZY = {
     "Playground": "widgets.playground",
     "Profile": "debug.profile.profile",
     "Report": "analysis.check.check",
+    "Restored": "mending.mended",
     "Row": "debug.compare.comparison",
     "Summary": "analysis.summary.summary",
     "Trace": "debug.trace.trace",
@@ -138,6 +145,7 @@ _LAZY = {
     "groups": "patterns.groups",
     "infer_shapes": "shapes.infer",
     "match": "patterns.matching.matches",
+    "mend": "mending.mend",
     "netron": "widgets.netron",
     "op": "operators.reference",
     "optimized": "runtime.optimising",

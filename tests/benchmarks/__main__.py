@@ -13,6 +13,7 @@ TOPICS = (
     "library",
     "running",
     "debugging",
+    "mending",
     "drawing",
     "first_screen",
     "scaling",

@@ -23,14 +23,17 @@ _FOLLOW_THEME = Markup(
     f":is({_DARK_HOSTS}) img.ox-picture{{color-scheme:dark}}"
     ":host img.ox-picture{color-scheme:inherit}</style>"  # In a widget, those marks are out of reach.
 )
-_IMAGE = Markup('<img class="ox-picture" alt="Graph of {}" width="{}" src="data:image/svg+xml;base64,{}">')
+_IMAGE = Markup('<img class="ox-picture" alt="{}" width="{}" src="data:image/svg+xml;base64,{}">')
 
 
 def scene_image(scene: Scene, title: str, theme: Theme = "auto") -> Markup:
-    """An `<img>`, because untrusted notebooks lose inline SVG."""
     width, _height = size_of(scene)
-    data = base64.b64encode(to_svg(scene, theme).encode()).decode()
-    return _FOLLOW_THEME + _IMAGE.format(title, width, data)
+    return themed_image(to_svg(scene, theme), f"Graph of {title}", width)
+
+
+def themed_image(svg: str, words: str, width: float) -> Markup:
+    """An `<img>`, because untrusted notebooks lose inline SVG. Its colour scheme is the notebook's."""
+    return _FOLLOW_THEME + _IMAGE.format(words, width, base64.b64encode(svg.encode()).decode())
 
 
 class Picture(Public):

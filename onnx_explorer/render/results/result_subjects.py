@@ -7,11 +7,13 @@ from onnx_explorer.debug.compare.comparison import Comparison
 from onnx_explorer.debug.harm.harm import Harm
 from onnx_explorer.debug.profile.profile import Profile
 from onnx_explorer.debug.trace.trace import Trace
+from onnx_explorer.mending.mended import Mended
 from onnx_explorer.patterns.groups import Groups, ModelGroup
 from onnx_explorer.patterns.matching.matches import Match, Matches
 from onnx_explorer.render.results.comparison_subject import ComparisonSubject
 from onnx_explorer.render.results.diff_subject import DiffSubject
 from onnx_explorer.render.results.harm_subject import HarmSubject
+from onnx_explorer.render.results.mended_subject import MendedSubject
 from onnx_explorer.render.results.parts_subject import GroupsSubject, MatchesSubject
 from onnx_explorer.render.results.profile_subject import ProfileSubject
 from onnx_explorer.render.results.report_subject import ReportSubject
@@ -34,6 +36,8 @@ def subject_of_result(result: object) -> Subject | None:
             return ComparisonSubject(result)
         case Harm():
             return HarmSubject(result)
+        case Mended():
+            return MendedSubject(result)
         case Profile():
             return ProfileSubject(result)
         case Matches():

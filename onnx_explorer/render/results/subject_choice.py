@@ -20,12 +20,13 @@ if TYPE_CHECKING:
     from onnx_explorer.debug.harm.harm import Harm
     from onnx_explorer.debug.profile.profile import Profile
     from onnx_explorer.debug.trace.trace import Trace
+    from onnx_explorer.mending.mended import Mended
     from onnx_explorer.patterns.groups import Groups, ModelGroup
     from onnx_explorer.patterns.matching.matches import Match, Matches
 
 # A result that is shown on its model's graph.
 GraphResult: TypeAlias = (
-    "Report | Summary | Diff | Trace | Comparison | Harm | Profile | Matches | Match | Groups | ModelGroup"
+    "Report | Summary | Diff | Trace | Comparison | Harm | Mended | Profile | Matches | Match | Groups | ModelGroup"
 )
 
 

@@ -1,0 +1,32 @@
+"""What to tell a quantiser, so that it leaves the restored parts alone."""
+
+from collections.abc import Iterator, Sequence
+
+from onnx_explorer.debug.harm.parts import Part
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.graph import Node
+from onnx_explorer.model.model import Model
+from onnx_explorer.wording import plural
+
+
+def _nodes_of(parts: Sequence[Part]) -> set[Node]:
+    return {node for part in parts for node in part.reference_nodes}
+
+
+def names_to_exclude(reference: Model, parts: Sequence[Part]) -> list[str]:
+    nodes = _nodes_of(parts)
+    return list(dict.fromkeys(node.name for node in reference.walk() if node in nodes and node.name))
+
+
+def exclusion_keywords(parts: Sequence[Part]) -> tuple[str, ...]:
+    """What ONNX Runtime's tools call that list."""
+    keywords = {"node_block_list" if part.kind == "float16" else "nodes_to_exclude" for part in parts}
+    return tuple(sorted(keywords))
+
+
+def exclusion_findings(parts: Sequence[Part]) -> Iterator[Finding]:
+    unnamed = sum(not node.name for node in _nodes_of(parts))
+    if unnamed:
+        message = f"The list to exclude lacks {plural(unnamed, 'node')} with no name in the reference."
+        hint = "The mended model is complete. To quantise again, first name them with ox.edit.rename."
+        yield Finding("info", "unnamed-nodes", message, hint)

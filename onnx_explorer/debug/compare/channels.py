@@ -14,8 +14,9 @@ from onnx_explorer.wording import percent, plural
 
 # With fewer elements, a channel is near zero by chance, and any noise looks like a loss.
 _LEAST_ELEMENTS = 4
+_LEAST_ACTIVE = 0.25  # The same holds for a channel that a Relu has all but switched off.
 _LOST = 0.5  # the relative error at which a channel holds more noise than it is worth
-_HIDDEN = 0.2  # the share of that below which the whole value's error does not show it
+_LOW = 0.1  # an error of the whole value that does not show such a loss
 _CHANNELS_LAST = ("MatMul", "Gemm", "Gather", "LayerNorm", "Attention")
 
 
@@ -33,8 +34,9 @@ def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node], atol: float) -> 
     if a.shape[axis] < 2:
         return None
     elements = a.size // a.shape[axis]
-    signal, noise, kept = _squares(a, b, axis)
+    signal, noise, kept, active = _sums(a, b, axis)
     counts = (signal > 0) & np.isfinite(signal + noise) & (noise > atol**2 * elements)
+    counts &= active >= _LEAST_ACTIVE * elements
     if elements < _LEAST_ELEMENTS:
         if any(node.op_type == "QuantizeLinear" or "QLinear" in node.op_type for node in region):
             return None
@@ -55,27 +57,27 @@ def _channel_axis(rank: int, region: Sequence[Node]) -> int:
     return 1 if rank > 3 else rank - 1
 
 
-def _squares(a: Tensor, b: Tensor, axis: int) -> np.typing.NDArray[np.float64]:
-    """For each channel, the sums of the squares of a, of b − a and of b."""
-    sums = np.zeros((3, a.shape[axis]))
+def _sums(a: Tensor, b: Tensor, axis: int) -> np.typing.NDArray[np.float64]:
+    """For each channel, the sums of the squares of a, of b − a and of b, and how many of a are not 0."""
+    sums = np.zeros((4, a.shape[axis]))
     axes = list(range(len(a.shape)))
     for window in blocks(whole(a.shape)):
         left, right = (as_real(each.read(window)).astype(np.float64) for each in (a, b))
-        for total, block in zip(sums, (left, right - left, right), strict=True):
+        for total, block in zip(sums, (left, right - left, right, np.sign(left)), strict=True):
             total[as_slice(window[axis])] += np.einsum(block, axes, block, axes, [axis])
     return sums
 
 
 def lost_channels(rows: Iterable[Row]) -> Iterator[Finding]:
-    """One finding, at the value whose own error hides its loss best."""
+    """One finding, at the worst of the channels whose loss the total hides."""
     lost = [
         row
         for row in rows
-        if row.channel_error and row.channel_error >= _LOST and (row.added or 0) < _HIDDEN * _LOST
+        if row.channel_error and row.channel_error >= _LOST and (row.added or 0) < _LOW
     ]
     if not lost:
         return
-    row = max(lost, key=lambda each: (min(each.channel_error or 0, 1), -(each.added or 0)))
+    row = max(lost, key=lambda each: each.channel_error or 0)
     message = (
         f"Channel {row.channel} (axis {row.channel_axis}) of {row.value!r} gets an error of "
         f"{percent(row.channel_error)} here, while the whole value gets {percent(row.added)}."

@@ -13,6 +13,7 @@ TOPICS = (
     "library",
     "running",
     "debugging",
+    "data_sets",
     "mending",
     "drawing",
     "first_screen",

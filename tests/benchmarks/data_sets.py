@@ -35,6 +35,8 @@ def rows():
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     sessions = [onnxruntime.InferenceSession(path, options) for path in paths]
-    plain = measure.seconds(lambda: [each.run(None, feeds) for feeds in samples(MANY - FEW) for each in sessions])
+    plain = measure.seconds(
+        lambda: [each.run(None, feeds) for feeds in samples(MANY - FEW) for each in sessions]
+    )
     yield measure.within(f"Compare MiniLM on {MANY - FEW} more samples", ours, "two sessions", plain, 1.5)
     yield measure.memory(f"Compare MiniLM on {MANY} samples in place of {FEW}", growth, 50)

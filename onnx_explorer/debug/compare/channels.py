@@ -71,9 +71,7 @@ def _sums(a: Tensor, b: Tensor, axis: int) -> np.typing.NDArray[np.float64]:
 def lost_channels(rows: Iterable[Row]) -> Iterator[Finding]:
     """One finding, at the worst of the channels whose loss the total hides."""
     lost = [
-        row
-        for row in rows
-        if row.channel_error and row.channel_error >= _LOST and (row.added or 0) < _LOW
+        row for row in rows if row.channel_error and row.channel_error >= _LOST and (row.added or 0) < _LOW
     ]
     if not lost:
         return

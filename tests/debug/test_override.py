@@ -102,7 +102,16 @@ def test_a_nan_is_cured_or_put_down_to_the_override():
 def test_the_card_and_its_graph_mark_what_is_overridden():
     trace = ox.trace(parsed(CHAIN), X, override={"w": [2, 5]})
     assert "changes 1 of 2 elements" in trace._repr_mimebundle_()["text/html"]
-    assert ox.draw(trace).svg.count("overridden") >= 2  # the box and the legend
+    assert ox.draw(trace).svg.count("overridden") == 1  # on the Mul
+
+
+def test_a_comparison_of_traces_keeps_their_overrides():
+    plain, changed = ox.trace(parsed(CHAIN), X), ox.trace(parsed(CHAIN), X, override={"r": 7})
+    comparison = ox.compare(plain, changed)
+    assert not comparison.close
+    assert [row.node for row in comparison.culprits] == ["root"]
+    with pytest.raises(ox.Error, match="without optimisation"):
+        ox.compare(plain, changed, optimization="all")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`ox.compare`."""
 
+import dataclasses
 import numbers
 import os
 from collections.abc import Mapping
@@ -31,6 +32,7 @@ from onnx_explorer.runtime.options import (
     Options,
     Providers,
 )
+from onnx_explorer.runtime.stepping.overrides import Override
 
 Side: TypeAlias = ModelSource | Trace | Mapping[str, Any]
 
@@ -92,6 +94,13 @@ def compare(
     second = first if b is None else _opened(b)
     first_options = _options_of(a).updated(**{**common, **(a_options or {})})
     second_options = _options_of(a if b is None else b).updated(**{**common, **(b_options or {})})
+    if _overrides_of(a) or _overrides_of(b):
+        is_traced = not (first_options.is_optimised or second_options.is_optimised)
+        if not (is_traced and data is None and isinstance(first, Model) and isinstance(second, Model)):
+            raise Error(
+                "A trace with override= can be compared only with a model or another trace, on one sample and "
+                "without optimisation. Trace without override=, or compare its outputs yourself."
+            )
     traces = []
     if feeds is None and shapes is None:
         traces = [each for each in (a, b) if isinstance(each, Trace)]
@@ -112,6 +121,8 @@ def compare(
         if second is first:
             second = first.twin()
         other = RunRequest(second, second_options, shared_feeds(reference, second))
+        reference = dataclasses.replace(reference, overrides=_overrides_of(a))
+        other = dataclasses.replace(other, overrides=_overrides_of(a if b is None else b))
         own_feeds = traces[1].feeds if len(traces) == 2 else other.feeds
         work = two_models(reference, other, own_feeds, Ruler(rtol, atol))
     elif isinstance(first, Model) and not isinstance(second, Model):
@@ -145,6 +156,10 @@ def _opened(side: Side) -> Model | Mapping[str, Any]:
     if isinstance(side, str | os.PathLike) and PurePath(side).suffix.lower() == ".npz":
         return read_arrays(side)
     return load(side)
+
+
+def _overrides_of(side: object) -> Mapping[str, Override]:
+    return side.request.overrides if isinstance(side, Trace) else {}
 
 
 def _options_of(side: Side) -> Options:

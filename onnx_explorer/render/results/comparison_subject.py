@@ -120,7 +120,12 @@ class ComparisonSubject(RunSubject):
             if row.is_region and row.blame:
                 why = ". No value inside it has a match, so any of them may be at fault."
                 region = tag("p", self._region(row, page), why)
-            return findings + section("Comparison", region, _figures(row), _both_sides(row, page))
+            return findings + section(
+                "Comparison",
+                region,
+                _figures(row),
+                _both_sides(row, self.model.values_by_id.get(row.value), page),
+            )
         if isinstance(part, Value) and part.is_constant:
             return findings
         return findings + tag("p.muted", "Not compared.")
@@ -159,8 +164,10 @@ def _figures(row: Row) -> Markup:
     return join([row.note and tag("p", row.note), facts(rows)])
 
 
-def _both_sides(row: Row, page: Page) -> Markup:
+def _both_sides(row: Row, value: Value | None, page: Page) -> Markup:
     sides = row.sides
     if sides is None:
         return Markup()
-    return page.tensor(lambda: TensorSource.of_pair(sides.reference, sides.compared, "Reference", "Compared"))
+    return page.tensor(
+        lambda: TensorSource.of_pair(sides.reference, sides.compared, "Reference", "Compared"), value
+    )

@@ -12,6 +12,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.dimensions import InputShapes, Shapes
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.model import Model, once_per_model
+from onnx_explorer.patterns.element_types import has_float16
 from onnx_explorer.runtime.feeds import checked_feeds, feedable, unequal_sizes
 from onnx_explorer.runtime.generated_feeds import generated_feeds
 from onnx_explorer.runtime.options import EngineName, Options
@@ -32,6 +33,13 @@ class RunRequest:
     notes: tuple[Finding, ...] = ()  # about the feeds
     is_generated: bool = False
     overrides: Mapping[str, Override] = dataclasses.field(default_factory=dict)  # by id; only for a trace
+
+    def __post_init__(self) -> None:
+        if self.options.exact_float16 and self.model.source.ort and has_float16(self.model):
+            raise Error(
+                "An .ort file cannot run with exact_float16=True, since its rounding was settled when it was "
+                "converted. Use the .onnx file that it was made from."
+            )
 
     @classmethod
     def of(cls, model: Model, feeds: object, shapes: Shapes | None, options: Options) -> "RunRequest":

@@ -5,6 +5,7 @@ import re
 from onnx import TensorProto
 
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.patterns.families import family_of
 
 _PASSING_FAMILIES = ("linear", "activation", "normalisation", "reduction", "arithmetic", "movement")
@@ -37,6 +38,12 @@ class ElementTypes:
             value = _typed_like(value)
         self._known.update(dict.fromkeys(passed, element))
         return element
+
+
+@once_per_model
+def has_float16(model: Model) -> bool:
+    elements = ElementTypes()
+    return any(elements.of(value) == TensorProto.FLOAT16 for value in model.values_by_id.values())
 
 
 def _maker(value: Value) -> Node | None:

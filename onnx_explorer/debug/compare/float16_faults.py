@@ -9,13 +9,13 @@ from onnx_explorer.debug.compare.comparison import Row
 from onnx_explorer.debug.compare.pairing import Pairs
 from onnx_explorer.debug.trace import float16_risks
 from onnx_explorer.debug.trace.float16_risks import Cause, by_cause
-from onnx_explorer.debug.trace.hidden_rounding import has_float16
 from onnx_explorer.debug.trace.ranges import scanned
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import tensors_in
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Value
+from onnx_explorer.patterns.element_types import has_float16
 from onnx_explorer.steps import Steps
 from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.wording import listing, plural

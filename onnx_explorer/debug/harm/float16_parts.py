@@ -11,11 +11,10 @@ from onnx import TensorProto
 from onnx_explorer.debug.blame import REQUANTISING, main_node
 from onnx_explorer.debug.harm.counterparts import Counterparts
 from onnx_explorer.debug.harm.parts import Part, bytes_to_restore
-from onnx_explorer.debug.trace.hidden_rounding import has_float16
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import in_running_order, running_order, upstream
-from onnx_explorer.patterns.element_types import ElementTypes
+from onnx_explorer.patterns.element_types import ElementTypes, has_float16
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.idioms.operands import only_converts
 from onnx_explorer.patterns.idioms.recognition import idioms_in

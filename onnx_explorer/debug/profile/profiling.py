@@ -11,6 +11,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import Shapes
+from onnx_explorer.patterns.element_types import has_float16
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.failures import RefusedError, RunError
 from onnx_explorer.runtime.options import EngineName, Level, Libraries, Optimizers, Options, Providers
@@ -25,6 +26,12 @@ _CUT_SHORT = Finding(
     "profile-cut-short",
     f"ONNX Runtime's profiler stops at {EVENT_LIMIT:,} events, and one run has more, so only the whole run was timed.",
     "Use feeds with which its loops make fewer passes, or profile a part from ox.extract.",
+)
+_ROUNDING_TIMED = Finding(
+    "warning",
+    "rounding-timed",
+    "exact_float16 adds Cast and Identity kernels and prevents fusions, and these times include that.",
+    "Leave it out to time the model as it is deployed.",
 )
 
 
@@ -92,4 +99,6 @@ def _profiling(request: RunRequest, runs: int, warmup: int) -> Steps[Profile]:
     finally:
         folder.remove()
     notes = request.notes if timing.kernels is not None else (*request.notes, _CUT_SHORT)
+    if request.options.exact_float16 and has_float16(model):
+        notes = (*notes, _ROUNDING_TIMED)
     return attributed(model, timing, notes, fed_types(request))

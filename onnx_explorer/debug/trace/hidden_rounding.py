@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 
 import numpy as np
-from onnx import TensorProto
 
 from onnx_explorer import ort_info
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import tensors_in
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Value
-from onnx_explorer.model.model import Model, once_per_model
-from onnx_explorer.patterns.element_types import ElementTypes
+from onnx_explorer.model.model import Model
+from onnx_explorer.patterns.element_types import has_float16
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.tensors.difference import difference
 from onnx_explorer.tensors.tensor import Tensor
@@ -19,12 +18,6 @@ from onnx_explorer.tensors.tensor import Tensor
 _SERIOUS = 0.01  # Rounding alone moves a deep model's outputs by a few thousandths.
 _CAUSE = "On the CPU, ONNX Runtime carries float16 on in float32."
 _HINT = "Pass exact_float16=True to see what a GPU gives."
-
-
-@once_per_model
-def has_float16(model: Model) -> bool:
-    elements = ElementTypes()
-    return any(elements.of(value) == TensorProto.FLOAT16 for value in model.values_by_id.values())
 
 
 def may_hide_rounding(model: Model, options: Options) -> bool:

@@ -5,12 +5,14 @@ import numbers
 import os
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from onnx_explorer.arguments import refusing_unknown_keywords
 from onnx_explorer.debug.compare.comparison import Comparison
 from onnx_explorer.debug.compare.many_samples import many_samples
 from onnx_explorer.debug.compare.measuring import Ruler
+from onnx_explorer.debug.compare.pytorch.against_module import against_module
+from onnx_explorer.debug.compare.pytorch.torch_tensors import is_module
 from onnx_explorer.debug.compare.recorded_arrays import against_arrays
 from onnx_explorer.debug.compare.shared_feeds import shared_feeds
 from onnx_explorer.debug.compare.two_models import two_models
@@ -34,7 +36,12 @@ from onnx_explorer.runtime.options import (
 )
 from onnx_explorer.runtime.stepping.overrides import Override
 
-Side: TypeAlias = ModelSource | Trace | Mapping[str, Any]
+
+class TorchModule(Protocol):
+    def named_modules(self) -> Any: ...
+
+
+Side: TypeAlias = ModelSource | Trace | Mapping[str, Any] | TorchModule
 
 
 @refusing_unknown_keywords
@@ -62,6 +69,7 @@ def compare(
     """Compare `b` with the reference `a`, value by value, and rank nodes by the error that they add.
 
     Each is a model, a trace, or arrays recorded elsewhere (a dict or `.npz` file, whose keys `names` can map to ids).
+    One may be the `torch.nn.Module` that the other was exported from; a finding then names the first module that differs.
     The options of `ox.run` apply to both; `a_options` and `b_options`, such as `{"optimization": "all"}`, to one.
     With `b` left out, the model is compared with itself under those options. A value is close where
     |b − a| ≤ atol + rtol·|a|.
@@ -107,7 +115,17 @@ def compare(
         feeds = traces[0].feeds if traces else None
     ids = {key: id_of(name) for key, name in (names or {}).items()}
 
-    if data is not None:
+    if is_module(first) or is_module(second):
+        ruler = Ruler(rtol, atol, is_reversed=not is_module(first))
+        module, model, options = (
+            (second, first, first_options) if ruler.is_reversed else (first, second, second_options)
+        )
+        if not isinstance(model, Model) or names:
+            raise Error(
+                "A PyTorch module is compared with one ONNX model, and needs no names=. Pass its export."
+            )
+        work = against_module(model, module, feeds, shapes, options, ruler)
+    elif data is not None:
         if not (isinstance(first, Model) and isinstance(second, Model)) or names:
             raise Error(
                 "data= needs two ONNX models. Recorded arrays and names= are for one sample: pass feeds."
@@ -143,7 +161,9 @@ def _check_is_dict(name: str, given: object, example: str) -> None:
         raise Error(f"{name} is a dict, such as {example}.")
 
 
-def _opened(side: Side) -> Model | Mapping[str, Any]:
+def _opened(side: Any) -> Model | Mapping[str, Any]:
+    if is_module(side):
+        return side
     if isinstance(side, Trace):
         return side.model
     if isinstance(side, Mapping):

@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from onnx_explorer.debug.compare.added_error import add_own_errors
 from onnx_explorer.debug.compare.array_names import meanings_of
-from onnx_explorer.debug.compare.as_asked import unmet_options
-from onnx_explorer.debug.compare.comparison import Comparison, Row, comparison_of
+from onnx_explorer.debug.compare.comparison import Comparison, comparison_of
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
-from onnx_explorer.debug.compare.optimiser_faults import OPTIMISED_OUTPUTS, UNOPTIMISED_FIGURES, whole_run
+from onnx_explorer.debug.compare.optimiser_faults import TracedSide
+from onnx_explorer.debug.compare.outside_values import complete_rows, own_side, rows_against
 from onnx_explorer.debug.compare.unequal_feeds import differ
 from onnx_explorer.debug.outputs import Outputs
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.errors import Error
-from onnx_explorer.findings import Finding, has_errors
+from onnx_explorer.findings import Finding
 from onnx_explorer.formats.convert import to_numpy
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
@@ -49,15 +48,9 @@ def against_arrays(
     trace = yield from tracing(request.unoptimised())
 
     match = _Match(trace.recorded, arrays, meanings, names, ruler)
-    rows = {
-        value: ruler.row(value, other, match.own(value, other), trace)
-        for value, other in match.others.items()
-    }
-    findings = [*trace.findings, *unmet_options("The model", options, trace)]
+    rows = rows_against(match.others, trace, ruler)
+    findings = yield from complete_rows(rows, match.others, TracedSide(request, trace), ruler)
     findings += _other_inputs(arrays, input_keys, request, ruler)
-    findings += yield from add_own_errors(rows, trace, match.others, ruler, request.unoptimised())
-    if options.is_optimised and not has_errors(findings):
-        findings += yield from _measure_optimised(rows, match.others, request, ruler)
     if match.folded:
         pairs = listing(f"{after!r} in place of {before!r}" for before, after in match.folded.items())
         message = f"The exporter seems to have folded two modules into one node. Compared: {pairs}."
@@ -105,26 +98,6 @@ def _other_inputs(
         yield Finding(
             "warning", "different-feeds", message, "Leave out the feeds to use the recorded inputs."
         )
-
-
-def _measure_optimised(
-    rows: dict[Value, Row], others: Mapping[Value, Counterpart], request: RunRequest, ruler: Ruler
-) -> Steps[list[Finding]]:
-    """Replace the outputs' rows with those of a whole, optimised run."""
-    outputs, faults = yield from whole_run("The model", request)
-    if outputs is None:
-        return [*faults, UNOPTIMISED_FIGURES]
-    for value in request.model.outputs:
-        if value in rows and not _is_quantised_form(outputs[value.name], others[value]):
-            plain = rows[value]
-            row = ruler.row(value, others[value], Counterpart.as_stored(value.id, outputs[value.name]), None)
-            rows[value] = plain.measured_again(row)
-    return [OPTIMISED_OUTPUTS]
-
-
-def _is_quantised_form(stored: object, other: Counterpart) -> bool:
-    """Whether the model holds integers where the array has floats, so that only its real values compare."""
-    return Counterpart.as_stored("", stored).categories == {"int"} and other.categories == {"float"}
 
 
 def _feeds_among(
@@ -178,12 +151,6 @@ class _Match:
     def _counterpart(self, key: str) -> Counterpart:
         return Counterpart.as_stored(key, self._array(key))
 
-    def own(self, value: Value, other: Counterpart) -> Counterpart:
-        """The model's side of a value. Against recorded integers, a quantised one keeps its codes."""
-        if value.graph.is_main and other.categories == {"int"}:
-            return Counterpart.of_output(self._recorded, value)
-        return Counterpart.of(self._recorded, value)
-
     def _nearest(self, values: list[Value], key: str) -> Value:
         if len(values) == 1:
             return values[0]
@@ -192,7 +159,7 @@ class _Match:
     def _error(self, value: Value, key: str) -> float:
         """By the angle, which an earlier fault of scale does not change."""
         other = self._counterpart(key)
-        measured = self._ruler.measure(value, other, self.own(value, other))
+        measured = self._ruler.measure(value, other, own_side(self._recorded, value, other))
         cosine = measured.difference.cosine
         return math.inf if math.isnan(cosine) else 1 - cosine
 

@@ -79,6 +79,19 @@ def test_the_run_goes_on_past_a_failing_node_whose_result_is_given():
     assert "past a failure" in trace.findings[0].message
 
 
+def test_a_packed_weight_that_is_overridden_with_itself_changes_nothing():
+    random = np.random.default_rng(0)
+    proto = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+        g (float[4, 64] x) => (float[4, 8] y) {
+            y = com.microsoft.MatMulNBits<K = 64, N = 8, bits = 4, block_size = 32, accuracy_level = 4>(x, w, s) }""")
+    weights = {"w": random.integers(0, 256, (8, 2, 16), np.uint8), "s": random.random(16, np.float32)}
+    proto.graph.initializer.extend(onnx.numpy_helper.from_array(each, name) for name, each in weights.items())
+    model, feeds = ox.load(proto), {"x": random.random((4, 64), np.float32)}
+    assert abs(ox.trace(model, feeds, override={"w": 0x88})["y"]).max() < 1e-3
+    same = ox.trace(model, feeds, override={"w": weights["w"]})
+    np.testing.assert_array_equal(same["y"], oracles.run(proto, feeds)["y"])
+
+
 def test_a_sequence_is_replaced():
     model = parsed(
         "g (float[2] x) => (float[M] y) { s = SequenceConstruct(x) y = ConcatFromSequence<axis=0>(s) }"

@@ -59,6 +59,11 @@ def _call_text(recorded: Recorded, node: Node, failure: Failure) -> str:
     return f"{node.op_type}({listing(arguments)})"
 
 
+def runtimes_words(reason: str) -> str:
+    """Without the runtime's preamble."""
+    return plain_reason(_PREAMBLE.sub("", reason))
+
+
 def _runtimes_reason(failure: Failure, node: Node) -> str:
     """The node ran alone, under a name of ours."""
     words, alias = _PREAMBLE.sub("", failure.reason), node_name(0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from onnx_explorer.debug.trace.causes import runtimes_words
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import Passes
 from onnx_explorer.errors import Error
@@ -93,7 +94,11 @@ def _is_list_by_pass(given: object) -> bool:
 
 def _read(value: Value, given: object) -> Given:
     try:
-        if isinstance(given, list) and all(isinstance(each, np.ndarray) for each in given):
+        if isinstance(given, str) and value.dtype == object:  # For other values it is a path.
+            return Given(np.array(given, object), is_literal=True)
+        if isinstance(given, np.generic):  # such as array.mean()
+            given = given.item()
+        if isinstance(given, list) and given and all(isinstance(each, np.ndarray) for each in given):
             return Given([to_numpy(each) for each in given])
         # A copy, so that a comparison which runs the trace again still has what was given.
         return Given(copy.deepcopy(to_numpy(given)), is_literal(given))
@@ -139,7 +144,7 @@ def _what_changed(value: Value, tally: Replacements) -> str:
     if tally.places != {()}:
         words += f" in {len(tally.places):,} {'pass' if len(tally.places) == 1 else 'passes'}"
     if tally.failure:
-        return f"{words}. The run went on past a failure to make it: {tally.failure.rstrip('.')}."
+        return f"{words}. The run went on past a failure to make it: {runtimes_words(tally.failure)}."
     if tally.other_shapes or not tally.compared:
         return f"{words}."
     if not tally.changed:

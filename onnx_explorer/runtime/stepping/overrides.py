@@ -72,6 +72,8 @@ def _like(made: Array, given: Given, subject: str) -> Array:
 
 
 def _sequence_like(made: list[Array], given: Given, subject: str) -> list[Array]:
+    if given.is_literal and given.data.shape == (0,):
+        return []
     if not isinstance(given.data, list):
         raise Error(
             f"{subject} is {described(given.data)}, and the value is a sequence. Give a list of arrays."

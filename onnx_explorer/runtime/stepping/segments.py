@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, helper, numpy_helper
 
 from onnx_explorer.model.attributes import CallAttributes, resolved
 from onnx_explorer.model.graph import Node, Value
@@ -12,6 +12,7 @@ from onnx_explorer.model.protos import opset_imports, subgraphs, typed_info
 from onnx_explorer.model.renaming import rename_values
 from onnx_explorer.runtime.engines import Engine
 from onnx_explorer.runtime.stepping.held import Held
+from onnx_explorer.tensors.dtypes import Array
 
 _FIRST_IR_WITH_PLAIN_WEIGHTS = 4  # Before it, every initializer had to be an input too.
 
@@ -61,7 +62,12 @@ class Segment:
         self.gives = [value for node in nodes for value in node.makes if must_come_out(value)]
 
     def as_model(
-        self, model: Model, call: CallAttributes, inputs: Mapping[Value, Held], with_sizes: bool
+        self,
+        model: Model,
+        call: CallAttributes,
+        inputs: Mapping[Value, Held],
+        with_sizes: bool,
+        new_weights: Mapping[Value, Array] | None = None,
     ) -> ModelProto:
         """What it takes and is not among `inputs` is a weight, or else an input that its call left out.
 
@@ -86,6 +92,8 @@ class Segment:
         for value in self.takes:
             if value in inputs:
                 graph.input.append(typed_info(fed_name(value), inputs[value].type_proto(with_sizes)))
+            elif new_weights and value in new_weights:
+                graph.initializer.append(numpy_helper.from_array(new_weights[value], value.id))
             elif value.is_constant:
                 _add_weight(graph, value)
         graph.output.extend(helper.make_empty_tensor_value_info(value.id) for value in self.gives)

@@ -37,10 +37,12 @@ from onnx_explorer.runtime.stepping.records import (
     loaded,
 )
 from onnx_explorer.runtime.stepping.segments import Opened, Segment, fed_name, node_name
+from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.wording import text
 
 MOST_PASSES = 10_000  # that are kept of one value
 _MOST_DEPTH = 64
+_MOST_STORED_BYTES = 1_500_000_000  # of overridden weights; a protobuf holds 2 GB
 _MOST_KEPT_BYTES = 1_000_000_000  # of weights and values; a larger trace's sessions are let go at once
 
 
@@ -65,6 +67,8 @@ def record(job: Job) -> Recording:
     try:
         recording = _Stepper(job, plan, keeper).run()
         is_worth_keeping = not recording.failure and job.package.size + keeper.total <= _MOST_KEPT_BYTES
+        if any(plan.model.value(name).is_constant for name in job.overrides):
+            is_worth_keeping = False  # Its sessions hold this run's weights.
         return recording
     finally:
         keeper.close()
@@ -126,6 +130,8 @@ class _Stepper:
         self._sessions: Counter[tuple[Segment, int]] = Counter()  # of random segments, by `first_draw`
         self._overridden = [plan.model.value(name) for name in job.overrides]
         self._new_constants: dict[Value, Held] = {}
+        # A kernel may compute otherwise on a weight that is fed, as MatMulNBits does. So these are stored.
+        self._new_weights: dict[Value, Array] = {}
 
     def run(self) -> Recording:
         main = self._plan.model.graph
@@ -194,6 +200,9 @@ class _Stepper:
             if value not in self._new_constants:
                 held = self._overriding(value, (), frame.held.get(value) or Held(value.numpy()))
                 self._new_constants[value] = held
+                stored = sum(each.nbytes for each in self._new_weights.values())
+                if not is_fed and stored + held.data.nbytes <= _MOST_STORED_BYTES:
+                    self._new_weights[value] = held.data
                 self._recording.values[value.id] = {(): self._keeper.keep(held.data)}
             frame.held[value] = self._new_constants[value]
 
@@ -319,7 +328,7 @@ class _Stepper:
         inputs = {
             value: self._get(frame, value, user)
             for value, user in segment.takes.items()
-            if not (frame.is_weight(value) or frame.is_omitted(value))
+            if not (frame.is_weight(value) or frame.is_omitted(value) or value in self._new_weights)
         }
         if not segment.gives:
             return
@@ -349,7 +358,7 @@ class _Stepper:
     def _open(
         self, frame: _Frame, segment: Segment, inputs: Mapping[Value, Held], with_sizes: bool
     ) -> Engine:
-        proto = segment.as_model(self._plan.model, frame.call, inputs, with_sizes)
+        proto = segment.as_model(self._plan.model, frame.call, inputs, with_sizes, self._new_weights)
         options = self._job.options
         # A loop may need a second session, which must not draw the first one's numbers again.
         earlier = self._sessions[segment, frame.first_draw]

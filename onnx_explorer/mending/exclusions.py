@@ -15,7 +15,14 @@ def _nodes_of(parts: Sequence[Part]) -> set[Node]:
 
 def names_to_exclude(reference: Model, parts: Sequence[Part]) -> list[str]:
     nodes = _nodes_of(parts)
-    return list(dict.fromkeys(node.name for node in reference.walk() if node in nodes and node.name))
+    dynamic = _nodes_of([part for part in parts if part.form == "dynamic"])
+    names = []
+    for node in reference.walk():
+        if node in nodes and node.name:
+            names.append(node.name)
+            if node in dynamic and node.op_type == "Gemm":
+                names.append(f"{node.name}_MatMul")  # quantize_dynamic splits it before it reads the list.
+    return list(dict.fromkeys(names))
 
 
 def exclusion_keywords(parts: Sequence[Part]) -> tuple[str, ...]:

@@ -58,8 +58,11 @@ class _Graft:
         graphs = dict.fromkeys(end.graph for end in part.ends)
         for graph in graphs:
             ends = {end: wanted for end, wanted in part.ends.items() if end.graph is graph}
+            # Where layers share a weight, one's end may be the next one's start, and is then made anew.
             starts = {
-                wanted: start for start, wanted in part.starts.items() if start.graph in graph.enclosing()
+                wanted: start
+                for start, wanted in part.starts.items()
+                if start.graph in graph.enclosing() and start not in ends
             }
             self._add_in(graph, ends, starts)
 

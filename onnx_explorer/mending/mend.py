@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from onnx_explorer.arguments import refusing_unknown_keywords
 from onnx_explorer.debug.data_sets import DataSet, Sample, reading_data
-from onnx_explorer.debug.harm.finding_parts import find_parts
+from onnx_explorer.debug.harm.finding_parts import at_opset_of, find_parts
 from onnx_explorer.debug.harm.parts import Found, Part
 from onnx_explorer.debug.harm.ranking import harms
 from onnx_explorer.debug.harm.switchboard import Switchboard
@@ -74,10 +74,11 @@ def _checked_target(target: object, metric: Metric) -> float:
 def _mending(
     reference: Model, model: Model, data: object, target: float, metric: Metric, options: Options
 ) -> Steps[Mended]:
-    found = find_parts(reference, model)
+    donor = at_opset_of(reference, model)
+    found = find_parts(donor, model)
     _check_can_restore(reference, model, found)
     data_set = yield from reading_data(reference, data)
-    mender = _Mender(model, found, Yardstick(reference, data_set, metric, options), target)
+    mender = _Mender(donor, model, found, Yardstick(reference, data_set, metric, options), target)
     return (yield from mender.mending())
 
 
@@ -97,14 +98,15 @@ def _check_can_restore(reference: Model, model: Model, found: Found) -> None:
 
 
 class _Mender:
-    """One call of `ox.mend`."""
+    """One call of `ox.mend`. `donor` is the reference at the model's opset, which gives the parts."""
 
-    def __init__(self, model: Model, found: Found, yardstick: Yardstick, target: float) -> None:
+    def __init__(self, donor: Model, model: Model, found: Found, yardstick: Yardstick, target: float) -> None:
+        self._donor = donor
         self._model = model
         self._found = found
         self._yardstick = yardstick
         self._target = target
-        self._trials = Trials(model, found.parts, yardstick)
+        self._trials = Trials(donor, model, found.parts, yardstick)
         self._costs = costs_of(found.parts)
         self._harms: Mapping[Part, float] = {}
         self._is_default_metric = yardstick.metric is relative_error
@@ -128,7 +130,7 @@ class _Mender:
     def _ranking(self) -> Steps[list[list[Part]]]:
         """A metric such as the share of wrong labels may not move for one part, so the default gives an order too."""
         yardstick, parts = self._yardstick, self._found.parts
-        board = Switchboard(yardstick.reference, parts, options=yardstick.options)
+        board = Switchboard(self._donor, parts, options=yardstick.options)
         samples = _spread_over(yardstick.data)
         share = 1 if self._is_default_metric else 0.5
         errors = yield from scaled(harms(board, samples, relative_error), 0, share)
@@ -189,7 +191,7 @@ class _Mender:
             restored=tuple(sorted(restored, key=_most_harmful_first)),
             target=self._target,
             reason=reason,
-            exclude=names_to_exclude(yardstick.reference, parts),
+            exclude=names_to_exclude(self._donor, parts),
             findings=(*self._findings(parts), *exclusion_findings(parts), *yardstick.notes),
             tried=tuple(map(_point, self._trials.done.values())),
             chosen=_point(chosen),

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from onnx_explorer.debug.compare.comparison import percent
 from onnx_explorer.display import Public, Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.model import Model
-from onnx_explorer.wording import byte_size, plural, text_table
+from onnx_explorer.wording import byte_size, percent, plural, text_table
 
 _MOST_LISTED = 12
 
@@ -111,11 +110,11 @@ class Mended(Shown):
     def __repr__(self) -> str:
         lines = [f"{self.title}. {self.verdict}", self.price, self.reason, *map(str, self.findings)]
         rows = [
-            (each.name, each.kind, self.figure(each.harm), byte_size(each.bytes))
+            (each.name, each.kind, "".join(each.nodes[:1]), self.figure(each.harm), byte_size(each.bytes))
             for each in self.restored[:_MOST_LISTED]
         ]
         if rows:
-            lines.append(text_table(("restored", "kind", "harm", "adds"), rows))
+            lines.append(text_table(("restored", "kind", "at", "harm", "adds"), rows))
         if len(self.restored) > _MOST_LISTED:
             lines.append(f"and {len(self.restored) - _MOST_LISTED:,} more in .restored")
         return "\n".join(filter(None, lines))

@@ -1,23 +1,24 @@
 """A model with some of its parts back at the reference's precision."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from onnx_explorer.debug.harm.parts import Part
+from onnx_explorer.edit.node_edits import sort
 from onnx_explorer.mending.grafting import grafted
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import reachable
 
 # ONNX Runtime quantises the float weight of these again, if they lie between a DequantizeLinear and a QuantizeLinear.
 _QUANTISED_AGAIN = ("Conv", "ConvTranspose", "Gemm")
-# It first moves a QuantizeLinear back across these.
-_LOOKED_THROUGH = ("Relu", "Clip", "MaxPool", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Slice")
+# It first spreads quantisation across these, both ways.
+_MOVING = ("MaxPool", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Slice")
 
 
 def restored_model(reference: Model, model: Model, parts: Sequence[Part]) -> Model:
     if not parts:
         return model
-    return grafted(model, parts)
+    return sort(grafted(model, parts))  # Quantisers and converters may leave nodes out of order.
 
 
 class Companions:
@@ -26,20 +27,41 @@ class Companions:
     def __init__(self, parts: Sequence[Part]) -> None:
         activations = [part for part in parts if part.kind == "activation"]
         self._starting_at = {start: part for part in activations for start in part.starts}
-        self._of = {part: self._activations_after(part) for part in parts}
+        self._ending_at = {end: part for part in activations for end in part.ends}
+        self._sides = [
+            (part, self._before(node), self._after(node)) for part in parts for node in _nodes_at_risk(part)
+        ]
 
-    def added_to(self, parts: Collection[Part]) -> frozenset[Part]:
-        return frozenset(parts).union(*(self._of[part] for part in parts))
+    def added_to(self, chosen: Collection[Part]) -> frozenset[Part]:
+        """A node is safe once either of its sides is in floating point."""
+        parts = set(chosen)
+        for weight, before, after in self._sides:
+            if weight in parts and not before <= parts:
+                parts |= after
+        return frozenset(parts)
 
-    def _activations_after(self, part: Part) -> list[Part]:
-        if part.kind != "weight" or part.form != "qdq":
-            return []
-        users = [user for end in part.ends for user in end.consumers if user.op_type in _QUANTISED_AGAIN]
-        values = reachable([value for user in users for value in user.makes], self._next_values)
-        return [self._starting_at[value] for value in values if value in self._starting_at]
+    def _before(self, node: Node) -> set[Part]:
+        def step(value: Value) -> Iterable[Value]:
+            if value in self._ending_at:
+                return self._ending_at[value].starts
+            if value.producer and value.producer.op_type in _MOVING:
+                return value.producer.needs[:1]
+            return ()
 
-    def _next_values(self, value: Value) -> list[Value]:
-        found = [made for user in value.consumers if user.op_type in _LOOKED_THROUGH for made in user.makes]
-        if value in self._starting_at:
-            found += self._starting_at[value].ends
-        return found
+        return {self._ending_at[each] for each in reachable(node.needs[:1], step) if each in self._ending_at}
+
+    def _after(self, node: Node) -> set[Part]:
+        def step(value: Value) -> Iterator[Value]:
+            if value in self._starting_at:
+                yield from self._starting_at[value].ends
+            for user in value.consumers:
+                if user.op_type in (*_MOVING, "Relu", "Clip"):
+                    yield from user.makes
+
+        return {self._starting_at[each] for each in reachable(node.makes, step) if each in self._starting_at}
+
+
+def _nodes_at_risk(part: Part) -> list[Node]:
+    if part.kind != "weight" or part.form != "qdq":
+        return []
+    return [node for node in part.nodes if node.op_type in _QUANTISED_AGAIN]

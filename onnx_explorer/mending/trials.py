@@ -89,10 +89,11 @@ def _mean(scores: Sequence[float]) -> float:
 
 
 class Trials:
-    """Every choice of parts that has been tried. None is run twice."""
+    """Every choice of parts that has been tried. None is run twice. `donor` is the model that has the parts."""
 
-    def __init__(self, model: Model, parts: Sequence[Part], yardstick: Yardstick) -> None:
+    def __init__(self, donor: Model, model: Model, parts: Sequence[Part], yardstick: Yardstick) -> None:
         self.done: dict[frozenset[Part], Trial] = {}
+        self._donor = donor
         self._model = model
         self._parts = parts
         self._yardstick = yardstick
@@ -100,7 +101,7 @@ class Trials:
 
     def model_with(self, parts: Collection[Part]) -> Model:
         in_order = [part for part in self._parts if part in parts]
-        return restored_model(self._yardstick.reference, self._model, in_order)
+        return restored_model(self._donor, self._model, in_order)
 
     def trying(self, chosen: Collection[Part]) -> Steps[Trial]:
         parts = self._companions.added_to(chosen)

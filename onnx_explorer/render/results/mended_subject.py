@@ -69,11 +69,11 @@ class MendedSubject(Subject):
 
     def _table(self, parts: Sequence[Restored], page: Page) -> Markup:
         def row(part: Restored) -> list[str]:
-            name = tag("span.name", breakable(part.name))
-            if part.nodes and page.is_live:
-                name = page.link(self.model.node(part.nodes[0]), part.name)
+            # Exporters name weights such as `onnx::MatMul_799`, so the node comes first.
+            place = page.link(self.model.node(part.nodes[0])) if part.nodes else None
+            what = tag("div.muted", f"{part.kind} ", breakable(part.name))
             adds = byte_size(part.bytes) if part.bytes else "–"
-            return [join([name, muted(part.kind)], " "), self._mended.figure(part.harm), adds]
+            return [join([place, what]), self._mended.figure(part.harm), adds]
 
         return page.paged(
             parts, _ROWS_AT_ONCE, lambda some, _start: table(["Part", "Harm alone", "Adds"], map(row, some))

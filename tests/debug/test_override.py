@@ -79,6 +79,11 @@ def test_the_run_goes_on_past_a_failing_node_whose_result_is_given():
     assert "past a failure" in trace.findings[0].message
 
 
+def test_a_size_that_an_override_spoils_is_put_down_to_it():
+    model = parsed("g (float[N] x) => (float[M] y) { s = Shape(x)  y = Reshape(x, s) }")
+    assert "The 7 comes from the override for 's'" in ox.trace(model, X, override={"s": [7]}).error.message
+
+
 def test_a_packed_weight_that_is_overridden_with_itself_changes_nothing():
     random = np.random.default_rng(0)
     proto = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>

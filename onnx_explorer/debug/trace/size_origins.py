@@ -87,6 +87,8 @@ class SizeOrigins:
         """Where a value's numbers came from as a whole."""
 
         def before(each: Value) -> list[Value]:
+            if self._is_from_an_override(_element(each, 0)):
+                return []
             if each.producer:
                 return each.producer.needs[:1] if each.producer.op_type in PASSING_ON else []
             passed = self._passed_in(_element(each, 0))
@@ -95,12 +97,24 @@ class SizeOrigins:
         return self._origin(_element(reachable([value], before)[-1], 0))
 
     def _follow(self, start: _Clue) -> SizeOrigin:
-        return self._origin(reachable([start], lambda clue: filter(None, [self._before(clue)]))[-1])
+        def before(clue: _Clue) -> list[_Clue]:
+            earlier = None if self._is_from_an_override(clue) else self._before(clue)
+            return [earlier] if earlier else []
+
+        return self._origin(reachable([start], before)[-1])
+
+    def _is_from_an_override(self, clue: _Clue) -> bool:
+        """An axis's size is so only if the override has another shape than the value that it replaced."""
+        tally = self._recorded.overridden.get(clue.value)
+        return tally is not None and (not clue.is_axis or bool(tally.other_shapes or tally.failure))
 
     def _origin(self, clue: _Clue) -> SizeOrigin:
         """For the place where the trail ends."""
         value, node = clue.value, clue.value.producer
-        if value.is_constant and value not in self._recorded.places:  # or else a feed replaced it
+        if self._is_from_an_override(clue):
+            return SizeOrigin("node", f"the override for {value.id!r}", value)
+        is_fed = value in self._recorded.places and value not in self._recorded.overridden
+        if value.is_constant and not is_fed:
             name = f"{node.id!r} (value {value.id!r})" if node else repr(value.id)
             if clue.is_axis:
                 return SizeOrigin("weight", f"axis {clue.at} of the weight {name}", value)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from onnx_explorer.debug.harm.parts import Part
 from onnx_explorer.edit.node_edits import sort
+from onnx_explorer.mending.float16_restoring import without_detours
 from onnx_explorer.mending.grafting import grafted
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
@@ -18,7 +19,8 @@ _MOVING = ("MaxPool", "Reshape", "Transpose", "Squeeze", "Unsqueeze", "Slice")
 def restored_model(reference: Model, model: Model, parts: Sequence[Part]) -> Model:
     if not parts:
         return model
-    return sort(grafted(model, parts))  # Quantisers and converters may leave nodes out of order.
+    restored = without_detours(grafted(model, parts), model)
+    return sort(restored)  # Quantisers and converters may leave nodes out of order.
 
 
 class Companions:

@@ -15,6 +15,7 @@ TOPICS = (
     "debugging",
     "data_sets",
     "mending",
+    "half_precision",
     "drawing",
     "first_screen",
     "scaling",

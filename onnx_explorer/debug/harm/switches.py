@@ -1,6 +1,6 @@
 """The reference with a switch for each part: an If that runs the model's nodes for it, or hands the value on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from onnx import GraphProto, NodeProto, TensorProto, helper
@@ -53,7 +53,7 @@ class _Writer:
         self._count = 0
         self._latest: dict[Value, str] = {}  # the name of a value after its switches
         self._spared: dict[tuple[Node, Value], str] = {}
-        self._weights: dict[Value, str] = {}
+        self._weights: dict[Value, TensorProto] = {}  # those of the branch that is being written
         self._sites: dict[Value, list[_Site]] = {}
         fixed = fixed_in(reference)
         # A node's result is rounded after it is computed from rounded weights.
@@ -105,6 +105,7 @@ class _Writer:
     def _switches(self, target: Value) -> Iterator[NodeProto]:
         for site in self._sites.get(target, ()):
             before = self._name(target)
+            self._weights = {}
             if site.end:
                 lowered = self._in_place_of(target, site.end, site.part)
             else:
@@ -112,7 +113,7 @@ class _Writer:
             kept = [helper.make_node("Identity", [before], [self._new_name()])]
             self._spared.update({(node, target): before for node in site.part.spared})
             self._latest[target] = self._new_name()
-            branches = {"then_branch": _branch(lowered), "else_branch": _branch(kept)}
+            branches = {"then_branch": _branch(lowered, self._weights.values()), "else_branch": _branch(kept)}
             yield helper.make_node("If", [flag_name(site.number)], [self._latest[target]], **branches)
 
     def _in_place_of(self, target: Value, end: Value, part: Part) -> list[NodeProto]:
@@ -196,18 +197,21 @@ class _Writer:
         return nodes[-1].output[0]
 
     def _weight(self, value: Value) -> str:
-        """One of the model's stored values, with its data left where it is."""
+        """One of the model's stored values, with its data left where it is.
+
+        It goes inside the branch: ONNX Runtime's fusions fail on weights of an outer graph.
+        """
         if value not in self._weights:
             stored = value.constant
             if not isinstance(stored, TensorProto):
                 raise Error(f"{value.id!r} is not a dense, stored tensor, so its node cannot run alone.")
-            copy = self._draft.proto.graph.initializer.add()
+            copy = self._weights[value] = TensorProto()
             copy.CopyFrom(stored)
-            copy.name = self._weights[value] = self._new_name()
+            copy.name = self._new_name()
             payload = value.graph.weights.payload(stored)
             if payload:
                 self._draft.attach(copy, payload)
-        return self._weights[value]
+        return self._weights[value].name
 
 
 def _targets(part: Part, fixed: set[Value]) -> dict[Value, Value | None]:
@@ -223,5 +227,6 @@ def _targets(part: Part, fixed: set[Value]) -> dict[Value, Value | None]:
     return targets
 
 
-def _branch(nodes: list[NodeProto]) -> GraphProto:
-    return helper.make_graph(nodes, "branch", [], [helper.make_empty_tensor_value_info(nodes[-1].output[0])])
+def _branch(nodes: list[NodeProto], weights: Iterable[TensorProto] = ()) -> GraphProto:
+    result = helper.make_empty_tensor_value_info(nodes[-1].output[0])
+    return helper.make_graph(nodes, "branch", [], [result], list(weights))

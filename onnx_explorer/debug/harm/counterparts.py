@@ -14,6 +14,9 @@ class Counterparts:
 
     def __init__(self, reference: Model, model: Model) -> None:
         self.pairs = paired_values(reference, model)
+        for body, twin in {ours.graph: theirs.graph for ours, theirs in self.pairs.items()}.items():
+            if not (body.is_main or twin.is_main) and len(body.inputs) == len(twin.inputs):
+                self.pairs.update(zip(body.inputs, twin.inputs, strict=True))
         self._paired = set(self.pairs.values())
         self.fixed = fixed_in(reference) | fixed_in(model)
 

@@ -22,7 +22,6 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.module_paths import with_modules
-from onnx_explorer.runtime.seeding import draws_of
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import listing, percent, plural
 
@@ -54,7 +53,6 @@ def measuring_harm(
     failed = [part.nodes[0] for part, harm in measured.items() if math.isnan(harm)]
     findings += _left_out([*found.unmatched, *failed])
     findings += _nothing_found(found, a.model, b.model)
-    findings += _random_nodes(reference)
     rows = [_row(part, harm) for part, harm in measured.items() if not math.isnan(harm)]
     rows.sort(key=lambda row: -row.harm)
     findings_in_modules = with_modules(findings, b.model)
@@ -134,6 +132,10 @@ def _left_out(nodes: list[Node]) -> Iterator[Finding]:
             f"fitted into the reference: {listing((repr(node.id) for node in nodes), 3)}."
         )
         hint = "Compare with the very file that the quantiser was given, after any preprocessing."
+        if not all(node.graph.outermost.is_main for node in nodes):
+            hint = (
+                "A part inside a function cannot be tried alone. Use ox.edit.inline_functions on both models."
+            )
         yield Finding("warning", "harm-incomplete", message, hint, nodes[0].id)
 
 
@@ -145,10 +147,3 @@ def _nothing_found(found: Found, reference: Model, model: Model) -> Iterator[Fin
         hint = "It is the other way round. Put the model of full precision first in ox.compare."
     message = "No weight or activation has less precision than in the reference, so there is nothing to rank."
     yield Finding("warning", "no-parts", message, hint)
-
-
-def _random_nodes(reference: Model) -> Iterator[Finding]:
-    if draws_of(reference).before:
-        message = "The model draws random numbers, and what they change counts as harm."
-        hint = "Set the model's noise to 0 in the feeds, or remove the random nodes from both with ox.edit."
-        yield Finding("warning", "harm-random", message, hint)

@@ -22,7 +22,7 @@ class NotAloneError(Error):
 
 def harms(board: Switchboard, samples: Collection[Sample], metric: Metric) -> Steps[list[float]]:
     """For each of the board's parts, the mean over the samples. NaN for one that does not run alone."""
-    totals = dict.fromkeys(board.parts, 0.0)
+    totals = {part: 0.0 if board.has_switch(part) else math.nan for part in board.parts}
     done = 0
     series = uuid.uuid4().int
     for batch in board.batches():

@@ -14,6 +14,7 @@ from onnx_explorer.runtime.engines import Engine, open_engine
 from onnx_explorer.runtime.kept import kept, let_go
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import Package
+from onnx_explorer.runtime.seeding import draws_of
 from onnx_explorer.runtime.stepping.held import Held
 from onnx_explorer.runtime.stepping.segments import Segment, fed_name
 
@@ -25,12 +26,16 @@ def flags_of(nodes: Sequence[Node]) -> set[str]:
 
 
 def stages_of(model: Model) -> list[list[Node]]:
-    """More stages save more of each run, and each costs a run for every sample. The square root balances that."""
+    """More stages save more of each run, and each costs a run for every sample. The square root balances that.
+
+    A random node is a stage of its own: only a new session draws the same numbers again.
+    """
     size = math.isqrt(2 * len(flags_of(model.graph.nodes))) + 1
     stages: list[list[Node]] = [[]]
     switches = 0
+    random = draws_of(model).before
     for node in model.graph.nodes:
-        if switches >= size:
+        if stages[-1] and (switches >= size or node in random or stages[-1][-1] in random):
             stages.append([])
             switches = 0
         stages[-1].append(node)
@@ -60,7 +65,11 @@ class _Stages:
         self._package = package
         self._options = options
         self._model = package.model()
-        self._segments = [Segment(nodes, lambda _: False, (), False) for nodes in stages_of(self._model)]
+        random = draws_of(self._model).before
+        self._segments = [
+            Segment(nodes, lambda _: False, (), is_random=any(node in random for node in nodes))
+            for nodes in stages_of(self._model)
+        ]
         self._live: tuple[Hashable, Engine] | None = None
         self._plain: dict[Hashable, Engine] = {}
         self._before: tuple[Hashable, dict[Value, Held]] | None = (
@@ -99,6 +108,8 @@ class _Stages:
             values[value] = Held.of_output(data, words)
 
     def _engine(self, number: int, inputs: Mapping[Value, Held], is_live: bool) -> Engine:
+        if self._segments[number].is_random:
+            return self._opened(number, inputs, is_live)
         key = number, *((value, held.signature) for value, held in inputs.items())
         if not is_live:
             if key not in self._plain:

@@ -9,11 +9,14 @@ from onnx_explorer.debug.harm.stages import flags_of, run_switched, stages_of
 from onnx_explorer.debug.harm.switches import flag_name, with_switches
 from onnx_explorer.isolation import worker
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.protos import copy_of
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.package import packaged
+from onnx_explorer.runtime.seeding import seeded_skeleton
 from onnx_explorer.scratch import Folder, writing
 from onnx_explorer.steps import Steps
+
+# They would round a node's other inputs too, once one of them is dequantised.
+_ROUNDING_PASSES = ("QDQSelectorActionTransformer", "WeightBiasQuantization")
 
 
 class Switchboard:
@@ -22,7 +25,8 @@ class Switchboard:
     def __init__(self, reference: Model, parts: Sequence[Part], options: Options | None = None) -> None:
         self.reference = reference
         self.parts = parts
-        self._options = options or Options()
+        options = options or Options()
+        self._options = options.updated(disabled_optimizers=(*options.disabled_optimizers, *_ROUNDING_PASSES))
         self._calls = 0
         self._flags = {part: flag_name(number) for number, part in enumerate(parts)}
         switched = with_switches(reference, parts)
@@ -31,11 +35,15 @@ class Switchboard:
             for flag in flags_of(nodes):
                 self._stages[flag].add(number)
         self._folder = Folder()
-        package = packaged(switched, self._folder, copy_of(switched.skeleton))
+        package = packaged(switched, self._folder, seeded_skeleton(switched, options.seed))
         path = self._folder.path / "model"
         with writing():
             path.write_bytes(package.read())
         self._package = dataclasses.replace(package, data=path)
+
+    def has_switch(self, part: Part) -> bool:
+        """A part inside a function has none, since a function cannot see the model's inputs."""
+        return bool(self._stages[self._flags[part]])
 
     def batches(self) -> list[list[Part]]:
         """The parts, gathered by the stages that they lie in. Trying one after another of a batch is quickest."""

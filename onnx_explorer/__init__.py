@@ -24,6 +24,7 @@ if _typing.TYPE_CHECKING:
     from onnx_explorer.builder.var import Var
     from onnx_explorer.debug.compare.comparing import compare
     from onnx_explorer.debug.compare.comparison import Comparison, Row
+    from onnx_explorer.debug.next_feeds import feeds
     from onnx_explorer.debug.outputs import Outputs
     from onnx_explorer.debug.profile.profile import Fusion, Profile
     from onnx_explorer.debug.profile.profiling import profile
@@ -88,6 +89,7 @@ __all__ = [
     "explore",
     "export",
     "extract",
+    "feeds",
     "groups",
     "infer_shapes",
     "load",
@@ -142,6 +144,7 @@ _LAZY = {
     "explore": "widgets.explore",
     "export": "viewer.export",
     "extract": "edit.extract",
+    "feeds": "debug.next_feeds",
     "groups": "patterns.groups",
     "infer_shapes": "shapes.infer",
     "match": "patterns.matching.matches",

@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,10 +59,10 @@ class RunRequest:
         cls, model: Model, shapes: Shapes | None, options: Options, given: Mapping[str, Array]
     ) -> "RunRequest":
         """With generated feeds, apart from the small ones that are `given`, which have been checked."""
-        made, sizes = generated_feeds(model, shapes, options.seed)
+        made, sizes, reasons = generated_feeds(model, shapes, options.seed)
         if made.keys() <= given.keys():
             return cls(model, options, dict(given))
-        note = _generated_note(options.seed, sizes, given)
+        note = _generated_note(options.seed, sizes, reasons, given)
         return cls(model, options, {**made, **given}, (note,), is_generated=True)
 
     @property
@@ -97,9 +97,12 @@ def _with_replaceable_defaults(model: Model) -> Model:
     return draft.finish()
 
 
-def _generated_note(seed: int, sizes: Mapping[str, int], given: Mapping[str, Array]) -> Finding:
+def _generated_note(
+    seed: int, sizes: Mapping[str, int], reasons: Sequence[str], given: Mapping[str, Array]
+) -> Finding:
     chosen = "".join(f", {name} = {size}" for name, size in sizes.items())
     message = f"The feeds were generated (seed {seed}{chosen}), so they are not real data."
+    message = " ".join([message, *reasons])
     if given:
         settings = (f"{name} = {', '.join(exact_list(array))}" for name, array in given.items())
         message += f" Set by you: {'; '.join(settings)}."

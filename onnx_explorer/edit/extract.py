@@ -1,6 +1,6 @@
 """`ox.extract`: a part of a model as a model of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from onnx_explorer.arguments import one_or_several
 from onnx_explorer.edit.changes import End
@@ -11,6 +11,7 @@ from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load
+from onnx_explorer.model.dimensions import input_shapes
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
@@ -18,7 +19,10 @@ from onnx_explorer.model.protos import keep
 from onnx_explorer.model.traversal import Reached, border, upstream
 from onnx_explorer.patterns.groups import ModelGroup, find_group, group_ids
 from onnx_explorer.patterns.module_paths import nodes_by_module
-from onnx_explorer.shapes.infer import Types, infer_types
+from onnx_explorer.shapes.held_sizes import computed_sizes, store_held_sizes
+from onnx_explorer.shapes.infer import Types, inferring
+from onnx_explorer.shapes.sizes import Size
+from onnx_explorer.steps import finish
 from onnx_explorer.wording import text
 
 Ids = str | Value | Sequence[str | Value]
@@ -50,7 +54,9 @@ def extract(
         raise Error("The part would have no output. Name at least one value in outputs=.")
     if not all(value.graph.is_main for value in (*given, *wanted)):
         model, given, wanted = hoisted(model, given, wanted)
-    return _with_rank_warnings(cut(model, given, wanted, infer_types(model)))
+    inference = finish(inferring(model, input_shapes(model), visit=computed_sizes))
+    assert isinstance(inference.visited, dict)
+    return _with_rank_warnings(cut(model, given, wanted, Types(model, inference), inference.visited))
 
 
 def _with_rank_warnings(part: Model) -> Model:
@@ -75,8 +81,17 @@ def _depth(graph: Graph) -> int:
     return len(list(graph.enclosing()))
 
 
-def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> Model:
-    """The part of the main graph that computes `wanted` from `given`, and from any inputs that it still needs."""
+def cut(
+    model: Model,
+    given: list[Value],
+    wanted: list[Value],
+    types: Types,
+    held: Mapping[str, list[Size]] | None = None,
+) -> Model:
+    """The part of the main graph that computes `wanted` from `given`, and from any inputs that it still needs.
+
+    `held` has the elements of values that are worked out from sizes. A new input keeps its own as metadata.
+    """
     transaction = Transaction(model)
     nodes, values = upstream(wanted, until=set(given))
     fed = list(dict.fromkeys([*given, *(value for value in model.inputs if value in values)]))
@@ -89,10 +104,16 @@ def cut(model: Model, given: list[Value], wanted: list[Value], types: Types) -> 
             return End(value, outputs[value])
         return new_end(value, types)
 
+    def as_input(value: Value) -> End:
+        end = as_end(value)
+        if held and value.name in held and value.origin != "input":
+            store_held_sizes(end.info, held[value.name], model)
+        return end
+
     keep_only(transaction, model.graph, Reached(nodes, values.difference(given)))
     keep_functions_of(transaction, nodes)
     defaults = [end for end in transaction.inputs if end.value.origin == "initializer"]
-    transaction.inputs = [*map(as_end, fed), *defaults]
+    transaction.inputs = [*map(as_input, fed), *defaults]
     transaction.outputs = list(map(as_end, wanted))
 
     proto = transaction.draft.proto

@@ -18,7 +18,7 @@ from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.value_types import Shape, ValueType, read_type, shape_text
 from onnx_explorer.tensors.arrays import is_literal, typed_literal
-from onnx_explorer.tensors.dtypes import Array, dtype_name, dtype_of
+from onnx_explorer.tensors.dtypes import Array, DType, dtype_name, dtype_of
 from onnx_explorer.wording import listing, plural, suggestion, text
 
 _CONTAINERS: dict[str | None, type[Message]] = {
@@ -38,13 +38,47 @@ def feedable(model: Model) -> dict[str, Value]:
     return {name: model.graph.values_by_name[name] for name in names}
 
 
-def checked_feeds(model: Model, feeds: object) -> dict[str, Any]:
+def checked_feed(model: Model, name: str, feed: object, subject: str) -> Any:
+    """`subject` is what an error calls it."""
+    declared, plain = _declarations(model)[name]
+    # In a decoding loop, sixty arrays that need nothing come by for each token.
+    if plain and type(feed) is np.ndarray and feed.dtype == plain[0] and _fits(feed.shape, plain[1]):
+        return feed
+    return _conformed(feed, declared, subject)
+
+
+@once_per_model
+def _declarations(model: Model) -> dict[str, tuple[TypeProto, tuple[DType, Shape] | None]]:
+    """Each input's type, and for a tensor of numbers with a known rank, its dtype and shape."""
+    found = {}
+    for name, value in feedable(model).items():
+        stated = read_type(value.declared_type) or ValueType()
+        dtype, plain = dtype_of(stated.element), None
+        is_numeric = value.declared_type.HasField("tensor_type") and stated.element != TensorProto.STRING
+        if is_numeric and dtype is not None and stated.shape is not None:
+            plain = dtype, stated.shape
+        found[name] = value.declared_type, plain
+    return found
+
+
+def partial_feeds(model: Model, feeds: object) -> dict[str, Any]:
+    """Checked feeds for some of the inputs."""
+    given = _known_names(model, feeds)
+    return {name: checked_feed(model, name, feed, f"Input {name!r}") for name, feed in given.items()}
+
+
+def _known_names(model: Model, feeds: object) -> Mapping[str, Any]:
     given, allowed = _by_name(model, feeds), feedable(model)
     for name in given:
         if name not in allowed:
             raise Error(
                 f"The model has no input {name!r}.{suggestion(str(name), allowed)} Its inputs: {_inputs_text(model)}."
             )
+    return given
+
+
+def checked_feeds(model: Model, feeds: object) -> dict[str, Any]:
+    given = _known_names(model, feeds)
     missing = [
         repr(value.name)
         for value in model.inputs
@@ -53,12 +87,9 @@ def checked_feeds(model: Model, feeds: object) -> dict[str, Any]:
     if missing:
         raise Error(
             f"There is no feed for {listing(missing)}. The model's inputs: {_inputs_text(model)}. "
-            "Leave all feeds out to have them generated."
+            "Leave all feeds out to have them generated, or complete yours with ox.feeds(model, feeds)."
         )
-    checked: dict[str, Any] = dict.fromkeys(value.name for value in model.inputs)
-    for name, data in given.items():
-        checked[name] = _conformed(data, allowed[name].declared_type, f"Input {name!r}")
-    return checked
+    return dict.fromkeys(value.name for value in model.inputs) | partial_feeds(model, given)
 
 
 def _inputs_text(model: Model) -> str:

@@ -1,7 +1,7 @@
 """What the nodes that take an input need of its numbers, so that a generated feed is valid for them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import reachable
 from onnx_explorer.runtime.valid_settings import SETTINGS, Use
+from onnx_explorer.shapes.held_sizes import held_sizes
 from onnx_explorer.shapes.infer import with_inferred
 from onnx_explorer.tensors.dtypes import Array
 
@@ -31,23 +32,29 @@ _LOSSES = ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
 
 
 class InputNeeds:
-    """`shapes` has the sizes that were chosen for the inputs."""
+    """`shapes` has the sizes that were chosen for the inputs, and `sizes` those of the named dimensions."""
 
-    def __init__(self, model: Model, shapes: InputShapes) -> None:
+    def __init__(self, model: Model, shapes: InputShapes, sizes: Mapping[str, int]) -> None:
         self._model = model
         self._shapes = shapes
+        self._sizes = sizes
 
     def setting(self, value: Value, shape: tuple[int, ...]) -> Array | None:
         """For an input that steers a node, such as axes or a target shape: numbers that the node accepts."""
         count = math.prod(shape)
         if not 0 < count <= _LONGEST_SETTING:
             return None
+        held = [formula.at(self._sizes) for formula in held_sizes(self._model).get(value.name, ())]
+        # Attention's own rule is exact, even where what is held names a dimension that was cut away.
+        is_length = any(node.op_type == "GroupQueryAttention" for node in value.consumers)
+        if len(held) == count and None not in held and not is_length:
+            return np.reshape(np.array(held), shape)
         for node, position in _uses(value):
             rule = SETTINGS.get((_operator(node), position))
             if rule is None:
                 continue
             try:
-                numbers = rule(Use(node, count, self._plain_shape))
+                numbers = rule(Use(node, count, self._plain_shape, self._sizes))
             except (IndexError, ZeroDivisionError):
                 continue  # A size that it needs is unknown, or the node is malformed.
             if len(numbers) in (1, count):

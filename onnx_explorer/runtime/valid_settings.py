@@ -1,6 +1,6 @@
 """Numbers that an operator accepts for an input that steers it, such as axes, sizes or lengths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from onnx_explorer.model.graph import Node, Value
@@ -13,17 +13,18 @@ class Use:
     node: Node
     count: int
     shape_of: Callable[[Value | None], tuple[int, ...]]
+    sizes: Mapping[str, int]  # of the inputs' named dimensions
 
     def shape(self, position: int = 0) -> tuple[int, ...]:
         return self.shape_of(self.node.input_at(position))
 
     @property
     def result(self) -> tuple[int, ...]:
-        """The shape that the model declares for the node's output, if all its sizes are plain."""
+        """The shape that the model declares for the node's output, if all its sizes are known."""
         output = self.node.first_output
         declared = (output and output.shape) or ()
-        sizes = tuple(size for size in declared if isinstance(size, int))
-        return sizes if sizes == declared else ()
+        sizes = [self.sizes.get(size) if isinstance(size, str) else size for size in declared]
+        return () if None in sizes else tuple(size for size in sizes if size is not None)
 
     def along_axis(self, default: int) -> int:
         return self.shape()[self.node.int_attribute("axis", default)]
@@ -88,6 +89,12 @@ def _steps_of_recurrence(use: Use) -> Sequence[int]:
     return [use.shape()[use.node.int_attribute("layout", 0)]]
 
 
+def _tokens_so_far(use: Use) -> int:
+    """Of a GroupQueryAttention: those in its cache, and the new ones."""
+    past = use.shape(3)[2] if use.node.input_at(3) else 0
+    return past + use.shape()[1]
+
+
 # By operator and the input's position. One number stands for all of the input's.
 SETTINGS: dict[tuple[str, int], Callable[[Use], Sequence[float]]] = {
     ("Attention", 6): lambda use: [use.shape(1)[-2]],
@@ -100,6 +107,8 @@ SETTINGS: dict[tuple[str, int], Callable[[Use], Sequence[float]]] = {
     ("DFT", 2): _all(-2),
     ("Expand", 1): lambda use: use.result or [1],
     ("GRU", 4): _steps_of_recurrence,
+    ("GroupQueryAttention", 5): lambda use: [_tokens_so_far(use) - 1],
+    ("GroupQueryAttention", 6): lambda use: [_tokens_so_far(use)],
     ("LSTM", 4): _steps_of_recurrence,
     ("MaxUnpool", 2): lambda use: use.result,
     ("OneHot", 1): _all(4),

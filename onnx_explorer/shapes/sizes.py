@@ -218,6 +218,7 @@ _FUNCTIONS: dict[str, Callable[..., int | Fraction]] = {
     "Sub": operator.sub,
     "Mult": operator.mul,
     "Div": Fraction,
+    "FloorDiv": operator.floordiv,
     "Pow": lambda base, power: Fraction(base) ** power,
     "Mod": operator.mod,
     "floor": math.floor,

@@ -9,7 +9,7 @@ from onnx_explorer.analysis.summary.macs import Counts, count_macs
 from onnx_explorer.analysis.summary.picture_sizes import picture_sizes
 from onnx_explorer.display import Shown
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.dimensions import Shapes, dimension_names, resized, with_sizes
+from onnx_explorer.model.dimensions import InputShapes, Shapes, dimension_names, resized, with_sizes
 from onnx_explorer.model.ensembles import tree_bytes, tree_parameters
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
@@ -17,7 +17,9 @@ from onnx_explorer.model.parameters import parameter_count, stored_bytes
 from onnx_explorer.model.traversal import fixed_values, nodes_within
 from onnx_explorer.patterns.groups import groups_of
 from onnx_explorer.patterns.port_families import PortFamily, with_families
+from onnx_explorer.runtime.generated_sizes import cache_of
 from onnx_explorer.shapes.infer import Types, inferring
+from onnx_explorer.shapes.ties import fixed_sizes, solved
 from onnx_explorer.steps import finish
 from onnx_explorer.wording import byte_size, plural, short_count, text_table
 
@@ -37,7 +39,8 @@ class Cost(NamedTuple):
 class Summary(Shown):
     """What a model is made of, and what it costs.
 
-    `assumed` has the sizes of the dimensions that were given none: usual ones for a picture, and otherwise 1.
+    `assumed` has the sizes of the dimensions that were given none: usual ones for a picture, what the graph ties
+    to others, such as total = past + seq, and otherwise 1.
     A weight belongs to the first node that computes with it, so the rows of `operators` add up to the totals.
     """
 
@@ -170,11 +173,19 @@ def _owner_of(weight: Value, fixed: Container[Value]) -> Node | None:
     return owner
 
 
+def _assumed_sizes(model: Model, given: InputShapes) -> dict[str, int]:
+    usual = dict.fromkeys(dimension_names(given), 1) | picture_sizes(model, given)
+    if not usual:
+        return {}
+    sizes = solved(cache_of(model).ties, fixed_sizes(model, given), usual).sizes
+    return {name: sizes[name] for name in usual}
+
+
 def summary(model: ModelSource, shapes: Shapes | None = None) -> Summary:
     """Parameters, bytes and multiply-accumulates, in all and by operator and group. `shapes` is as for `infer_shapes`."""
     model = load(model)
     given = resized(model, shapes)
-    assumed = dict.fromkeys(dimension_names(given), 1) | picture_sizes(model, given)
+    assumed = _assumed_sizes(model, given)
     inference = finish(inferring(model, with_sizes(given, assumed), visit=count_macs))
     assert isinstance(inference.visited, Counts)
     return Summary(model, assumed, inference.visited, Types(model, inference))

@@ -143,3 +143,10 @@ def test_one_scale_wipes_out_a_small_channel(small, is_lost):
     assert row.channel_error == pytest.approx(errors.max(), rel=1e-3)
     assert row.added < 0.02
     assert bool(finding(comparison, "channel-lost")) == is_lost
+
+
+def test_a_shape_that_is_spelt_otherwise_is_no_culprit():
+    text = """g (float[4] x) => (float[?, ?] y) <int64[1] k = {STEP}, int64[1] one = {1}> { n = Shape(x)
+        [size] m = Add(n, k) s = Concat<axis = 0>(m, one) y = Reshape(x, s) }"""
+    rows = ox.compare(model(text, STEP=0), model(text, STEP=-5), X).rows
+    assert "s" not in [row.value for row in rows]

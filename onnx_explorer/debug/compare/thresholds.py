@@ -11,7 +11,7 @@ from onnx_explorer.model.ensembles import is_ensemble, numbers_in
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.tensors.dtypes import as_real, category, dtype_of
-from onnx_explorer.wording import percent, plural
+from onnx_explorer.wording import plural
 
 _ROUNDING = ("Floor", "Ceil", "Round", "Mod", "QuantizeLinear", "DynamicQuantizeLinear")
 _CHOOSING = ("ArgMax", "ArgMin", "TopK", "Hardmax", "NonMaxSuppression", "LinearClassifier", "SVMClassifier")
@@ -86,7 +86,7 @@ def _finding(node: Node, row: Row, source: Row) -> Finding:
 
 
 def _size(row: Row) -> str:
-    return f"an error of {percent(row.relative)}" if np.isfinite(row.relative) else "another result"
+    return f"a difference of {row.absolute:.3g}" if np.isfinite(row.absolute) else "another result"
 
 
 def _crossed_split(node: Node, source: Row) -> str:

@@ -10,7 +10,7 @@ from onnx_explorer.debug.compare.comparison import Comparison, Row, Runs, compar
 from onnx_explorer.debug.compare.float16_faults import blame_float16_causes
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
-from onnx_explorer.debug.compare.pairing import Pairs, paired_values, region_of
+from onnx_explorer.debug.compare.pairing import Pairs, is_cut, paired_values, region_of
 from onnx_explorer.debug.compare.regions import suspects
 from onnx_explorer.debug.compare.unequal_feeds import different_feeds
 from onnx_explorer.debug.data_sets import DataSet
@@ -134,7 +134,18 @@ def _rows(
         is_alike = other.name == value.id if row.note else own.categories == other.categories
         if is_alike or value in outputs:
             rows[value] = row
-    return rows
+    return {value: row for value, row in rows.items() if not _spells_a_shape_otherwise(value, rows)}
+
+
+def _spells_a_shape_otherwise(value: Value, rows: Mapping[Value, Row]) -> bool:
+    """An optimiser writes a Reshape's sizes as 0 or -1. That is no difference if the shapes come out the same."""
+    if rows[value].close or not value.consumers or value in value.graph.outputs:
+        return False
+    for node in value.consumers:
+        result = rows.get(node.first_output) if node.first_output else None
+        if node.op_type != "Reshape" or node.input_at(0) is value or result is None or result.note:
+            return False
+    return True
 
 
 def _missing_nodes(pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]:
@@ -155,7 +166,7 @@ def _missing_nodes(pairs: Pairs, rows: Mapping[Value, Row]) -> Iterator[Finding]
 def _count_reference_nodes(a: Model, pairs: Pairs, rows: dict[Value, Row]) -> None:
     """One fused node of `b` may stand for a whole region of `a`."""
     fixed = {value for graph in a.graphs for value in fixed_values(graph)}
-    cuts = {pairs[value] for value, row in rows.items() if row.added is not None} | fixed
+    cuts = {pairs[value] for value in rows if is_cut(value)} | fixed
     for value, row in rows.items():
         if row.blame:
             region = suspects(region_of(pairs[value], cuts), fixed)

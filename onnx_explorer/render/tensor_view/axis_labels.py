@@ -64,7 +64,7 @@ class AxisLabels:
         sizes = _sizes_of_dimensions(model, seen)
         dimensions = {}
         for key, names in given.items():
-            if key in sizes:
+            if isinstance(key, str) and key in sizes:
                 if sizes[key] not in (None, len(names)):
                     raise Error(
                         f"{_counted(key, names)}, and that dimension was {sizes[key]} long in this run. "
@@ -73,7 +73,8 @@ class AxisLabels:
                 dimensions[key] = {key}
                 continue
             # A name of the user's own stands for the dimensions of that length, or else for any such axis.
-            if alike := {name for name, size in sizes.items() if size == len(names)}:
+            alike = {name for name, size in sizes.items() if size == len(names)}
+            if alike and isinstance(key, str):
                 dimensions[key] = alike
             elif seen and not any(
                 len(names) in (_sizes(each, seen, symbolic)) for each in model.values_by_id.values()
@@ -82,7 +83,7 @@ class AxisLabels:
                     f"{_counted(key, names)}, and no value has an axis that long.{suggestion(str(key), sizes)} "
                     f"The model's dimensions: {listing(f'{name} = {size}' for name, size in sizes.items()) or 'none'}."
                 )
-        return cls(given, {str(key): each for key, each in dimensions.items()}, symbolic)
+        return cls(given, dimensions, symbolic)
 
     def on(self, shape: tuple[int, ...], value: Value | None = None) -> dict[int, AxisNames]:
         """By axis, for a tensor that holds `value`."""

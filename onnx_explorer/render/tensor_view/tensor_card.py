@@ -93,8 +93,9 @@ def _heatmap(tensor: Tensor, labels: Mapping[int, AxisNames]) -> Markup:
 
 def _names_of_plane(tensor: Tensor, labels: Mapping[int, AxisNames]) -> tuple[Names, Names]:
     """The labels of the first plane's rows and of its columns, or none."""
-    rows, columns = (labels[axis].names if axis in labels else () for axis in default_axes(tensor.shape))
-    return rows, columns
+    names: dict[int | None, Names] = {axis: each.names for axis, each in labels.items()}
+    rows, columns = default_axes(tensor.shape)
+    return names.get(rows, ()), names.get(columns, ())
 
 
 def _labelled_figure(pixels: Array, rows: Names, columns: Names, caption: str) -> Markup:

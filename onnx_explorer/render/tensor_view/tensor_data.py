@@ -131,7 +131,7 @@ class TensorData:
 
 def _axis(indices: range, labels: AxisNames | None) -> JsonObject:
     """`Axis` in frontend/types.js."""
-    axis = {"start": indices.start, "step": indices.step, "length": len(indices)}
+    axis: JsonObject = {"start": indices.start, "step": indices.step, "length": len(indices)}
     if labels is None:
         return axis
     return {**axis, "title": labels.key, "names": [labels.names[index] for index in indices]}

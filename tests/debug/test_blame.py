@@ -124,7 +124,7 @@ def test_a_tree_whose_label_flips_is_named_with_its_threshold():
     assert "Feature 1 is 2.0 in a and 2.0000002 in b in row 0, and a split is at 2.0" in message
 
 
-@pytest.mark.parametrize(("small", "is_lost"), [(1e-3, True), (1, False)])
+@pytest.mark.parametrize(("small", "is_lost"), [(1e-3, True), (1e-5, True), (1, False)])
 def test_one_scale_wipes_out_a_small_channel(small, is_lost):
     def product(weight):
         proto = parser.parse_model(HEAD + "g (float[8, 6] x) => (float[8, 5] y) { [mm] y = MatMul(x, w) }")

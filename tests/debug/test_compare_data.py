@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import pickle
 import tracemalloc
@@ -9,7 +10,11 @@ import pytest
 
 import onnx_explorer as ox
 from onnx_explorer.debug import data_sets
+from onnx_explorer.debug.compare.many_samples import many_samples
+from onnx_explorer.debug.compare.measuring import Ruler
 from onnx_explorer.debug.metrics import relative_error
+from onnx_explorer.runtime.options import UNOPTIMISED
+from onnx_explorer.steps import advance
 from tests.debug.test_blame import model
 
 TEXT = """g (float[n, 3] x) => (float[n, 3] NAME) <float[3] k = {1, 1, LAST}> { [scale] NAME = Mul(x, k) }"""
@@ -147,3 +152,23 @@ def test_memory_does_not_grow_with_the_samples():
 def test_the_default_metric(a, b, error):
     a, b = ({name: np.array(each) for name, each in side.items()} for side in (a, b))
     assert relative_error(a, b) == pytest.approx(error)
+
+
+def test_ctrl_c_stops_it_and_the_next_comparison_works():
+    def interrupted():
+        yield SAMPLES[0]
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ox.compare(A, B, data=interrupted())
+    assert len(ox.compare(A, B, data=SAMPLES[:2]).errors) == 2
+
+
+def test_progress_only_moves_forward():
+    steps = many_samples(A, UNOPTIMISED, B, UNOPTIMISED, SAMPLES, Ruler(1e-3, 1e-4))
+    shares = []
+    with contextlib.suppress(StopIteration):
+        while True:
+            shares.append(advance(steps, patience=60))
+    assert shares == sorted(shares)
+    assert len(set(shares)) > len(SAMPLES)

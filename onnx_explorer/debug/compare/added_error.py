@@ -53,7 +53,7 @@ def add_own_errors(
     fixed = {value for graph in trace.model.graphs for value in fixed_values(graph)}
     order = {node: position for position, node in enumerate(walk(trace.model.graphs, running_order))}
     for done, value in enumerate(trusted):
-        yield done / len(trusted)
+        yield (1 + done / len(trusted)) / 2
         if value not in again.recorded.places:
             continue
         region = region_of(value, substitutes)
@@ -93,7 +93,7 @@ def _with_own_error(
     if len(places) == len(own.tensors) and row.blame:
         row = dataclasses.replace(row, place=place_text(value, places[measured.position]))
     if measured.pair and not measured.note and not found.masked and NOISE < found.relative < math.inf:
-        channel = worst_channel(*measured.pair, region, ruler.atol)
+        channel = worst_channel(*measured.pair, region)
         if channel:
             return dataclasses.replace(
                 row, channel=channel.position, channel_axis=channel.axis, channel_error=channel.error

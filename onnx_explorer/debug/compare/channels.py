@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onnx_explorer.debug.compare.comparison import Row
+from onnx_explorer.debug.compare.comparison import NOISE, Row
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node
 from onnx_explorer.tensors.dtypes import as_real, category
@@ -26,8 +26,8 @@ class Channel(NamedTuple):
     error: float
 
 
-def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node], atol: float) -> Channel | None:
-    """`b` is what the `region` gave. A channel that stays within `atol` of the reference's does not count."""
+def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node]) -> Channel | None:
+    """`b` is what the `region` gave."""
     if len(a.shape) < 2 or not a.size or {category(a.dtype), category(b.dtype)} != {"float"}:
         return None
     axis = _channel_axis(len(a.shape), region)
@@ -35,7 +35,8 @@ def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node], atol: float) -> 
         return None
     elements = a.size // a.shape[axis]
     signal, noise, kept, active = _sums(a, b, axis)
-    counts = (signal > 0) & np.isfinite(signal + noise) & (noise > atol**2 * elements)
+    counts = np.isfinite(signal + noise) & (noise > 0)
+    counts &= signal > NOISE**2 * signal.mean()  # Training leaves dead channels, which nothing depends on.
     counts &= active >= _LEAST_ACTIVE * elements
     if elements < _LEAST_ELEMENTS:
         if any(node.op_type == "QuantizeLinear" or "QLinear" in node.op_type for node in region):

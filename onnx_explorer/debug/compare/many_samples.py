@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from onnx_explorer.debug.compare.comparison import Comparison, Runs
@@ -18,6 +18,7 @@ from onnx_explorer.debug.run import FailedError, running
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
+from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.steps import Steps, scaled
@@ -37,39 +38,44 @@ def many_samples(
             raise sample.error(error) from None
 
     samples = yield from reading_data(a, data)
-    tally = _Tally(a, b, ruler)
+    tally = _tally_for(a, b, ruler)
     whole = len(samples) + _COST_OF_THE_WORST
     for sample in samples:
         yield sample.position / whole
-        yield from tally.adding(sample, *requests(sample))
+        reference, other = requests(sample)
+        try:
+            outputs = yield from running(reference)
+        except FailedError as error:
+            message = f"In {sample.name}: the reference does not run. {error.finding.message}"
+            raise FailedError(dataclasses.replace(error.finding, message=message)) from None
+        yield from tally.adding(sample, outputs, other)
         if tally.failure:
             break
 
-    spread = tally.spread(samples)
-    reference, other = requests(samples[spread.worst])
+    reference, other = requests(samples[tally.spread(samples).worst])
     worst = yield from scaled(two_models(reference, other, other.feeds, ruler), len(samples) / whole, 1)
-    findings = (*tally.findings(samples), *worst.findings)
-    return dataclasses.replace(
-        worst,
-        close=worst.close and all(spread.is_close) and not tally.unpaired and not has_errors(findings),
-        findings=findings,
-        runs=Runs(reference, other, samples),
-        spread=spread,
-    )
+    return dataclasses.replace(tally.joined(worst, samples), runs=Runs(reference, other, samples))
 
 
-class _Tally:
+def _tally_for(a: Model, b: Model, ruler: Ruler) -> "Tally":
+    pairs = paired_values(a, b)
+    outputs = {pairs[theirs]: theirs for theirs in b.outputs if pairs.get(theirs) in a.outputs}
+    if not outputs:
+        raise Error(
+            "data= compares the outputs, and no output of b matches one of a. "
+            "Give them the same names with ox.edit.rename, or cut both to the same outputs with ox.extract."
+        )
+    unpaired = [each.name for each in b.outputs if each in pairs and pairs[each] not in a.outputs]
+    return Tally(outputs, ruler, unpaired)
+
+
+class Tally:
     """A few numbers for each sample, and none of its arrays."""
 
-    def __init__(self, a: Model, b: Model, ruler: Ruler) -> None:
-        pairs = paired_values(a, b)
-        self._outputs = {pairs[theirs]: theirs for theirs in b.outputs if pairs.get(theirs) in a.outputs}
-        if not self._outputs:
-            raise Error(
-                "data= compares the outputs, and no output of b matches one of a. "
-                "Give them the same names with ox.edit.rename, or cut both to the same outputs with ox.extract."
-            )
-        self.unpaired = [each.name for each in b.outputs if each in pairs and pairs[each] not in a.outputs]
+    def __init__(self, outputs: Mapping[Value, Value], ruler: Ruler, unpaired: Sequence[str] = ()) -> None:
+        """`outputs` go from the reference's to `b`'s. The `unpaired` ones of `b` stand for inner values."""
+        self._outputs = outputs
+        self._unpaired = unpaired
         self.failure: Finding | None = None
         self._ruler = ruler
         self._errors: list[float] = []
@@ -79,12 +85,8 @@ class _Tally:
         self._choice: Choice | None = None
         self._same = self._choices = 0
 
-    def adding(self, sample: Sample, a: RunRequest, b: RunRequest) -> Steps[None]:
-        try:
-            left = yield from running(a)
-        except FailedError as error:
-            message = f"In {sample.name}: the reference does not run. {error.finding.message}"
-            raise FailedError(dataclasses.replace(error.finding, message=message)) from None
+    def adding(self, sample: Sample, left: Mapping[str, Any], b: RunRequest) -> Steps[None]:
+        """`left` has the reference's outputs. After a `failure`, add no more."""
         try:
             right = yield from running(b)
         except FailedError as error:
@@ -124,7 +126,13 @@ class _Tally:
         spread = Spread(*by_sample, tuple(samples.files), agreement, worst=len(self._errors) - 1)
         return spread if self.failure else dataclasses.replace(spread, worst=spread.worst_first[0])
 
-    def findings(self, samples: DataSet) -> Iterator[Finding]:
+    def joined(self, worst: Comparison, samples: DataSet) -> Comparison:
+        """The comparison of the worst sample, with what all of them showed."""
+        findings = (*self._findings(samples), *worst.findings)
+        close = worst.close and all(self._is_close) and not self._unpaired and not has_errors(findings)
+        return dataclasses.replace(worst, close=close, findings=findings, spread=self.spread(samples))
+
+    def _findings(self, samples: DataSet) -> Iterator[Finding]:
         name = self.spread(samples).name
         if self.failure:
             message = f"b does not run on {name(len(self._errors) - 1)}, though a does."
@@ -136,6 +144,6 @@ class _Tally:
                 f"On both sides, the outputs are empty or all NaN for {listing(map(name, self._blank), 3)}."
             )
             yield Finding("warning", "blank-outputs", message, "Look for NaN in that data, or leave it out.")
-        if self.unpaired:
-            message = f"Only the worst sample was compared in {listing(map(repr, self.unpaired))}."
+        if self._unpaired:
+            message = f"Only the worst sample was compared in {listing(map(repr, self._unpaired))}."
             yield Finding("warning", "unmatched-outputs", message, "Make it an output of a too.")

@@ -21,7 +21,7 @@ from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model, distinct_titles
 from onnx_explorer.model.traversal import fixed_values
-from onnx_explorer.steps import Steps
+from onnx_explorer.steps import Steps, scaled
 from onnx_explorer.wording import listing
 
 
@@ -39,7 +39,7 @@ def two_models(a: RunRequest, b: RunRequest, own_feeds: Mapping[str, Any], ruler
 
     pairs = paired_values(a.model, b.model)
     others = _counterparts(pairs, left, right)
-    rows = yield from _rows(others, pairs, left, right, ruler)
+    rows = yield from scaled(_rows(others, pairs, left, right, ruler), 0, 0.5)
     findings += yield from add_own_errors(rows, right, others, ruler, b.unoptimised())
     findings += yield from blame_float16_causes(rows, pairs, left, right)
     findings += _missing_nodes(pairs, rows)

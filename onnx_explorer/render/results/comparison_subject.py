@@ -47,7 +47,9 @@ class ComparisonSubject(RunSubject):
 
     @property
     def overlay(self) -> Overlay:
-        return Overlay(self._measure.value, self._mark, _LEGEND)
+        worst = self._comparison.worst
+        title = self._measure.value if worst is None else f"{self._measure.value} in sample {worst}"
+        return Overlay(title, self._mark, _LEGEND)
 
     def _mark(self, item: Item) -> Mark | None:
         if self._measure is _Measure.ADDED:
@@ -62,7 +64,7 @@ class ComparisonSubject(RunSubject):
         words = percent(error)
         worst = max(filter(None, rows), key=lambda row: row.blame)
         if self._measure is _Measure.ADDED and worst.is_region:
-            words += " as a region"
+            words += " shared"
         return Mark(HEAT[sum(error >= step for step in _ERROR_STEPS)], words)
 
     def overview(self, page: Page) -> Markup:

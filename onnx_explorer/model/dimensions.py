@@ -7,7 +7,7 @@ from typing import TypeAlias, TypeGuard
 
 from onnx_explorer.arguments import checked_text
 from onnx_explorer.errors import Error
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.value_types import Dim, Shape, shape_text
 from onnx_explorer.wording import listing, suggestion
 
@@ -32,6 +32,11 @@ def _named(input_name: str, shape: Shape, taken: set[Dim]) -> NamedShape:
 
 def input_shapes(model: Model) -> InputShapes:
     """The shapes of the inputs whose rank is known. An anonymous dimension is named like `x_dim0`."""
+    return dict(_declared_shapes(model))
+
+
+@once_per_model
+def _declared_shapes(model: Model) -> InputShapes:
     declared = {value.name: value.shape for value in model.inputs if value.shape is not None}
     taken = {size for shape in declared.values() for size in shape}
     return {name: _named(name, shape, taken) for name, shape in declared.items()}
@@ -47,7 +52,10 @@ def with_sizes(shapes: InputShapes, sizes: Mapping[str, int | str]) -> InputShap
     def replaced(size: int | str) -> int | str:
         return size if isinstance(size, int) else sizes.get(size, size)
 
-    return {name: tuple(map(replaced, shape)) for name, shape in shapes.items()}
+    new_shapes = {
+        shape: tuple(map(replaced, shape)) for shape in set(shapes.values())
+    }  # A cache has sixty alike.
+    return {name: new_shapes[shape] for name, shape in shapes.items()}
 
 
 def checked_size(given: object, where: str) -> Dim:

@@ -1,5 +1,6 @@
 """From what a user passes as inputs to what a runtime takes, or an explanation of why it will not do."""
 
+import functools
 import os
 import re
 from collections.abc import Mapping
@@ -241,6 +242,7 @@ def _advice_on_shape(actual: tuple[int, ...], declared: Shape) -> str:
     return "Feed that shape (ox.transpose reorders axes), or free the model's sizes with ox.edit.set_input_shapes."
 
 
+@functools.lru_cache(maxsize=256)
 def _fits(actual: tuple[int, ...], declared: Shape) -> bool:
     if len(actual) != len(declared):
         return False

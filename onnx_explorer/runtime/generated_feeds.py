@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from onnx import TypeProto
@@ -40,16 +40,15 @@ def generated_feeds(
     """For the inputs that are not `given`, at sizes that agree with those. The `zeroed` are state at its start."""
     given = given or {}
     named_shapes = resized(model, shapes)
-    _check_agreement(named_shapes, given)
+    if shapes:
+        _check_agreement(named_shapes, given)
     known = sizes_of_feeds(named_shapes, given)
     named_shapes = with_sizes(named_shapes, known)
     named_shapes |= {name: feed.shape for name, feed in given.items() if isinstance(feed, np.ndarray)}
-    known = fixed_sizes(model, named_shapes) | known
+    if shapes:
+        known = fixed_sizes(model, named_shapes) | known
     sizes, reasons = chosen_sizes(model, named_shapes, known, is_fresh=bool(zeroed))
-    plain_shapes = {
-        name: tuple(sizes[size] if isinstance(size, str) else size for size in shape)
-        for name, shape in named_shapes.items()
-    }
+    plain_shapes = cast("dict[str, tuple[int, ...]]", with_sizes(named_shapes, sizes))
     length = next((shape[-1] for shape in plain_shapes.values() if len(shape) == 2), LENGTH)
     past = cache_of(model).past(sizes) if sizes else 0
     maker = _Maker(seed, length, past, InputNeeds(model, dict(plain_shapes), sizes), given)
@@ -65,8 +64,9 @@ def generated_feeds(
 def sizes_of_feeds(shapes: InputShapes, feeds: Mapping[str, Any]) -> dict[str, int]:
     """The size that each dimension has in the first of the feeds that has it."""
     sizes: dict[str, int] = {}
-    for name, feed in feeds.items():
-        for dimension, size in zip(shapes.get(name, ()), getattr(feed, "shape", ()), strict=False):
+    kinds = dict.fromkeys((shapes.get(name, ()), getattr(feed, "shape", ())) for name, feed in feeds.items())
+    for declared, fed in kinds:
+        for dimension, size in zip(declared, fed, strict=False):
             if isinstance(dimension, str):
                 sizes.setdefault(dimension, size)
     return sizes

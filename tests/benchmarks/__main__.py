@@ -12,6 +12,7 @@ TOPICS = (
     "tensors",
     "library",
     "running",
+    "decoding",
     "debugging",
     "data_sets",
     "mending",

@@ -105,10 +105,11 @@ def _file_name(given: object) -> str:
 
 def _iterator(data: Any) -> Iterator[object]:
     try:
-        return iter(data)
+        samples: Iterator[object] = iter(data)
     except TypeError:
         advice = " Call it, and pass what it returns." if callable(data) else ""
         raise Error(f"data is {_FORMS}, not {type(data).__name__}.{advice}") from None
+    return samples
 
 
 def _rows_of(model: Model, array: Any) -> DataSet:

@@ -4,17 +4,19 @@ The nodes of a module leave a few candidates. Their numbers decide, since export
 change their order.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from onnx_explorer.debug.compare.pytorch.hooks import Activation, Call, ModuleRun
+from onnx_explorer.debug.compare.pytorch.hooks import Activation, Call, ModuleRun, Submodule
 from onnx_explorer.debug.compare.pytorch.module_nodes import ModuleNodes, nodes_of_modules
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.tensors.dtypes import Array, as_real, category
 
+_LINEAR = re.compile("Conv|Linear|Gemm|MatMul")  # in the name of a module's class, or of an operator
 _SAMPLE = 512  # elements, by which candidates are told apart
 _LARGEST = 1e30
 # Distances, as `_distances` gives them:
@@ -55,17 +57,19 @@ class ActivationValues:
                 if not (module.is_batch_norm and call.inputs and call.outputs) or call.inputs[0].is_input:
                     continue
                 before = call.inputs[0].call
-                if before.module.kind.startswith(("Conv", "Linear", "Lazy")) and self._are_one_node(
-                    before, call
-                ):
+                if self._are_one_node(before.module, module):
                     self.folded[call.outputs[0]] = before
         for activation, before in self.folded.items():
             modules = activation.call.module, before.module
             calls = self.nodes.get(modules[0]) or self.nodes[modules[1]]
             self.nodes.update(dict.fromkeys(modules, calls))
 
-    def _are_one_node(self, first: Call, second: Call) -> bool:
-        return (first.module in self.nodes) != (second.module in self.nodes)
+    def _are_one_node(self, linear: Submodule, norm: Submodule) -> bool:
+        if linear.callees or not _LINEAR.search(linear.kind):
+            return False
+        if norm not in self.nodes:
+            return linear in self.nodes
+        return any(_LINEAR.search(node.op_type) for nodes in self.nodes[norm] for node in nodes)
 
     def _paired_outputs(self) -> dict[Value, Activation]:
         """By name, and else in order. Where their numbers differ, each of the model's takes the nearest."""
@@ -94,14 +98,15 @@ class ActivationValues:
 
         for module, groups in self.nodes.items():
             leaving = dict.fromkeys(value for nodes in groups for value in _leaving(nodes))
+            results = dict.fromkeys(value for nodes in groups for value in _results(nodes))
             entering = dict.fromkeys(value for nodes in groups for value in _entering(nodes))
             inner = []
             if len(groups) < len(module.calls):  # One call may then lead straight into the next.
                 inner = [value for nodes in groups for node in nodes for value in node.makes]
             for call in module.calls:
                 is_passed_through = bool(call.outputs) and call.outputs[0] in call.inputs
-                offer(call.outputs, inner, _ALIKE)
-                offer(call.outputs, leaving, _ALIKE if is_passed_through else _ANY)
+                offer(call.outputs, [*inner, *leaving], _ALIKE)
+                offer(call.outputs, results, _ALIKE if is_passed_through else _ANY)
                 offer(call.inputs, entering, _ANY if len(call.inputs) == 1 else _ALIKE)
         return found
 
@@ -140,10 +145,9 @@ class ActivationValues:
 
     def _fits(self, activation: Activation, value: Value) -> bool:
         tensor, array = self._tensors.get(value), activation.array
-        return tensor is not None and (tensor.shape, category(tensor.dtype)) == (
-            array.shape,
-            category(array.dtype),
-        )
+        if tensor is None or tensor.shape != array.shape:
+            return False
+        return category(tensor.dtype) == category(array.dtype)
 
     def _sample(self, thing: Activation | Value) -> Array:
         if thing not in self._samples:
@@ -161,7 +165,7 @@ class ActivationValues:
             call = activation.call
             if activation in self.pairs or call.outputs != [activation]:
                 continue
-            values = [value for nodes in self.nodes.get(call.module, ()) for value in _leaving(nodes)]
+            values = [value for nodes in self.nodes.get(call.module, ()) for value in _results(nodes)]
             if len(values) == 1 and values[0] in self._tensors and values[0] not in taken:
                 self.pairs[activation] = values[0]
                 taken.add(values[0])
@@ -184,6 +188,14 @@ def _leaving(nodes: list[Node]) -> Iterable[Value]:
             users = (user for user in value.consumers if user not in inside and user.op_type != "Shape")
             if not value.is_constant and (value in value.graph.outputs or any(users)):
                 yield value
+
+
+def _results(nodes: list[Node]) -> Iterable[Value]:
+    """Those that leave, without the steps on the way that an exporter lets other modules share."""
+    inside = set(nodes)
+    for value in _leaving(nodes):
+        if not any(user in inside and user.op_type != "Shape" for user in value.consumers):
+            yield value
 
 
 def _entering(nodes: list[Node]) -> Iterable[Value]:

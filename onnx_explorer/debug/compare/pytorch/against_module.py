@@ -45,7 +45,10 @@ def against_module(
     strays = [rows.pop(value) for value in _without_effect(rows, others)]
     others = {value: others[value] for value in rows}
 
-    differs = not all(row.close for row in rows.values())  # before the optimiser has had any part in it
+    # This is asked before the optimiser has had any part in the rows.
+    differs = any(
+        not rows[match.pairs[each]].close for each in match.activations if match.pairs.get(each) in rows
+    )
     findings = yield from complete_rows(rows, others, TracedSide(request, trace), ruler)
     if differs:
         findings.insert(0, first_difference(match, rows, _outputs_agree(model, rows)))
@@ -116,8 +119,8 @@ def _unmatched_outputs(
         hint = "Pass the module that was exported, or cut those outputs off with ox.extract."
         yield Finding("warning", "unmatched-outputs", message, hint)
     compared = set(match.outputs.values())
-    lost = [repr(each.name) for each in run.root.outputs if each not in compared]
+    returned = zip(run.output_places, run.root.outputs, strict=True)
+    lost = [f"output{place}" for place, each in returned if each not in compared]
     if lost:
-        yield Finding(
-            "warning", "unmatched-outputs", f"No output of the model was compared with {listing(lost, 3)}."
-        )
+        message = f"No output of the model was compared with the module's {listing(lost, 3)}."
+        yield Finding("warning", "unmatched-outputs", message)

@@ -10,6 +10,8 @@ from onnx_explorer.model.graph import Value
 from onnx_explorer.wording import listing, percent
 
 _ROUNDING = 1e-5  # Two float32 implementations of one module differ by less than this share.
+_FAR_MORE = 3
+_FEW = 5
 
 
 def first_difference(match: ActivationValues, rows: Mapping[Value, Row], is_close: bool) -> Finding:
@@ -30,9 +32,17 @@ def first_difference(match: ActivationValues, rows: Mapping[Value, Row], is_clos
         culprit = so_far[-1]
     row = row_of[culprit]
     message = _message(culprit, row, match, _unseen_before(culprit, match, row_of))
+    worst = max(row_of, key=lambda each: _own_error(row_of[each]))
+    if worst.maker and _own_error(row_of[worst]) > _FAR_MORE * _own_error(row):
+        message += f" Later, {_titled(worst.maker)} adds the most: {percent(_own_error(row_of[worst]))}."
     if is_close:
         return Finding("info", "module-differs", f"{message} The outputs agree all the same.", "", row.node)
     hint = "Check that it was exported with these weights, and that its code does not branch on its input."
+    if sum(_own_error(each) > _ROUNDING for each in row_of.values()) > max(_FEW, len(row_of) / 4):
+        hint = (
+            "Many modules differ, as with other weights or less precision. "
+            "If the model is quantised or float16, compare it with its float32 export, and call .harm()."
+        )
     return Finding("warning", "module-differs", message, hint, row.node)
 
 

@@ -42,6 +42,9 @@ def both_forms(
     names = _parameter_names(module)
     if is_tensor(feeds):
         feeds = (feeds,)
+    if isinstance(feeds, Mapping):  # A switch such as use_cache=False may be among forward's **kwargs.
+        switches = [name for name, each in feeds.items() if isinstance(each, bool)]
+        names += [name for name in switches if name not in names and name not in feedable(model)]
     if isinstance(feeds, tuple):
         arguments = Arguments(feeds, {})
     elif isinstance(feeds, Mapping) and _are_keywords(feeds, names, model):
@@ -61,12 +64,15 @@ def both_forms(
 
 
 def _parameter_names(module: Module) -> list[str]:
-    """Of those that can be passed by keyword."""
+    """Of those that can be passed by keyword. A wrapper such as DataParallel has those of the module in it."""
     try:
         parameters = inspect.signature(module.forward).parameters.values()
     except (AttributeError, ValueError):  # TorchScript's may have no signature.
         return []
-    return [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    children = list(module.children())
+    passes_all_on = not names and any(each.kind == each.VAR_KEYWORD for each in parameters)
+    return _parameter_names(children[0]) if passes_all_on and len(children) == 1 else names
 
 
 def _are_keywords(feeds: Mapping[str, Any], names: list[str], model: Model) -> bool:
@@ -104,12 +110,21 @@ def _arguments_of(request: RunRequest, names: list[str], settings: dict[str, Any
     feeds = {value.name: request.feeds[value.name] for value in request.model.inputs}
     keywords = settings | {name: each for name, each in feeds.items() if name in names}
     others = {name: each for name, each in feeds.items() if name not in names}
+    free = [name for name in names if name not in keywords]
+    if len(others) > len(free):  # They may be for *args.
+        if settings or any(list(feeds).index(name) != names.index(name) for name in keywords):
+            raise _no_parameters(others)
+        return Arguments(tuple(feeds.values()), {})
     if not keywords:
         return Arguments(tuple(others.values()), {})
-    free = [name for name in names if name not in keywords]
-    if len(others) > len(free):
-        raise Error(f"The module's forward has no parameters for {listing(map(repr, others))}. {HOW_TO_FEED}")
     return Arguments((), keywords | dict(zip(free, others.values(), strict=False)))
+
+
+def _no_parameters(inputs: Mapping[str, Any]) -> Error:
+    return Error(
+        f"The module's forward has no parameters for {listing(map(repr, inputs), 3)}. "
+        f"If a wrapper was exported, pass that. {HOW_TO_FEED}"
+    )
 
 
 def _placed(arguments: Arguments, module: Module) -> Arguments:

@@ -61,12 +61,13 @@ def _following(
 ) -> dict[str, Any]:
     declared = resized(model, shapes)
     carried = _carried(model, before, given)
-    _check_batch(declared, given, carried)
-    found = given | carried
+    now, earlier = sizes_of_feeds(declared, given), sizes_of_feeds(declared, carried)
+    _check_batch(now, earlier)
+    found, sizes = given | carried, earlier | now
     if given:
-        found |= _unchanged(model, before, declared, found)
+        found |= _unchanged(model, before, declared, found, sizes)
     made = generated_feeds(model, shapes, seed, found).feeds
-    sizes = sizes_of_feeds(declared, found | made)
+    sizes = sizes_of_feeds(declared, made) | sizes
     masks = _continued_masks(model, before, declared, given, sizes)
     return found | made | masks | _continued_positions(before, made)
 
@@ -84,7 +85,7 @@ def _step_of(model: Model, previous: object) -> _Step:
             raise Error("The trace in previous= failed, so it has no state to carry over. See its error.")
         previous = previous.outputs
     if isinstance(previous, Outputs):
-        return _Step(dict(previous), previous.feeds)
+        return _Step(previous, previous.feeds)
     if isinstance(previous, Mapping) and all(isinstance(name, str) for name in previous):
         return _Step(previous, {})
     if isinstance(previous, list | tuple) and len(previous) == len(model.outputs):
@@ -140,9 +141,8 @@ def _carried(model: Model, before: _Step, given: Mapping[str, Any]) -> dict[str,
     return carried
 
 
-def _check_batch(declared: InputShapes, given: Mapping[str, Any], carried: Mapping[str, Any]) -> None:
+def _check_batch(now: Mapping[str, int], before: Mapping[str, int]) -> None:
     """Other dimensions may share a name and differ, as exporters call both the past and the new `sequence`."""
-    now, before = sizes_of_feeds(declared, given), sizes_of_feeds(declared, carried)
     for name, size in now.items():
         if "batch" in name.lower() and before.get(name, size) != size:
             raise Error(
@@ -152,10 +152,10 @@ def _check_batch(declared: InputShapes, given: Mapping[str, Any], carried: Mappi
 
 
 def _unchanged(
-    model: Model, before: _Step, declared: InputShapes, found: Mapping[str, Any]
+    model: Model, before: _Step, declared: InputShapes, found: Mapping[str, Any], sizes: Mapping[str, int]
 ) -> dict[str, Any]:
     """Earlier feeds that still fit, such as an encoder's result or a sample rate, which noise must not replace."""
-    totals, sizes, kept = cache_of(model).totals, sizes_of_feeds(declared, found), {}
+    totals, kept = cache_of(model).totals, {}
     for name in (value.name for value in model.inputs if value.name not in found):
         shape = declared.get(name, ())
         is_steady_mask = "mask" in name.lower() and not totals.intersection(shape)

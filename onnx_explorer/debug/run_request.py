@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
@@ -51,7 +53,7 @@ class RunRequest:
                 "shapes= sizes generated feeds, so it cannot go with feeds of your own. Leave one out."
             )
         # A copy, so that the result still tells the truth after the user's arrays change.
-        checked = copy.deepcopy(checked_feeds(model, {} if feeds is None else feeds))
+        checked = _copied(checked_feeds(model, {} if feeds is None else feeds))
         return cls(model, options, checked, _shared_size_notes(model, checked))
 
     @classmethod
@@ -88,6 +90,13 @@ class RunRequest:
         )
         note = Finding("warning", "reference-engine", message, "It is slower, and less well tested.")
         return "reference", (*self.notes, note)
+
+
+def _copied(feeds: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: feed.copy("K") if isinstance(feed, np.ndarray) else copy.deepcopy(feed)
+        for name, feed in feeds.items()
+    }
 
 
 @once_per_model

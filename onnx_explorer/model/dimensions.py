@@ -43,7 +43,8 @@ def _declared_shapes(model: Model) -> InputShapes:
 
 
 def dimension_names(shapes: InputShapes) -> list[str]:
-    return list(dict.fromkeys(size for shape in shapes.values() for size in shape if isinstance(size, str)))
+    kinds = dict.fromkeys(shapes.values())
+    return list(dict.fromkeys(size for shape in kinds for size in shape if isinstance(size, str)))
 
 
 def with_sizes(shapes: InputShapes, sizes: Mapping[str, int | str]) -> InputShapes:

@@ -260,24 +260,31 @@ class UnequalSizes(NamedTuple):
 
 def unequal_sizes(model: Model, feeds: Mapping[str, Any]) -> UnequalSizes | None:
     first_seen: dict[str, tuple[str, int]] = {}
-    for name, axis, dimension in _named_axes(model):
+    seen = set()
+    for name, axes in _named_axes(model).items():
         shape = getattr(feeds[name], "shape", ())
-        if axis >= len(shape):
+        if (axes, shape) in seen:
             continue
-        other, size = first_seen.setdefault(dimension, (name, shape[axis]))
-        if size != shape[axis]:
-            sizes = f"{size} in the feed for {other!r} and {shape[axis]} in that for {name!r}"
-            return UnequalSizes(dimension, f"Dimension {dimension!r} is {sizes}.")
+        seen.add((axes, shape))
+        for axis, dimension in axes:
+            if axis >= len(shape):
+                continue
+            other, size = first_seen.setdefault(dimension, (name, shape[axis]))
+            if size != shape[axis]:
+                sizes = f"{size} in the feed for {other!r} and {shape[axis]} in that for {name!r}"
+                return UnequalSizes(dimension, f"Dimension {dimension!r} is {sizes}.")
     return None
 
 
 @once_per_model
-def _named_axes(model: Model) -> list[tuple[str, int, str]]:
-    """Input, axis and dimension, wherever the dimension's name seems to mean one size."""
-    found = []
+def _named_axes(model: Model) -> dict[str, tuple[tuple[int, str], ...]]:
+    """By input: each axis and its dimension, wherever the dimension's name seems to mean one size."""
+    found = {}
     for value in model.inputs:
         shape = value.shape or ()
-        for axis, size in enumerate(shape):
-            if isinstance(size, str) and shape.count(size) == 1 and not _MEANINGLESS.fullmatch(size):
-                found.append((value.name, axis, size))
+        found[value.name] = tuple(
+            (axis, size)
+            for axis, size in enumerate(shape)
+            if isinstance(size, str) and shape.count(size) == 1 and not _MEANINGLESS.fullmatch(size)
+        )
     return found

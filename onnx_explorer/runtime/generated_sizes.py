@@ -81,7 +81,7 @@ def _mask_ties(
 
 def chosen_sizes(model: Model, shapes: InputShapes, known: Mapping[str, int], is_fresh: bool) -> Chosen:
     """For the dimensions that are open in `shapes`. If it `is_fresh`, a cache is empty unless a tie says otherwise."""
-    if not dimension_names(shapes) and not held_sizes(model):
+    if not held_sizes(model) and not dimension_names(shapes):
         return Chosen(dict(known), ())
     cache = cache_of(model)
     usual = _usual_sizes(model, shapes, cache, known, is_fresh)
@@ -130,9 +130,11 @@ def _reaching(model: Model, node_id: str, shapes: InputShapes, free: list[str]) 
 
 
 def _reasons(solution: Solution, usual: Mapping[str, int]) -> tuple[str, ...]:
+    """For sizes that a node has moved from their `usual` ones. A plain a = b is not worth a sentence."""
     reasons = []
     for name, tie in solution.decided_by.items():
-        if solution.sizes[name] != usual.get(name) and tie.node and name.isidentifier():
+        is_plain = tie.left.is_dimension and tie.right.is_dimension
+        if solution.sizes[name] != usual.get(name) and tie.node and name.isidentifier() and not is_plain:
             reasons.append(f"Node {tie.node!r} needs {tie}.")
     return tuple(reasons[:3])
 
@@ -142,7 +144,7 @@ def _usual_sizes(
 ) -> dict[str, int]:
     """In the order in which they are chosen."""
     usual: dict[str, int] = {}
-    for shape in shapes.values():
+    for shape in dict.fromkeys(shapes.values()):
         for axis, size in enumerate(shape):
             if isinstance(size, str):
                 usual.setdefault(size, _usual_size(size, axis, len(shape)))

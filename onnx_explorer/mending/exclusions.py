@@ -32,6 +32,12 @@ def exclusion_keywords(parts: Sequence[Part]) -> tuple[str, ...]:
 
 
 def exclusion_findings(parts: Sequence[Part]) -> Iterator[Finding]:
+    if any(part.kind == "float16" for part in parts):
+        message = (
+            "ONNX Runtime's converter casts to float16 and back between two nodes of its node_block_list."
+        )
+        hint = "If you convert again, call remove_cascaded_cast_nodes() on an OnnxModel of the result."
+        yield Finding("info", "casts-between-blocked", message, hint)
     unnamed = sum(not node.name for node in _nodes_of(parts))
     if unnamed:
         message = f"The list to exclude lacks {plural(unnamed, 'node')} with no name in the reference."

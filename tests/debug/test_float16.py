@@ -129,6 +129,12 @@ def test_an_epsilon_that_becomes_zero_is_reported_with_its_division():
     assert "smaller epsilon" in birth.hint
 
 
+def test_an_epsilon_that_each_layer_stores_again_is_one_finding():
+    text = "g (float[1] x) => (float[1] y) <float e = {1e-12}, float f = {1e-12}> { t = Add(x, e) y = Add(t, f) }"
+    (finding,) = ox.trace(models.parse(text), [1]).float16_overflows()
+    assert "1 more constant" in finding.message
+
+
 @pytest.mark.parametrize(("last", "found"), [("Log", [("float16-underflow", "t")]), ("Neg", [])])
 def test_some_tiny_elements_matter_only_before_a_pole(last, found):
     model = models.parse(f"g (float[2] x) => (float[2] y) {{ t = Exp(x) y = {last}(t) }}")

@@ -5,8 +5,10 @@ import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.transformers.float16 import convert_float_to_float16
+from onnxruntime.transformers.onnx_model import OnnxModel
 
 import onnx_explorer as ox
+from onnx_explorer.debug.harm.finding_parts import find_parts
 from tests.support import models
 
 RANDOM = np.random.default_rng(0)
@@ -62,7 +64,27 @@ def test_the_list_to_exclude_gives_a_good_conversion():
     reference = models.parse(PLAIN, weights=WEIGHTS)
     result = ox.mend(reference, converted(PLAIN, keep_io_types=True), DATA, 0.01)
     again = converted(PLAIN, keep_io_types=True, node_block_list=result.exclude)
-    assert ox.mend(reference, again, DATA, 0.01).before < 0.01
+    with_detours = ox.mend(reference, again, DATA, 0.01)
+    assert (with_detours.before, with_detours.met) == (np.inf, True)
+
+    assert any("remove_cascaded_cast_nodes" in each.hint for each in result.findings)
+    editor = OnnxModel(again)
+    editor.remove_cascaded_cast_nodes()
+    assert ox.mend(reference, editor.model, DATA, 0.01).before < 0.01
+
+
+def test_a_fused_node_that_serves_two_stretches_is_in_one_part():
+    body = "p = MatMul(x, first) a = Relu(p) b = MatMul(a, last) y = Add(a, b)"
+    fused = "f = com.microsoft.FusedMatMul(x, first) g = Max(f, zero) b = MatMul(g, last) y = Add(g, b)"
+    reference = models.parse(f"g (float[1,8] x) => (float[1,8] y) {{ {body} }}", weights=WEIGHTS)
+    weights = {"first": WEIGHTS["first"], "last": WEIGHTS["last"], "zero": np.float32(0)}
+    model = models.parse(
+        f"g (float16[1,8] x) => (float16[1,8] y) {{ {fused} }}",
+        imports=', "com.microsoft": 1',
+        weights={name: array.astype(np.float16) for name, array in weights.items()},
+    )
+    nodes = [node for part in find_parts(ox.load(reference), ox.load(model)).parts for node in part.nodes]
+    assert sorted(node.op_type for node in nodes) == ["Add", "FusedMatMul", "MatMul", "Max"]
 
 
 def test_with_every_part_restored_nothing_is_rounded():

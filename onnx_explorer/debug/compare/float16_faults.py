@@ -8,7 +8,7 @@ import numpy as np
 from onnx_explorer.debug.compare.comparison import Row
 from onnx_explorer.debug.compare.pairing import Pairs
 from onnx_explorer.debug.trace import float16_risks
-from onnx_explorer.debug.trace.float16_risks import Cause, by_cause
+from onnx_explorer.debug.trace.float16_risks import Cause, by_cause, distinct_causes
 from onnx_explorer.debug.trace.ranges import scanned
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import tensors_in
@@ -39,10 +39,12 @@ def blame_float16_causes(
     small = _lost(float16_risks.too_small(left.recorded, ranges), halved, lambda array: not array.all())
     _unblame(rows, {ours for ours, theirs in pairs.items() if theirs in large}, right)
     overflows = _described(
-        by_cause(list(large)), halved, lambda each: float16_risks.overflow_finding(each, ranges)
+        distinct_causes(list(large)), halved, lambda each: float16_risks.overflow_finding(each, ranges)
     )
     underflows = _described(
-        by_cause(list(small)), halved, lambda each: float16_risks.underflow_finding(each, left.recorded)
+        distinct_causes(list(small)),
+        halved,
+        lambda each: float16_risks.underflow_finding(each, left.recorded),
     )
     return [*overflows, *underflows]
 
@@ -67,7 +69,7 @@ def _lost(
 ) -> dict[Value, None]:
     """Those that are float16 in the model. A constant that the converter clipped is safe, with what follows."""
     safe: set[Value] = set()
-    for value, followers in by_cause(values):
+    for value, followers, _ in by_cause(values):
         if value.is_constant and not (value in halved and is_ruined(halved[value].numpy())):
             safe.update((value, *followers))
     return {value: None for value in values if value in halved and value not in safe}

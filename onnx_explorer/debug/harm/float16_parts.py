@@ -31,9 +31,7 @@ def float16_parts(model: Model, others: Counterparts) -> Iterator[Part | Node]:
     elements = ElementTypes()
     finder = _Finder(model, others, elements)
     for graph in dict.fromkeys(value.graph for value in finder.carriers):
-        for unit in _units(graph, others, elements):
-            if part := finder.part_of(unit):
-                yield part
+        yield from finder.parts_of(_units(graph, others, elements))
     for node in model.walk():
         is_layer = family_of(node) == "linear" and not _is_quantised(node)
         if is_layer and node not in finder.matched and elements.of(node.first_output) == TensorProto.FLOAT16:
@@ -86,20 +84,52 @@ class _Finder:
     def __init__(self, model: Model, others: Counterparts, elements: ElementTypes) -> None:
         self._elements = elements
         self._fixed = others.fixed
-        self._meant = _meant_by(model, others)
+        meant = _meant_by(model, others, elements)
+        # An added Cast belongs to the part after it, so a part begins before it.
+        self._meant = {ours: theirs for ours, theirs in meant.items() if not _is_added_cast(ours, meant)}
+        self._outputs = {meant[ours]: ours for ours in model.outputs if ours in meant}
         self.matched: set[Node] = set()  # the model's nodes that the reference has a stretch for
         # For each value of the reference, the model's own before any Cast that a converter added.
         self.carriers: dict[Value, Value] = {}
         for ours, theirs in self._meant.items():
-            node = ours.producer
-            if not (node and is_float_cast(node) and self._meant.get(node.needs[0]) is theirs):
-                self.carriers.setdefault(theirs, ours)
+            self.carriers.setdefault(theirs, ours)
 
-    def part_of(self, unit: list[Node]) -> Part | None:
+    def parts_of(self, units: list[list[Node]]) -> list[Part]:
+        """Units become one where a fused node of the model, whose result has no counterpart, serves them all."""
+        found: dict[Part, list[Node]] = {}
+        owners: dict[Node, Part] = {}
+        for unit in units:
+            part = self._part_of(unit)
+            if part is None:
+                continue
+            sharing = {
+                owners[node]: None for node in self._computing(part.nodes) if owners.get(node) in found
+            }
+            members = [*(node for earlier in sharing for node in found[earlier]), *unit]
+            joined = self._part_of(members) if sharing else part
+            if joined is None:
+                continue
+            for earlier in sharing:
+                del found[earlier]
+            found[joined] = members
+            owners.update(dict.fromkeys(self._computing(joined.nodes), joined))
+        return list(found)
+
+    def _computing(self, nodes: Iterable[Node]) -> list[Node]:
+        """Those that work out floats, and do not just move or cast them."""
+        return [
+            node
+            for node in nodes
+            if family_of(node) != "movement"
+            and node.op_type not in ("Cast", *_READS_NO_NUMBER)
+            and self._elements.of(node.first_output) in (0, TensorProto.FLOAT16, *_WIDER)
+        ]
+
+    def _part_of(self, unit: list[Node]) -> Part | None:
         """None if the model has no such stretch, or has it with the same precision."""
         members = set(unit)
         made = [value for node in unit for value in node.makes if value in self.carriers]
-        ends = {self.carriers[value]: value for value in made if _leaves(value, members)}
+        ends = {self._end_for(value): value for value in made if _leaves(value, members)}
 
         def is_border(theirs: Value | None) -> bool:
             return theirs is not None and theirs in self.carriers and theirs.producer not in members
@@ -120,11 +150,11 @@ class _Finder:
             return None
         nodes = self._working(ours.nodes, next(iter(ends)).graph)
         reference_nodes = self._working(theirs.nodes, unit[0].graph)
-        if not nodes:
+        if not (nodes and reference_nodes):
             return None
-        main = main_node([node for node in nodes if not is_float_cast(node)] or nodes)
+        main = main_node(self._computing(nodes) or nodes[:1])
         return Part(
-            name=_name(reference_nodes),
+            name=(self._computing(reference_nodes) or reference_nodes[:1])[-1].makes[0].id,
             kind="float16",
             form="float16",
             bytes=bytes_to_restore(ends, starts),
@@ -134,6 +164,12 @@ class _Finder:
             reference_nodes=tuple(reference_nodes),
         )
 
+    def _end_for(self, theirs: Value) -> Value:
+        """No part comes after the Casts before an output, so they go with the one that makes it."""
+        if theirs in self._outputs and not theirs.consumers:
+            return self._outputs[theirs]
+        return self.carriers[theirs]
+
     def _has_float16(self, values: Iterable[Value]) -> bool:
         return any(self._elements.of(value) == TensorProto.FLOAT16 for value in values)
 
@@ -141,19 +177,28 @@ class _Finder:
         return [node for node in in_running_order(nodes, graph) if not self._fixed.issuperset(node.makes)]
 
 
-def _name(nodes: list[Node]) -> str:
-    """The result of the last node that computes, since a Reshape's or Cast's name says little."""
-    computing = [node for node in nodes if family_of(node) != "movement" and not is_float_cast(node)]
-    return (computing or nodes[:1])[-1].makes[0].id
-
-
 def _leaves(value: Value, members: set[Node]) -> bool:
     return value in value.graph.outputs or not members.issuperset(value.consumers)
 
 
-def _meant_by(model: Model, others: Counterparts) -> dict[Value, Value]:
+def _is_added_cast(ours: Value, meant: dict[Value, Value]) -> bool:
+    node = ours.producer
+    return node is not None and is_float_cast(node) and meant.get(node.needs[0]) is meant[ours]
+
+
+def _can_stand_for(ours: int, theirs: int) -> bool:
+    """By element type. A fusion may give an old name to integers where there were floats."""
+    floats = (TensorProto.FLOAT16, *_WIDER)
+    return not ours or not theirs or ours == theirs or (ours in floats and theirs in floats)
+
+
+def _meant_by(model: Model, others: Counterparts, elements: ElementTypes) -> dict[Value, Value]:
     """From the model's computed values to the reference's. Both sides of an added Cast stand for one value."""
-    meant = {ours: theirs for ours, theirs in others.pairs.items() if others.fixed.isdisjoint((ours, theirs))}
+    meant = {
+        ours: theirs
+        for ours, theirs in others.pairs.items()
+        if others.fixed.isdisjoint((ours, theirs)) and _can_stand_for(elements.of(ours), elements.of(theirs))
+    }
     for body, twin in {ours.graph: theirs.graph for ours, theirs in meant.items()}.items():
         if not body.is_main and len(body.inputs) == len(twin.inputs):
             meant.update(zip(body.inputs, twin.inputs, strict=True))

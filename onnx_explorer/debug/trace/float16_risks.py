@@ -3,7 +3,7 @@
 A value that is out of range only because its input already was is counted with the one where that began.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +29,14 @@ class Cause(NamedTuple):
 
     value: Value
     followers: list[Value]
+    twins: tuple[Value, ...] = ()  # the same number, stored again for another layer
 
 
 def float16_risks(recorded: Recorded, ranges: Ranges) -> list[Finding]:
     """Overflows, and then underflows, each in the order of the run."""
     return [
-        *(overflow_finding(cause, ranges) for cause in by_cause(too_large(ranges))),
-        *(underflow_finding(cause, recorded) for cause in by_cause(too_small(recorded, ranges))),
+        *(overflow_finding(cause, ranges) for cause in distinct_causes(too_large(ranges))),
+        *(underflow_finding(cause, recorded) for cause in distinct_causes(too_small(recorded, ranges))),
     ]
 
 
@@ -79,12 +80,37 @@ def by_cause(values: list[Value]) -> list[Cause]:
     return causes
 
 
+def distinct_causes(values: list[Value]) -> list[Cause]:
+    """As `by_cause`, with equal constants as one."""
+    groups: dict[Hashable, list[Cause]] = {}
+    for cause in by_cause(values):
+        key = cause.value.numpy().item() if _is_one_number(cause.value) else cause.value
+        groups.setdefault(key, []).append(cause)
+    return [
+        Cause(
+            group[0].value,
+            [value for cause in group for value in cause.followers],
+            tuple(cause.value for cause in group[1:]),
+        )
+        for group in groups.values()
+    ]
+
+
+def _is_one_number(value: Value) -> bool:
+    return value.is_constant and value.tensor().size == 1
+
+
+def _twins(cause: Cause) -> str:
+    return f" The same goes for {plural(len(cause.twins), 'more constant')}." if cause.twins else ""
+
+
 def overflow_finding(cause: Cause, ranges: Ranges) -> Finding:
     value = cause.value
     place, found = max(ranges[value].items(), key=lambda pair: pair[1].largest)
     message = (
         f"{value.id!r} reaches a magnitude of {found.largest:.6g}{where(place)}, and float16 ends at 65504."
     )
+    message += _twins(cause)
     if cause.followers:
         top = max(worst(ranges[each]).largest for each in cause.followers)
         message += f" {_through_it(cause)} too large as well, up to {top:.3g}."
@@ -101,12 +127,13 @@ def overflow_finding(cause: Cause, ranges: Ranges) -> Finding:
 def underflow_finding(cause: Cause, recorded: Recorded) -> Finding:
     value = cause.value
     smallest = _smallest(recorded, value)
-    if value.is_constant and value.tensor().size == 1:
+    if _is_one_number(value):
         message = f"The constant {value.id!r} is {smallest:.3g}, which becomes 0: {_SMALLEST}."
         hint = "If it is an epsilon, raise it to 1e-4 or so. Or keep the nodes that use it in float32."
     else:
         message = f"{value.id!r} has magnitudes down to {smallest:.3g}, which become 0: {_SMALLEST}."
         hint = "Keep it and the nodes that use it in float32, or scale it up."
+    message += _twins(cause)
     if cause.followers:
         message += f" {_through_it(cause)} too small as well."
     pole = next(filter(None, map(_pole_after, (value, *cause.followers))), None)

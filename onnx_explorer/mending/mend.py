@@ -193,7 +193,7 @@ class _Mender:
             reason=reason,
             exclude=names_to_exclude(self._donor, parts),
             findings=(*self._findings(parts), *exclusion_findings(parts), *yardstick.notes),
-            tried=tuple(map(_point, self._trials.done.values())),
+            tried=tuple(_point(trial) for trial in self._trials.done.values() if not trial.failure),
             chosen=_point(chosen),
             reference_size=weight_bytes(yardstick.reference),
             part_count=len(self._found.parts),
@@ -209,6 +209,12 @@ class _Mender:
             message = f"Nothing in the reference matches {listing(unmatched, 3)}, which cannot be restored."
             hint = "Pass the very model that was quantised, after any preprocessing, as the reference."
             yield Finding("warning", "cannot-restore", message, hint)
+        failures = [trial.failure for trial in self._trials.done.values() if trial.failure]
+        if failures:
+            message = (
+                f"The search passed over {plural(len(failures), 'model')} that did not run. {failures[0]}"
+            )
+            yield Finding("info", "choice-skipped", message, "The model that you get did run.")
         count = len(self._yardstick.data)
         if restored and count < _FEW_SAMPLES:
             message = f"The parts were chosen on only {plural(count, 'sample')}, and may not suit others."

@@ -24,23 +24,42 @@ def restored_model(reference: Model, model: Model, parts: Sequence[Part]) -> Mod
 
 
 class Companions:
-    """The activations that must be restored with a weight, or ONNX Runtime's optimiser would undo the repair."""
+    """The activations that must be restored with a part, or ONNX Runtime's optimiser would undo the repair."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         activations = [part for part in parts if part.kind == "activation"]
         self._starting_at = {start: part for part in activations for start in part.starts}
         self._ending_at = {end: part for part in activations for end in part.ends}
+        self._neighbours: dict[Part, list[Part]] = {part: [] for part in parts}
+        for part in activations:
+            for other in self._moved_into(part):
+                self._neighbours[part].append(other)
+                self._neighbours[other].append(part)
         self._sides = [
             (part, self._before(node), self._after(node)) for part in parts for node in _nodes_at_risk(part)
         ]
 
     def added_to(self, chosen: Collection[Part]) -> frozenset[Part]:
         """A node is safe once either of its sides is in floating point."""
-        parts = set(chosen)
+        parts = self._with_neighbours(chosen)
         for weight, before, after in self._sides:
             if weight in parts and not before <= parts:
-                parts |= after
+                parts |= self._with_neighbours(after)
         return frozenset(parts)
+
+    def _with_neighbours(self, parts: Iterable[Part]) -> set[Part]:
+        """An activation that is only moved would be quantised again from its other side, or then fail to load."""
+        return set(reachable(parts, self._neighbours.__getitem__))
+
+    def _moved_into(self, activation: Part) -> list[Part]:
+        def step(value: Value) -> list[Value]:
+            if value.producer and value.producer.op_type in _MOVING:
+                return value.producer.needs[:1]
+            return []
+
+        return [
+            self._ending_at[each] for each in reachable(activation.starts, step) if each in self._ending_at
+        ]
 
     def _before(self, node: Node) -> set[Part]:
         def step(value: Value) -> Iterable[Value]:

@@ -10,7 +10,7 @@ from onnx_explorer.debug.compare.shared_feeds import shared_feeds
 from onnx_explorer.debug.data_sets import DataSet, Sample
 from onnx_explorer.debug.harm.parts import Part
 from onnx_explorer.debug.metrics import Metric, score
-from onnx_explorer.debug.run import running
+from onnx_explorer.debug.run import FailedError, running
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
@@ -22,6 +22,10 @@ from onnx_explorer.scratch import Folder, writing
 from onnx_explorer.steps import Steps
 
 
+class NotRunError(Error):
+    """A model failed on a sample."""
+
+
 @dataclass(frozen=True)
 class Trial:
     """One model that was built and run. `size` is the bytes of its weights, and `error` the metric's mean."""
@@ -29,6 +33,7 @@ class Trial:
     parts: frozenset[Part]
     size: int
     error: float
+    failure: str = ""  # why it did not run
 
 
 def weight_bytes(model: Model) -> int:
@@ -72,8 +77,8 @@ class Yardstick:
     def _outputs(self, request: RunRequest, sample: Sample, title: str) -> Steps[dict[str, Any]]:
         try:
             outputs = yield from running(request)
-        except Error as error:
-            raise sample.error(f"{title} does not run. {error}") from error
+        except FailedError as error:
+            raise NotRunError(str(sample.error(f"{title} does not run. {error}"))) from error
         self.notes.update(dict.fromkeys(outputs.findings))
         return dict(outputs)
 
@@ -108,6 +113,11 @@ class Trials:
         if parts not in self.done:
             model = self.model_with(parts)
             title = "The model with parts restored" if parts else "The model"
-            error = yield from self._yardstick.measuring(model, title)
-            self.done[parts] = Trial(parts, weight_bytes(model), error)
+            try:
+                error = yield from self._yardstick.measuring(model, title)
+                self.done[parts] = Trial(parts, weight_bytes(model), error)
+            except NotRunError as failure:
+                if len(parts) in (0, len(self._parts)):  # The search lies between these two.
+                    raise
+                self.done[parts] = Trial(parts, weight_bytes(model), math.inf, str(failure))
         return self.done[parts]

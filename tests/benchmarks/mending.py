@@ -13,7 +13,7 @@ from tests.benchmarks import measure
 from tests.support import hub
 
 # It stops as soon as the target is met on its own samples, so halving the error on others needs a margin.
-ASKED = 0.45
+ASKED = 0.4
 
 
 def outputs_of(path, samples):

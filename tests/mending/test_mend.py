@@ -14,6 +14,9 @@ from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 import onnx_explorer as ox
+from onnx_explorer.debug.harm.finding_parts import find_parts
+from onnx_explorer.mending import trials
+from onnx_explorer.mending.restoring import Companions, restored_model
 from tests.support import models
 from tests.support.quantisers import classifier, quantised_classifier
 
@@ -176,6 +179,28 @@ def test_a_metric_that_moves_in_steps_and_is_negative_guides_it(pair):
     )
     assert "minus_agreement" in repr(result)
     assert "scores -1 against itself" in ox.mend(*pair, ROWS, -2, minus_agreement).reason
+
+
+def test_activations_on_both_sides_of_a_move_are_restored_together(tmp_path):
+    reference = layers(activation="Transpose <perm = [0, 1]> (h{})")
+    small = quantised(reference, "QDQ", tmp_path)
+    parts = {part.name: part for part in find_parts(ox.load(reference), ox.load(small)).parts}
+    companions = Companions(list(parts.values()))
+    for name in ("h1", "a1"):
+        assert companions.added_to([parts[name]]) == {parts["h1"], parts["a1"]}
+
+
+def test_a_choice_that_does_not_run_is_passed_over(pair, monkeypatch):
+    def restored(reference, model, parts):
+        if len(parts) == 1:
+            return ox.parse("g (float[4, 32] x) => (float[4, 32] y) { y = MatMul(x, x) }")
+        return restored_model(reference, model, parts)
+
+    monkeypatch.setattr(trials, "restored_model", restored)
+    result = ox.mend(*pair, ROWS, 0.05)
+    assert (result.met, len(result.restored)) == (True, 2)
+    assert [each.code for each in result.findings] == ["choice-skipped"]
+    assert 1 not in {point.parts for point in result.tried}
 
 
 def test_a_model_that_is_good_enough_is_left_alone(pair):

@@ -214,3 +214,21 @@ def test_other_types_and_torchscript_are_compared():
         warnings.simplefilter("ignore")
         comparison = ox.compare(torch.jit.script(module), model, x)
     assert (comparison.close, "TorchScript" in said(comparison, "unmatched-modules")) == (True, True)
+
+
+def test_many_samples_find_the_one_that_takes_another_branch():
+    module = nn.Sequential(nn.Identity(), Branching(), nn.Linear(3, 4)).eval()
+    model = exported(module, (torch.ones(1, 3),))
+    samples = [torch.full((1, 3), each) for each in (1.0, 2.0, -1.0, 3.0)]
+    comparison = ox.compare(module, model, data=iter(samples))
+    assert (comparison.close, comparison.worst, "'1' (Branching)" in said(comparison)) == (False, 2, True)
+    wanted, (found,) = module(samples[2]).detach().numpy(), ox.run(model, samples[2]).values()
+    error = np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
+    assert comparison.errors == pytest.approx([0, 0, error, 0], abs=1e-5)
+    assert ox.compare(module, model, data=samples[:2]).close
+    assert hook_count(module) == 0
+
+
+def test_a_wrapper_that_passes_all_on_takes_its_modules_names(model):
+    feeds = {"shift": ARGUMENTS[1], "image": ARGUMENTS[0]}
+    assert ox.compare(nn.DataParallel(NET).eval(), model, feeds).close

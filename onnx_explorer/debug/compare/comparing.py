@@ -12,6 +12,7 @@ from onnx_explorer.debug.compare.comparison import Comparison
 from onnx_explorer.debug.compare.many_samples import many_samples
 from onnx_explorer.debug.compare.measuring import Ruler
 from onnx_explorer.debug.compare.pytorch.against_module import against_module
+from onnx_explorer.debug.compare.pytorch.module_samples import module_on_samples
 from onnx_explorer.debug.compare.pytorch.torch_tensors import is_module
 from onnx_explorer.debug.compare.recorded_arrays import against_arrays
 from onnx_explorer.debug.compare.shared_feeds import shared_feeds
@@ -124,7 +125,10 @@ def compare(
             raise Error(
                 "A PyTorch module is compared with one ONNX model, and needs no names=. Pass its export."
             )
-        work = against_module(model, module, feeds, shapes, options, ruler)
+        if data is None:
+            work = against_module(model, module, feeds, shapes, options, ruler)
+        else:
+            work = module_on_samples(model, module, data, options, ruler)
     elif data is not None:
         if not (isinstance(first, Model) and isinstance(second, Model)) or names:
             raise Error(

@@ -72,7 +72,7 @@ class ModuleRun(NamedTuple):
     is_scripted: bool  # TorchScript takes no hooks, so some modules were not seen.
 
 
-def hooked_run(module: Module, arguments: Arguments) -> ModuleRun:
+def hooked_run(module: Module, arguments: Arguments, sees_inside: bool = True) -> ModuleRun:
     """In evaluation mode, as an export is. The module is left as it was, whatever happens."""
     recorder = _Recorder()
     paths: dict[Module, list[str]] = {}
@@ -82,6 +82,9 @@ def hooked_run(module: Module, arguments: Arguments) -> ModuleRun:
     hookable = [
         each for each in paths if each is not module and not isinstance(each, torch().jit.ScriptModule)
     ]
+    is_scripted = len(hookable) < len(paths) - 1
+    if not sees_inside:
+        hookable = []
     root = _described(module, paths[module])
     with contextlib.ExitStack() as stack:
         stack.enter_context(_evaluating(list(paths)))
@@ -102,7 +105,6 @@ def hooked_run(module: Module, arguments: Arguments) -> ModuleRun:
             f"The PyTorch module returned {type(result).__name__}, with no tensor in it. "
             "Wrap it in a module that returns what the model does."
         )
-    is_scripted = len(hookable) < len(paths) - 1
     return ModuleRun(root.calls[0], recorder.modules, recorder.activations, places, training, is_scripted)
 
 

@@ -14,9 +14,14 @@ def main_node(nodes: Sequence[Node]) -> Node:
     return max(reversed(nodes), key=_importance)
 
 
+def is_heavy(node: Node) -> bool:
+    """Whether it is of a kind that works with large weights."""
+    return bool(_HEAVY.search(node.op_type))
+
+
 def _importance(node: Node) -> int:
     if node.op_type == "Gather":
         return 2
-    if _HEAVY.search(node.op_type):
+    if is_heavy(node):
         return 3
     return 0 if node.op_type in REQUANTISING else 1

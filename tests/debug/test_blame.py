@@ -94,6 +94,20 @@ def test_a_cast_that_only_one_model_makes_to_integers_is_the_culprit(out):
     assert named(comparison) == ["cast"]
 
 
+@pytest.mark.parametrize(
+    ("out", "nodes"),
+    [
+        ("float[4]", "t = Sqrt(x) [cast] i = Cast<to = 6>(t) u = Cast<to = 1>(i) y = Abs(u)"),
+        ("int32[4]", "t = Sqrt(x) u = Abs(t) [cast] y = Cast<to = 6>(u)"),
+    ],
+)
+def test_an_added_cast_to_integers_is_the_culprit(out, nodes):
+    text = "g (float[4] x) => (OUT y) { NODES }"
+    a, b = model(text, OUT="float[4]", NODES="t = Sqrt(x) y = Abs(t)"), model(text, OUT=out, NODES=nodes)
+    # With squares, only the output's type differs.
+    assert named(ox.compare(a, b, [1, 4, 9, 16] if out == "int32[4]" else X)) == ["cast"]
+
+
 def test_large_integers_that_are_off_by_one_have_a_culprit():
     text = "g (int64[1] x) => (int64[1] y) <int64 k = {STEP}> { [add] y = Add(x, k) }"
     assert named(ox.compare(model(text, STEP=1), model(text, STEP=2), [10**9])) == ["add"]

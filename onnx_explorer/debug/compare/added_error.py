@@ -7,12 +7,11 @@ from collections.abc import Mapping
 import ml_dtypes
 import numpy as np
 
-from onnx_explorer.debug.blame import main_node
 from onnx_explorer.debug.compare.channels import lost_channels, worst_channel
 from onnx_explorer.debug.compare.comparison import NOISE, Row
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.pairing import is_cut, region_of
-from onnx_explorer.debug.compare.regions import place_text, suspects
+from onnx_explorer.debug.compare.regions import likeliest, place_text, suspects
 from onnx_explorer.debug.compare.thresholds import mark_amplifiers
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.recorded import Recorded
@@ -60,7 +59,7 @@ def add_own_errors(
         counted = sorted(suspects(region, fixed), key=order.__getitem__)
         row = dataclasses.replace(
             rows[value],
-            node=main_node(counted if len(counted) == 1 else region).id if region else rows[value].node,
+            node=likeliest(region, counted, trace.recorded).id if region else rows[value].node,
             added=0.0,
             region=tuple(each.id for each in region),
             suspects=tuple(each.id for each in counted),
@@ -96,7 +95,11 @@ def _with_own_error(
         channel = worst_channel(*measured.pair, region)
         if channel:
             return dataclasses.replace(
-                row, channel=channel.position, channel_axis=channel.axis, channel_error=channel.error
+                row,
+                channel=channel.position,
+                channel_axis=channel.axis,
+                channel_error=channel.error,
+                loses_channel=channel.is_lost,
             )
     return row
 

@@ -15,6 +15,8 @@ from onnx_explorer.wording import percent, plural
 # With fewer elements, a channel is near zero by chance, and any noise looks like a loss.
 _LEAST_ELEMENTS = 4
 _LEAST_ACTIVE = 0.25  # The same holds for a channel that a Relu has all but switched off.
+_ENOUGH_ELEMENTS = 16  # Below this, a loss is reported only of a channel that is wiped out or far too small.
+_SMALL = 0.01
 _LOST = 0.5  # the relative error at which a channel holds more noise than it is worth
 _LOW = 0.1  # an error of the whole value that does not show such a loss
 _CHANNELS_LAST = ("MatMul", "Gemm", "Gather", "LayerNorm", "Attention")
@@ -24,6 +26,7 @@ class Channel(NamedTuple):
     axis: int
     position: int
     error: float
+    is_lost: bool
 
 
 def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node]) -> Channel | None:
@@ -46,7 +49,9 @@ def worst_channel(a: Tensor, b: Tensor, region: Sequence[Node]) -> Channel | Non
         return None
     errors = np.sqrt(np.divide(noise, signal, out=np.zeros_like(noise), where=counts))
     position = int(np.lexsort((signal, errors))[-1])  # Of those that are wiped out, the largest.
-    return Channel(axis, position, float(errors[position]))
+    is_small = signal[position] < _SMALL**2 * np.median(signal)
+    is_no_chance = elements >= _ENOUGH_ELEMENTS or is_small or not kept[position]
+    return Channel(axis, position, float(errors[position]), bool(errors[position] >= _LOST and is_no_chance))
 
 
 def _channel_axis(rank: int, region: Sequence[Node]) -> int:
@@ -71,9 +76,7 @@ def _sums(a: Tensor, b: Tensor, axis: int) -> np.typing.NDArray[np.float64]:
 
 def lost_channels(rows: Iterable[Row]) -> Iterator[Finding]:
     """One finding, at the worst of the channels whose loss the total hides."""
-    lost = [
-        row for row in rows if row.channel_error and row.channel_error >= _LOST and (row.added or 0) < _LOW
-    ]
+    lost = [row for row in rows if row.loses_channel and (row.added or 0) < _LOW]
     if not lost:
         return
     row = max(lost, key=lambda each: each.channel_error or 0)

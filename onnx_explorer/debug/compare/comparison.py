@@ -96,6 +96,8 @@ class Row(Public):
     place: str = field(default="", repr=False, compare=False)  # the pass or call that adds most
     is_amplifier: bool = field(default=False, repr=False, compare=False)  # see thresholds.py
     is_miscount: bool = field(default=False, repr=False, compare=False)  # It changes integers.
+    is_retyped: bool = field(default=False, repr=False, compare=False)  # an output, as from float to int
+    loses_channel: bool = field(default=False, repr=False, compare=False)
 
     @property
     def blame(self) -> float:
@@ -165,7 +167,8 @@ class Comparison(Shown):
     @property
     def culprits(self) -> list[Row]:
         """The rows whose nodes add error of their own, or make a large one of next to none. The worst first."""
-        return sorted((row for row in self.rows if row.blame), key=lambda row: -row.blame)
+        found = (row for row in self.rows if row.blame or (row.is_retyped and row.node))
+        return sorted(found, key=lambda row: -row.blame)
 
     def harm(self, metric: Metric | None = None, *, samples: int = 16) -> Harm:
         """Rank the weights and activations of less precision by what each alone does to the outputs.

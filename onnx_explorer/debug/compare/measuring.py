@@ -118,7 +118,7 @@ class Ruler(NamedTuple):
         if row.note or counterpart.categories == own.categories:
             return row
         note = f"The types differ: {counterpart.type_names} and {own.type_names}."
-        return dataclasses.replace(row, close=False, note=note)
+        return dataclasses.replace(row, close=False, note=note, is_retyped=True)
 
 
 def _severity(measured: Measured) -> tuple[bool, float]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from onnx_explorer.debug.blame import REQUANTISING
+from onnx_explorer.debug.blame import REQUANTISING, is_heavy, main_node
+from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.model.graph import Function, Node, Value
 from onnx_explorer.model.traversal import in_running_order
 from onnx_explorer.runtime.stepping.records import Place
@@ -22,6 +23,25 @@ def suspects(region: Sequence[Node], fixed: set[Value]) -> list[Node]:
         if set(others) <= {"Cast", "Mul"} and others.count("Mul") <= _SCALINGS_OF_A_PRODUCT:
             return products
     return nodes
+
+
+def likeliest(region: Sequence[Node], counted: Sequence[Node], recorded: Recorded) -> Node:
+    """The node that a region's row names. `counted` are its `suspects`."""
+    if len(counted) == 1:
+        return counted[0]
+    main = main_node(region)
+    if not is_heavy(main):
+        return next((node for node in counted if _drops_fractions(node, recorded)), main)
+    return main
+
+
+def _drops_fractions(node: Node, recorded: Recorded) -> bool:
+    if node.op_type != "Cast":
+        return False
+    before, after = recorded.tensor(node.input_at(0)), recorded.tensor(node.first_output)
+    if before is None or after is None:
+        return False
+    return (category(before.dtype), category(after.dtype)) == ("float", "int")
 
 
 def _converts_floats(node: Node) -> bool:

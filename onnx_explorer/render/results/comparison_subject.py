@@ -83,7 +83,7 @@ class ComparisonSubject(RunSubject):
         )
 
     def _culprit_chart(self, page: Page) -> Markup:
-        finite = [row.blame for row in self._culprits if row.blame < math.inf]
+        finite = [row.blame for row in self._culprits if 0 < row.blame < math.inf]
         most = max(finite, default=1)
         has_channels = any(row.channel is not None for row in self._culprits)
         head = ["Node", "Adds", "So far"]

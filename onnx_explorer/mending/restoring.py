@@ -2,8 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from onnx import NodeProto
+
 from onnx_explorer.debug.harm.parts import Part
 from onnx_explorer.edit.node_edits import sort
+from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.mending.float16_restoring import without_detours
 from onnx_explorer.mending.grafting import grafted
 from onnx_explorer.model.graph import Node, Value
@@ -20,7 +23,39 @@ def restored_model(reference: Model, model: Model, parts: Sequence[Part]) -> Mod
     if not parts:
         return model
     restored = without_detours(grafted(model, parts), model)
+    restored = _without_relays(restored, model)
     return sort(restored)  # Quantisers and converters may leave nodes out of order.
+
+
+def _without_relays(restored: Model, original: Model) -> Model:
+    """An edit keeps an output's name through an Identity. Where it can, the node before it takes that name."""
+    transaction = Transaction(restored)
+    for output, old in zip(restored.outputs, original.outputs, strict=True):
+        relay = output.producer
+        if (
+            relay is None
+            or relay.op_type != "Identity"
+            or (old.producer and old.producer.op_type == "Identity")
+        ):
+            continue
+        source = relay.needs[0]
+        is_only_relayed = source.consumers == (relay,) and source not in restored.outputs
+        if (
+            source.producer
+            and len(source.producer.makes) == 1
+            and is_only_relayed
+            and restored.outputs.count(output) == 1
+        ):
+            transaction.remove(relay)
+            transaction.replace(source.producer, [_making(source.producer, source, output.name)])
+    return transaction.commit(infer_shapes=False).model
+
+
+def _making(node: Node, value: Value, name: str) -> NodeProto:
+    copy = NodeProto()
+    copy.CopyFrom(node.proto)
+    copy.output[node.outputs.index(value)] = name
+    return copy
 
 
 class Companions:

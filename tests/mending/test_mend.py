@@ -136,6 +136,7 @@ def test_restoring_everything_brings_back_the_activations_that_the_quantiser_dro
     assert error_of(reference, result.model, ROWS) <= ROUNDING
     assert {"h1", "a1", "h2", "a2"} <= {value.name for node in result.model.nodes for value in node.outputs}
     assert result.model.value("a1").producer.name == "act1"
+    assert [node.name for node in result.model.nodes] == [node.name for node in reference.graph.node]
 
 
 @pytest.mark.parametrize("form", ["QDQ", "dynamic"])

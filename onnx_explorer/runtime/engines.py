@@ -80,7 +80,7 @@ def _fed(value: Any) -> Any:
     holds_bytes = value.dtype == object and any(isinstance(each, bytes) for each in value.flat)
     if holds_bytes or (value.dtype.isbuiltin != 1 and _EXOTIC.search(value.dtype.name)):
         return ort_values.from_array(value)
-    return np.require(value, requirements=["C", "A"])
+    return value if value.flags.carray else np.require(value, requirements=["C", "A"])
 
 
 def _dense(sparse: Any) -> Array:

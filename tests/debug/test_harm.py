@@ -347,6 +347,13 @@ def test_it_colours_the_graph_and_survives_copying(comparison):
     assert pickle.loads(pickle.dumps(harm)).rows == copy.deepcopy(harm).rows == harm.rows
 
 
+def test_a_name_that_says_nothing_gets_its_module(quantise):
+    reference = layers()
+    reference.graph.node[2].name = "/encoder/dense/MatMul"
+    harm = ox.compare(reference, quantise(reference), data=samples(1)).harm()
+    assert "w2 in encoder/dense" in repr(harm)
+
+
 def test_a_weights_name_stays_text(quantise):
     reference = layers()
     reference.graph.initializer[2].name = reference.graph.node[2].input[1] = "<img src=x>"

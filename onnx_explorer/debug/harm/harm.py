@@ -30,6 +30,11 @@ class HarmRow(Public):
     bytes: int
     node: str
     nodes: tuple[str, ...] = field(repr=False)
+    module: str = field(default="", repr=False)  # where it is, if its name does not say
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} in {self.module}" if self.module else self.name
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +86,7 @@ class Harm(Shown, Sequence[HarmRow]):
     def __repr__(self) -> str:
         lines = [f"Harm in {self.title}. {self.headline}", *map(str, self.findings)]
         cells = [
-            (row.name, row.kind, self.figure(row.harm), byte_size(row.bytes) if row.bytes else "")
+            (row.label, row.kind, self.figure(row.harm), byte_size(row.bytes) if row.bytes else "")
             for row in self.rows[:_MOST_LISTED]
         ]
         if cells:

@@ -22,6 +22,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.module_paths import with_modules
+from onnx_explorer.patterns.scopes import scopes
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import listing, percent, plural
 
@@ -99,7 +100,16 @@ def _both_outputs(
 
 def _row(part: Part, harm: float) -> HarmRow:
     nodes = tuple(node.id for node in part.nodes)
-    return HarmRow(part.name, part.kind, harm, part.bytes, nodes[0], nodes)
+    return HarmRow(part.name, part.kind, harm, part.bytes, nodes[0], nodes, _module_of(part))
+
+
+def _module_of(part: Part) -> str:
+    """For a name such as `onnx::MatMul_799`. It is the reference's, since a quantiser's own nodes have none."""
+    if not part.reference_nodes:
+        return ""
+    node = part.reference_nodes[0]
+    scope = scopes([node])[node]
+    return "" if all(step in part.name for step in scope) else "/".join(scope)
 
 
 def _checked_against_model(

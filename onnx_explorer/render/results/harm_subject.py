@@ -70,7 +70,8 @@ class HarmSubject(RunSubject):
     def _chart(self, rows: list[HarmRow], page: Page) -> Markup:
         bars = []
         for row in rows:
-            label = page.link(self.model.node(row.node), breakable(row.name)) + muted(" ", row.kind)
+            place = muted(" ", row.kind, row.module and join([" in ", breakable(row.module)]))
+            label = page.link(self.model.node(row.node), breakable(row.name)) + place
             cells = [self._harm.figure(row.harm), byte_size(row.bytes) if row.bytes else ""]
             bars.append(Bar(label, self._share(row), cells))
         return bar_table(["Part", "Harm", "Saves"], bars, page, size=10, colour=HEAT[3])

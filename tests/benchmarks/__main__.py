@@ -14,6 +14,7 @@ TOPICS = (
     "running",
     "decoding",
     "debugging",
+    "harm",
     "data_sets",
     "mending",
     "half_precision",

@@ -22,6 +22,7 @@ _LARGEST = 1e30
 # Distances, as `_distances` gives them:
 _ANY = np.inf  # for a module's first output or only input, which must be among the candidates
 _ALIKE = 0.05  # for its others, which the export may not have
+_NEAR = 1e-3  # for a value that is taken before one that the nodes point to
 _EQUAL = 1e-6  # for a value anywhere in the model
 
 
@@ -131,13 +132,13 @@ class ActivationValues:
             distances = _distances(
                 self._sample(activation), np.stack([self._sample(each) for each in values])
             )
-            offers += [
-                (distance, activation, value)
-                for distance, value in zip(distances.tolist(), values, strict=True)
-                if distance <= limits[value]
-            ]
+            for distance, value in zip(distances.tolist(), values, strict=True):
+                # A result that is all wrong must not lose to a step on the way that still looks alike.
+                is_doubtful = limits[value] != _ANY and distance > _NEAR
+                if distance <= limits[value]:
+                    offers.append(((is_doubtful, round(distance, 7)), activation, value))
         pairs = {}
-        for _, activation, value in sorted(offers, key=lambda offer: round(offer[0], 7)):
+        for _, activation, value in sorted(offers, key=lambda offer: offer[0]):
             if activation not in pairs and value not in taken:
                 pairs[activation] = value
                 taken.add(value)

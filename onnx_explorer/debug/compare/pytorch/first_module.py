@@ -60,7 +60,14 @@ def _unseen_before(
             unseen.clear()
         elif not activation.is_input and not any(each in seen for each in activation.call.outputs):
             unseen.append(activation.call)
+    maker = culprit.maker
+    if match.nodes and maker and all(each in seen or not each.maker for each in maker.inputs):
+        unseen = [call for call in unseen if _is_within(call, maker)]  # Nothing else reaches it unseen.
     return list(dict.fromkeys(unseen))
+
+
+def _is_within(call: Call, outer: Call) -> bool:
+    return call.caller is not None and (call.caller is outer or _is_within(call.caller, outer))
 
 
 def _message(culprit: Activation, row: Row, match: ActivationValues, unseen: list[Call]) -> str:

@@ -130,6 +130,8 @@ def test_a_comparison_of_traces_keeps_their_overrides():
     assert [row.node for row in comparison.culprits] == ["root"]
     with pytest.raises(ox.Error, match="without optimisation"):
         ox.compare(plain, changed, optimization="all")
+    with pytest.raises(ox.Error, match="cannot keep a trace's override"):
+        comparison.harm()
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,11 @@ class Comparison(Shown):
                 "was pickled, does not have. Call ox.compare(reference, model, data=...) on two ONNX models."
             )
         a, b, data = self.runs.a, self.runs.b, self.runs.data
+        if a.overrides or b.overrides:
+            raise Error(
+                "Harm is measured on whole runs, which cannot keep a trace's override=. "
+                "Compare the two models themselves, and call .harm() on that."
+            )
         work = measuring_harm(a, b, data, checked_metric(metric), samples, self.title, self.run_types)
         return with_progress(work, "Measuring harm")
 

@@ -1,11 +1,12 @@
 """The samples that a user passes as `data`, checked once and then read again as often as needed."""
 
+import functools
 import os
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from onnx_explorer.steps import Steps
 MOST_STREAMED_SAMPLES = 100_000
 MOST_STREAMED_BYTES = 10_000_000_000
 _FORMS = "an iterable of feeds, or a folder of .npz files or of test_data_set folders"
+
+Check: TypeAlias = Callable[[object], dict[str, Any]]  # from a sample as it was given to its feeds
 
 
 class Sample(NamedTuple):
@@ -46,12 +49,18 @@ class DataSet:
     """At least one sample, in a fixed order. Only the one in use is held in memory."""
 
     def __init__(
-        self, model: Model, count: int, read: Callable[[int], object], files: Sequence[str] = ()
+        self,
+        model: Model,
+        count: int,
+        read: Callable[[int], object],
+        files: Sequence[str] = (),
+        check: Check | None = None,
     ) -> None:
         self.model = model
         self.files = files
         self._count = count
         self._read = read
+        self._check = check or functools.partial(checked_feeds, model)
 
     def __len__(self) -> int:
         return self._count
@@ -61,35 +70,39 @@ class DataSet:
 
     def __getitem__(self, position: int) -> Sample:
         file = self.files[position] if self.files else ""
-        return _checked(self.model, position, file, self._read(position))
+        return _checked(self._check, position, file, self._read(position))
 
 
-def reading_data(model: Model, data: object) -> Steps[DataSet]:
-    """Every sample is checked against `model` here, so that a bad one is named before the long work starts."""
+def reading_data(model: Model, data: object, check: Check | None = None) -> Steps[DataSet]:
+    """Every sample is checked against `model` here, so that a bad one is named before the long work starts.
+
+    A `check` takes the place of that one. It must accept what it returns.
+    """
     if isinstance(data, DataSet):
         return data
+    check = check or functools.partial(checked_feeds, model)
     if isinstance(data, str | os.PathLike):
         paths = _sample_paths(absolute(data))
-        found = DataSet(model, len(paths), paths.__getitem__, [path.name for path in paths])
+        found = DataSet(model, len(paths), paths.__getitem__, [path.name for path in paths], check)
     elif isinstance(data, Mapping):
         raise Error(f"data is {_FORMS}. For one sample, put its dict in a list.")
     elif isinstance(data, np.ndarray) and data.ndim:
         found = _rows_of(model, data)
     elif isinstance(data, list | tuple):
         items = tuple(data)
-        found = DataSet(model, len(items), items.__getitem__, [_file_name(each) for each in items])
+        found = DataSet(model, len(items), items.__getitem__, [_file_name(each) for each in items], check)
     else:
-        return (yield from _spooled(model, _iterator(data)))
+        return (yield from _spooled(model, _iterator(data), check))
     _check_has_samples(len(found))
     for _ in found:
         yield 0.0
     return found
 
 
-def _checked(model: Model, position: int, file: str, given: object) -> Sample:
+def _checked(check: Check, position: int, file: str, given: object) -> Sample:
     sample = Sample(position, file, {})
     try:
-        return sample._replace(feeds=checked_feeds(model, given))
+        return sample._replace(feeds=check(given))
     except Error as error:
         raise sample.error(error) from None
 
@@ -186,7 +199,7 @@ def _naming_faults(samples: Iterable[object]) -> Iterator[object]:
         raise Error(f"In sample {count}: data raised {type(error).__name__}: {error}") from error
 
 
-def _spooled(model: Model, samples: Iterable[object]) -> Steps[DataSet]:
+def _spooled(model: Model, samples: Iterable[object], check: Check) -> Steps[DataSet]:
     """A generator can be read only once, and a data loader may shuffle, so the samples are copied."""
     spool, files = _Spool(), []
     for position, given in enumerate(_naming_faults(samples)):
@@ -196,7 +209,7 @@ def _spooled(model: Model, samples: Iterable[object]) -> Steps[DataSet]:
                 "Take some with itertools.islice(data, 100), or pass a folder of .npz files."
             )
         files.append(_file_name(given))
-        spool.add(_checked(model, position, files[-1], given).feeds)
+        spool.add(_checked(check, position, files[-1], given).feeds)
         yield 0.0
     _check_has_samples(len(files))
-    return DataSet(model, len(files), spool.read, files)
+    return DataSet(model, len(files), spool.read, files, check)

@@ -229,6 +229,35 @@ def test_many_samples_find_the_one_that_takes_another_branch():
     assert hook_count(module) == 0
 
 
+def test_samples_may_take_the_forms_that_feeds_do(model):
+    images, shifts = torch.randn(6, 3, 5, 5), torch.randn(6, 8)
+    changed = copy.deepcopy(NET)
+    changed.head.bias.data += 1
+    pairs = list(zip(images.split(2), shifts.split(2), strict=True))
+    outputs = [
+        [torch.cat([each.flatten() for each in module(*pair).values()]) for module in (changed, NET)]
+        for pair in pairs
+    ]
+    errors = [((b - a).norm() / a.norm()).item() for a, b in outputs]
+    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(images, shifts), batch_size=2)
+    for data in (pairs, loader, ({"shift": shift, "image": image} for image, shift in pairs)):
+        assert ox.compare(changed, model, data=data).errors == pytest.approx(errors, rel=1e-3)
+    with pytest.raises(ox.Error, match="In sample 1: The arguments hold 1 tensor"):
+        ox.compare(NET, model, data=[pairs[0], pairs[1][:1]])
+
+
+def test_a_sample_keeps_the_arguments_that_the_export_baked_in():
+    class Switched(nn.Module):
+        def forward(self, x, mode="plain"):
+            return x * 2 if mode == "double" else x + 1
+
+    module, rows = Switched().eval(), torch.randn(3, 4)
+    model = exported(module, (rows[:1],))
+    comparison = ox.compare(module, model, data=iter([(rows[:1], "plain"), (rows[1:2], "double")]))
+    assert (comparison.close, comparison.worst) == (False, 1)
+    assert len(ox.compare(module, model, data=rows).errors) == 3
+
+
 def test_a_wrapper_that_passes_all_on_takes_its_modules_names(model):
     feeds = {"shift": ARGUMENTS[1], "image": ARGUMENTS[0]}
     assert ox.compare(nn.DataParallel(NET).eval(), model, feeds).close

@@ -20,7 +20,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.dimensions import Shapes
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.runtime.feeds import feedable
+from onnx_explorer.runtime.feeds import checked_feeds, feedable
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.tensors.dtypes import category
 from onnx_explorer.wording import listing, plural
@@ -61,6 +61,27 @@ def both_forms(
         return request, _placed(_arguments_of(request, names, settings), module)
     request = RunRequest.of(model, _feeds_of(arguments, names, model), shapes, options)
     return request, _placed(arguments, module)
+
+
+def checked_sample(module: Module, model: Model, options: Options, given: object) -> dict[str, Any]:
+    """One of many samples, as a dict that `both_forms` takes. It keeps the arguments that are not the model's inputs."""
+    if isinstance(given, list) and any(map(is_tensor, given)):  # as a DataLoader gives them
+        given = tuple(given)
+    if isinstance(given, Mapping):
+        both_forms(module, model, given, None, options)
+        return {name: _detached(each) for name, each in given.items()}
+    if not (is_tensor(given) or isinstance(given, tuple)):
+        return checked_feeds(model, given)
+    request, arguments = both_forms(module, model, given, None, options)
+    names = _parameter_names(module)
+    if len(arguments.positional) > len(names):  # They are for *args.
+        return dict(request.feeds)
+    return dict(zip(names, arguments.positional, strict=False))
+
+
+def _detached(given: Any) -> Any:
+    """A slice of a tensor is copied, or else it would be stored with the whole."""
+    return given.detach().clone() if is_tensor(given) else given
 
 
 def _parameter_names(module: Module) -> list[str]:
@@ -134,7 +155,7 @@ def _placed(arguments: Arguments, module: Module) -> Arguments:
 
     def placed(given: Any) -> Any:
         if is_tensor(given):
-            return given.detach().clone()
+            return _detached(given)
         if type(given) in (list, tuple):
             return type(given)(map(placed, given))
         if type(given) is dict:

@@ -1,5 +1,6 @@
 """Compare a model with a PyTorch module on every sample, and then on the worst one module by module."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +10,8 @@ from onnx_explorer.debug.compare.measuring import Ruler
 from onnx_explorer.debug.compare.pytorch.activation_values import ActivationValues
 from onnx_explorer.debug.compare.pytorch.against_module import against_module
 from onnx_explorer.debug.compare.pytorch.hooks import ModuleRun, hooked_run
-from onnx_explorer.debug.compare.pytorch.module_feeds import both_forms
-from onnx_explorer.debug.compare.pytorch.torch_tensors import Module
+from onnx_explorer.debug.compare.pytorch.module_feeds import both_forms, checked_sample
+from onnx_explorer.debug.compare.pytorch.torch_tensors import Module, copied_array, is_tensor
 from onnx_explorer.debug.data_sets import Sample, reading_data
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.tracing import tracing
@@ -36,7 +37,9 @@ def module_on_samples(
         except Error as error:
             raise sample.error(error) from error
 
-    samples = yield from reading_data(model, data)
+    if is_tensor(data):
+        data = copied_array(data)
+    samples = yield from reading_data(model, data, functools.partial(checked_sample, module, model, options))
     places = yield from _output_places(*ran(samples[0]))
     tally = Tally({value: value for value in places}, ruler)
     whole = len(samples) + _COST_OF_THE_WORST

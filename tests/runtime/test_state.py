@@ -247,3 +247,49 @@ def test_what_cannot_be_carried_over_is_explained():
 
 def test_alone_it_gives_what_a_run_generates():
     np.testing.assert_equal(ox.feeds(DECODER, seed=3), ox.run(DECODER, seed=3).feeds)
+
+
+def test_a_merged_decoder_takes_its_cache_branch_from_the_second_step():
+    model = ox.load(
+        models.parse(
+            """g (float[1, seq] x, float[1, total] attention_mask, float[1, past] past_x, bool[1] use_cache_branch)
+                => (float[1, ?] y, float[1, ?] present_x) {
+                present_x, y = If(use_cache_branch) <
+                    then_branch = later () => (float[1, ?] a, float[1, ?] b) {
+                        a = Concat<axis = 1>(past_x, x) b = Mul(a, attention_mask)
+                    },
+                    else_branch = first () => (float[1, ?] c, float[1, ?] d) {
+                        c = Identity(x) d = Mul(x, attention_mask)
+                    }>
+            }"""
+        )
+    )
+    assert ox.run(model)["y"].size
+    outputs = ox.run(model, ox.feeds(model, {"x": [[1, 2]]}))
+    assert not outputs.feeds["use_cache_branch"]
+    assert ox.run(model, ox.feeds(model, {"x": [[3]]}, previous=outputs))["y"].tolist() == [[1, 2, 3]]
+
+
+def test_a_mask_that_no_node_ties_covers_the_past_and_an_encoders_mask_stays():
+    model = ox.load(
+        models.parse(
+            """g (float[1, seq] x, float[1, total] mask, float[1, source] encoder_mask, float[1, past] past_x)
+                => (float[1, 1] seen, float[1, 1] heard, float[1, ?] present_x) {
+                present_x = Concat<axis = 1>(past_x, x)
+                seen = ReduceSum(mask)
+                heard = ReduceSum(encoder_mask)
+            }"""
+        )
+    )
+    outputs = ox.run(model, ox.feeds(model, {"x": [[1, 2]], "encoder_mask": [[1, 0, 0]]}))
+    outputs = ox.run(model, ox.feeds(model, {"x": [[3]]}, previous=outputs))
+    assert (outputs["seen"].item(), outputs["heard"].item()) == (3, 1)
+
+
+def test_a_cache_with_room_to_spare_is_filled_from_where_the_mask_ends():
+    model, x = ox.load(grouped_attention()), np.random.default_rng(0).random((1, 4, 64), "f")
+    room = np.zeros((1, 1, 10, 16), "f")
+    outputs = ox.run(model, {"x": x[:, :3], "mask": [[1, 1, 1]], "k": room, "v": room})
+    outputs = ox.run(model, ox.feeds(model, {"x": x[:, 3:]}, previous=outputs))
+    whole = oracles.run(grouped_attention(), ox.feeds(model, {"x": x}))
+    np.testing.assert_allclose(outputs["y"], whole["y"][:, 3:], rtol=1e-4)

@@ -78,16 +78,18 @@ def paired_by_name(inputs: Iterable[str], outputs: Iterable[str]) -> dict[str, s
 
 
 def _by_stem(names: Iterable[str]) -> dict[tuple[str, ...], list[str]]:
-    found = defaultdict(list)
+    """Of x and past_x, only the one that speaks of time counts."""
+    found, timed = defaultdict(list), defaultdict(list)
     for name in names:
         recurrent = _RECURRENT.fullmatch(name)
         plain = recurrent[1] if recurrent else _CACHE_PREFIX.sub(r"\1", name)
         words = [word.lower() for word in _WORDS.findall(plain)]
         stem = tuple(word for word in words if word not in _OF_TIME and word not in _OF_SIDE)
-        # input_0 and output_0 are no pair, though past_0 and present_0 are.
-        if _OF_TIME.intersection(words) or not all(word.isdigit() for word in stem):
+        if _OF_TIME.intersection(words):
+            timed[stem].append(name)
+        elif not all(word.isdigit() for word in stem):  # input_0 and output_0 are no pair.
             found[stem].append(name)
-    return found
+    return found | timed
 
 
 def _can_continue(state: Value, output: Value) -> bool:

@@ -112,8 +112,8 @@ def test_a_size_that_a_weight_fixes_is_found_and_reported():
         ("batch, 1, samples", "s = Constant<value_ints = [1, -1, 160]>() y = Reshape(x, s)"),
         (
             "batch, samples, 1",
-            "h = Constant<value_int = 160>() n = Constant<value_int = 400>() "
-            's = STFT(x, h, "", n) y = ReduceMax<keepdims = 1>(s)',
+            """h = Constant<value_int = 160>() n = Constant<value_int = 400>()
+            s = STFT(x, h, "", n) y = ReduceMax<keepdims = 1>(s)""",
         ),
         (
             "batch, 1, height, width",

@@ -150,6 +150,25 @@ def test_an_infinity_that_a_norm_divides_by_is_an_error_and_is_told_once():
     assert "1 later node" in finding.message
 
 
+def test_a_float16_model_is_told_of_the_overflows_that_happened_and_not_of_a_pole():
+    trace = ox.trace(halved(two_norms()), [900, 1, 2, 3], exact_float16=True)
+    assert codes(trace.float16_overflows()) == [("float16-overflow", "a_s")]
+    pole = ox.trace(models.parse("g (float16[1] x) => (float16[1] y) { y = Log(x) }"), [0])
+    assert pole.nonfinite()
+    assert not pole.float16_overflows()
+
+
+def test_a_trace_says_when_keeping_values_has_changed_an_output():
+    model = models.parse(
+        "g (float16[1] x) => (float[1] y) { t = Add(x, x) wide = Cast<to = 1>(t) y = Sqrt(wide) }"
+    )
+    assert np.isfinite(ox.run(model, [60000])["y"]).all()
+    trace = ox.trace(model, [60000])
+    assert np.isinf(trace["y"]).all()
+    assert codes(trace.findings) == [("float16-rounded-by-trace", "y")]
+    assert not ox.trace(model, [2]).findings
+
+
 def test_only_the_root_causes_are_infinite_culprits():
     comparison = ox.compare(two_norms(), halved(two_norms()), [900, 1, 2, 3], exact_float16=True)
     assert [row.value for row in comparison.culprits if row.added > 0.01] == ["a_s", "b_s"]

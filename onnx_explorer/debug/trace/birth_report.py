@@ -85,6 +85,21 @@ def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, fate: Fate
     return Finding(severity, "nonfinite", f"{message} {outcome}", hint, node.id if node else None, value.id)
 
 
+def is_float16_overflow(recorded: Recorded, ranges: Ranges, birth: Birth) -> bool:
+    """Whether it is an infinity only because its value is float16."""
+    tensor, node = recorded.tensor(birth.value, birth.place), birth.value.producer
+    if birth.is_nan or tensor is None or tensor.dtype != np.float16:
+        return False
+    if birth.value.is_constant:
+        return True
+    if node is None or recorded.is_overridden(birth.value, birth.place):
+        return False
+    if not all(each in ranges or each.is_constant for each in node.needs):
+        return True  # It may be one, and its finding says how to tell.
+    index = _first_bad_index(tensor, is_nan=False)
+    return cause_of(Evidence(recorded, ranges, node, birth.place, index, birth.is_nan)).is_overflow
+
+
 def _divides_by_root(divider: Node) -> bool:
     """As a norm does, whose true quotient is nowhere near 0."""
     maker = divider.needs[-1].producer

@@ -3,11 +3,13 @@
 A value that is out of range only because its input already was is counted with the one where that began.
 """
 
+import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from onnx_explorer.debug.trace.nonfinite import float16_births
 from onnx_explorer.debug.trace.ranges import FLOAT16_LIMIT, Ranges, worst
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.stored_values import tensors_in, where
@@ -33,8 +35,10 @@ class Cause(NamedTuple):
 
 
 def float16_risks(recorded: Recorded, ranges: Ranges) -> list[Finding]:
-    """Overflows, and then underflows, each in the order of the run."""
+    """Overflows that have happened, those that would, and then underflows."""
+    happened = float16_births(recorded, ranges)
     return [
+        *(dataclasses.replace(each, severity="warning", code="float16-overflow") for each in happened),
         *(overflow_finding(cause, ranges) for cause in distinct_causes(too_large(ranges))),
         *(underflow_finding(cause, recorded) for cause in distinct_causes(too_small(recorded, ranges))),
     ]

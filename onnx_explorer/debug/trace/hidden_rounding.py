@@ -27,11 +27,9 @@ def may_hide_rounding(model: Model, options: Options) -> bool:
 
 def rounding_note(values: Iterable[Value], loose: Recorded, exact: Recorded) -> Finding | None:
     """About the one of `values` that differs most in a second run, which rounded after each node."""
-    changes = {value: _change(value, loose, exact) for value in values}
-    value = max(changes, key=changes.__getitem__, default=None)
-    if value is None or not changes[value]:
+    value, change = _most_changed(values, loose, exact)
+    if value is None or not change:
         return None
-    change = changes[value]
     if value not in exact.places:
         effect = f"the run does not get as far as {value.id!r}"
     elif np.isinf(change):
@@ -44,6 +42,24 @@ def rounding_note(values: Iterable[Value], loose: Recorded, exact: Recorded) -> 
     return Finding(
         "warning" if change > _SERIOUS else "info", "float16-not-exact", message, _HINT, value=value.id
     )
+
+
+def exposure_note(outputs: Iterable[Value], traced: Recorded, plain: Recorded) -> Finding | None:
+    """About an output that tracing changed. A value that is kept is rounded, and some of its users get that."""
+    value, change = _most_changed(outputs, plain, traced)
+    if value is None or change <= _SERIOUS or value not in plain.places:
+        return None
+    amount = "wholly" if np.isinf(change) else f"by {change * 100:.3g}%"
+    message = (
+        f"Here {value.id!r} differs {amount} from what ox.run gives. Keeping a value rounds it to float16, "
+        "where a plain run on the CPU carries it on in float32."
+    )
+    return Finding("warning", "float16-rounded-by-trace", message, _HINT, value=value.id)
+
+
+def _most_changed(values: Iterable[Value], before: Recorded, after: Recorded) -> tuple[Value | None, float]:
+    changes = [(value, _change(value, before, after)) for value in values]
+    return max(changes, key=lambda pair: pair[1], default=(None, 0.0))
 
 
 def _floats(recorded: Recorded, value: Value) -> list[Tensor]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
-from onnx_explorer.debug.trace.birth_report import Birth, Fate, described_birth
+from onnx_explorer.debug.trace.birth_report import Birth, Fate, described_birth, is_float16_overflow
 from onnx_explorer.debug.trace.ranges import Range, Ranges, worst
 from onnx_explorer.debug.trace.recorded import Recorded, seen_from
 from onnx_explorer.findings import Finding
@@ -43,6 +43,14 @@ def births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
         _with_repeats(described_birth(recorded, ranges, birth, fates[birth]), repeats)
         for birth, repeats in _repeated_overflows(born, fates, recorded).items()
     ]
+
+
+def float16_births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
+    """Those of `births` where a value that is float16 already has overflowed."""
+    overflowed = {birth.value.id for birth in _births(ranges) if is_float16_overflow(recorded, ranges, birth)}
+    if not overflowed:
+        return []
+    return [finding for finding in births(recorded, ranges) if finding.value in overflowed]
 
 
 def _divider_of(birth: Birth, dividers: dict[Value, Node]) -> Node | None:

@@ -118,7 +118,8 @@ class Trace(Shown, Mapping[str, Any]):
     def float16_overflows(self) -> list[Finding]:
         """Where values, weights too, would become infinite in float16, and then where they would become 0.
 
-        There is one finding for each root cause, which counts the later values that follow from it.
+        There is one finding for each root cause, which counts the later values that follow from it. Values
+        that are float16 already are reported where they did overflow.
         """
         return float16_risks(self.recorded, self.ranges)
 

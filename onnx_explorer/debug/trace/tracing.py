@@ -7,7 +7,7 @@ from typing import Any
 from onnx_explorer.arguments import one_or_several, refusing_unknown_keywords
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.causes import explained
-from onnx_explorer.debug.trace.hidden_rounding import may_hide_rounding, rounding_note
+from onnx_explorer.debug.trace.hidden_rounding import exposure_note, may_hide_rounding, rounding_note
 from onnx_explorer.debug.trace.overriding import checked_overrides
 from onnx_explorer.debug.trace.recorded import Recorded
 from onnx_explorer.debug.trace.trace import Trace
@@ -135,20 +135,31 @@ def tracing(
     error = explained(recorded, recording.failure, crash) if recording.failure else None
     is_plain = not (error or substitutes or recording.why_not_runtime)
     if is_plain and may_hide_rounding(request.model, request.options):
-        note = yield from _rounding_note(job, recorded)
-        request = dataclasses.replace(request, notes=(*request.notes, *filter(None, [note])))
+        notes = yield from _rounding_notes(job, recorded)
+        request = dataclasses.replace(request, notes=(*request.notes, *notes))
     return Trace(request, recorded, recording, error)
 
 
-def _rounding_note(job: Job, loose: Recorded) -> Steps[Finding | None]:
-    """Only a second run can tell whether `exact_float16` would change the outputs, or the chosen values."""
-    ends = [value for value in loose.places if loose.is_limited or value in loose.model.outputs]
-    ends = [value for value in ends if value.producer]
-    wanted, file = frozenset(value.id for value in ends), ValuesFile(0)
-    options = job.options.updated(exact_float16=True)
-    exact = dataclasses.replace(_with_scope(job, wanted=wanted), options=options, spill=file.path)
-    recording, _ = yield from _recording(exact)
-    return rounding_note(ends, loose, Recorded(loose.model, job.feeds, recording, wanted, file, 0))
+def _rounding_notes(job: Job, loose: Recorded) -> Steps[list[Finding]]:
+    """Only further runs can tell whether `exact_float16` would change the result, and whether tracing has."""
+    made = [value for value in loose.places if value.producer]
+    outputs = [value for value in loose.model.outputs if value in loose.places and value.producer]
+    ends = made if loose.is_limited else outputs
+    exact_job = dataclasses.replace(job, options=job.options.updated(exact_float16=True))
+    exact = yield from _run_again(exact_job, loose.model, ends)
+    notes = [rounding_note(ends, loose, exact)]
+    if outputs and len(made) > len(outputs):
+        plain = yield from _run_again(job, loose.model, outputs)
+        notes.append(exposure_note(outputs, loose, plain))
+    return [note for note in notes if note]
+
+
+def _run_again(job: Job, model: Model, kept: list[Value]) -> Steps[Recorded]:
+    wanted, file = frozenset(value.id for value in kept), ValuesFile(0)
+    recording, _ = yield from _recording(
+        dataclasses.replace(_with_scope(job, wanted=wanted), spill=file.path)
+    )
+    return Recorded(model, job.feeds, recording, wanted, file, 0)
 
 
 def _with_scope(job: Job, **changes: Any) -> Job:

@@ -17,6 +17,7 @@ from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.mending.exclusions import exclusion_findings, exclusion_keywords, names_to_exclude
 from onnx_explorer.mending.mended import Mended, Point, Restored, error_words
 from onnx_explorer.mending.part_search import Search, best_first, cost_of, costs_of, likely_trials
+from onnx_explorer.mending.remaining_error import cause_of_rest
 from onnx_explorer.mending.trials import Trial, Trials, Yardstick, weight_bytes
 from onnx_explorer.model.model import Model
 from onnx_explorer.progress import with_progress
@@ -27,7 +28,7 @@ from onnx_explorer.wording import listing, plural
 _MOST_SAMPLES_FOR_HARM = 8
 _FEW_SAMPLES = 8
 # Where the target is out of reach, the last of the error is not worth every byte that was saved.
-_NEAR_ENOUGH = 0.02
+_SHARE_OF_GAIN, _SHARE_OF_REST = 0.02, 0.1
 # How far the progress bar is when each stage ends.
 _MEASURED, _RANKED = 0.1, 0.55
 
@@ -118,14 +119,15 @@ class _Mender:
         if given.error <= self._target:
             return self._result(given, "")
         whole = yield from scaled(self._trials.trying(self._found.parts), 2 * third, _MEASURED)
-        goal = self._target if whole.error <= self._target else _nearest_goal(given, whole)
+        goal = self._target if whole.error <= self._target else _nearest_goal(floor, given, whole)
         if whole.error <= goal < given.error:
             orders = yield from scaled(self._ranking(), _MEASURED, _RANKED)
             yield from self._searching(orders, goal)
         chosen = self._cheapest(self._target) or self._cheapest(goal) or given
         if chosen.error <= self._target:
             return self._result(chosen, "")
-        return self._result(chosen, self._why_not(floor, whole, chosen))
+        reason = yield from scaled(self._explaining(floor, whole, chosen), 1, 1)
+        return self._result(chosen, reason)
 
     def _ranking(self) -> Steps[list[list[Part]]]:
         """A metric such as the share of wrong labels may not move for one part, so the default gives an order too."""
@@ -156,18 +158,19 @@ class _Mender:
         enough = [trial for trial in self._trials.done.values() if trial.error <= most_error]
         return min(enough, key=lambda trial: cost_of(trial.parts, self._costs), default=None)
 
-    def _why_not(self, floor: float, whole: Trial, chosen: Trial) -> str:
+    def _explaining(self, floor: float, whole: Trial, chosen: Trial) -> Steps[str]:
         if floor > self._target:
             return (
                 f"The reference scores {self._words(floor)} against itself, which is over the target. "
                 "Raise the target, and see that the metric is lower for better outputs."
             )
-        if self._found.unmatched:
-            cause = "Some nodes of less precision match nothing in the reference, and stay as they are."
-        elif self._is_default_metric and whole.error < 1e-4:
-            cause = "That is float rounding, so raise the target."
-        else:
-            cause = "The models differ in more than precision: ox.diff and ox.compare show where."
+        rest = whole.error
+        if not self._is_default_metric:  # Only a relative error tells whether it is rounding.
+            model = self._trials.model_with(whole.parts)
+            rest = yield from self._yardstick.measuring(
+                model, "The model with parts restored", relative_error
+            )
+        cause = cause_of_rest(self._donor, self._model, self._found, rest)
         if not self._found.parts:
             return f"No part of the model was found to have less precision than the reference. {cause}"
         reason = f"With every part restored, the error is still {self._words(whole.error)}. {cause}"
@@ -221,11 +224,15 @@ class _Mender:
             yield Finding("info", "few-samples", message, "Check on other data with ox.compare(data=).")
 
 
-def _nearest_goal(given: Trial, whole: Trial) -> float:
+def _nearest_goal(floor: float, given: Trial, whole: Trial) -> float:
+    """An error close to the least there can be, beside both what can be gained and what must remain."""
     gain = given.error - whole.error
     if not gain > 0:
         return given.error
-    return whole.error + _NEAR_ENOUGH * (gain if math.isfinite(gain) else abs(whole.error))
+    rest = abs(whole.error)
+    if math.isfinite(floor):
+        rest = abs(whole.error - floor)
+    return whole.error + min(_SHARE_OF_GAIN * gain, _SHARE_OF_REST * rest)
 
 
 def _spread_over(data: DataSet) -> list[Sample]:

@@ -62,12 +62,12 @@ class Yardstick:
             yield len(scores) / len(self.data)
         return _mean(scores)
 
-    def measuring(self, model: Model, title: str) -> Steps[float]:
+    def measuring(self, model: Model, title: str, metric: Metric | None = None) -> Steps[float]:
         scores = []
         for sample in self.data:
             request = RunRequest(model, self.options, shared_feeds(self._request(sample), model))
             outputs = yield from self._outputs(request, sample, title)
-            scores.append(score(self.metric, self._expected(sample), outputs, sample))
+            scores.append(score(metric or self.metric, self._expected(sample), outputs, sample))
             yield len(scores) / len(self.data)
         return _mean(scores)
 

@@ -92,3 +92,11 @@ def test_with_every_part_restored_nothing_is_rounded():
     result = ox.mend(reference, converted(PLAIN, keep_io_types=True), DATA, 1e-6)
     assert result.met
     assert "Cast" not in {node.op_type for node in result.model.nodes}
+
+
+def test_float16_ports_are_named_as_what_keeps_the_target_out_of_reach():
+    result = ox.mend(models.parse(PLAIN, weights=WEIGHTS), converted(PLAIN), DATA, 1e-6)
+    assert not result.met
+    assert "'x', 'y'" in result.reason
+    assert "keep_io_types=True" in result.reason
+    assert "differ" not in result.reason

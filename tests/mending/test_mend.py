@@ -258,3 +258,22 @@ def test_the_card_plots_every_model_that_was_run_and_the_result_exports(mended, 
     ox.export(mended, tmp_path / "page.html")
     packed = re.search('gzip">(.*?)<', (tmp_path / "page.html").read_text(encoding="utf-8"))[1]
     assert b"gives back" in gzip.decompress(base64.b64decode(packed))
+
+
+def test_a_target_just_out_of_reach_gives_a_model_as_good_as_can_be_and_blames_rounding():
+    def largest_gap(expected, outputs):
+        return max(np.abs(outputs[name] - expected[name]).max() for name in expected)
+
+    head = "g (float[1, 64] x) => (float[1, 64] y) <float s = {0.7}, float t = {0.001}, float nudge = {1.000001}>"
+    reference = models.parse(head + "{ a = Sin(x) b = Cos(x) y = Add(a, b) }")
+    model = models.parse(
+        head
+        + """{ a = Sin(x) aq = QuantizeLinear(a, s) ad = DequantizeLinear(aq, s)
+               b = Cos(x) bq = QuantizeLinear(b, t) bd = DequantizeLinear(bq, t)
+               sum = Add(ad, bd) y = Mul(sum, nudge) }"""
+    )
+    data = [{"x": np.linspace(1.33, 1.55, 64, dtype=np.float32)[None]}]
+    result = ox.mend(reference, model, data, 0, largest_gap)
+    assert not result.met
+    assert result.after < 1e-5
+    assert "float rounding" in result.reason

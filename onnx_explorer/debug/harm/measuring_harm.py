@@ -122,11 +122,25 @@ def _checked_against_model(
     figures = f"On {sample.name} the outputs are {percent(real)} off, and all parts together make {percent(together)}."
     if real > _MOST_RATIO * together + _NOISE:
         hint = "The rest has another cause, such as a changed node or the optimiser. See the comparison's culprits."
+        if (yield from _is_explained_unoptimised(a, b, sample, together)):
+            hint = (
+                "The rest comes with optimisation, which fuses parts into kernels that may round or saturate. "
+                "ox.compare(model, a_options={'optimization': 'none'}, b_options={'optimization': 'all'}) shows where."
+            )
     elif together > _MOST_RATIO * real + _NOISE:
         hint = "The model makes up for its rounding, or was not made from this reference. The harms are too high."
     else:
         return []
     return [Finding("warning", "harm-unexplained", figures, hint)]
+
+
+def _is_explained_unoptimised(a: RunRequest, b: RunRequest, sample: Sample, together: float) -> Steps[bool]:
+    plain = dataclasses.replace(b, options=b.options.updated(optimization="none"))
+    try:
+        exact, outputs = yield from _both_outputs(a, plain, sample)
+    except Error:  # Some models only run optimised.
+        return False
+    return relative_error(exact, outputs) <= _MOST_RATIO * together + _NOISE
 
 
 def _sampled(samples: _Spread, data: DataSet) -> Iterator[Finding]:

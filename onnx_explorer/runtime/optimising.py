@@ -17,6 +17,7 @@ from onnx_explorer.model.weights import INLINE_BYTES, Weights
 from onnx_explorer.progress import with_progress
 from onnx_explorer.runtime.engines import Runtime
 from onnx_explorer.runtime.failures import RefusedError
+from onnx_explorer.runtime.optimised_places import restore_places
 from onnx_explorer.runtime.optimiser_passes import find_cure
 from onnx_explorer.runtime.options import EngineName, Level, Libraries, Optimizers, Options, Providers
 from onnx_explorer.runtime.package import Package, packaged
@@ -131,6 +132,7 @@ def _as_model(saved: Model, folder: Folder, original: Model) -> Model:
             file = files.setdefault(store, _ScratchFile(**vars(store), folder=folder))
             span = dataclasses.replace(payload.span, store=file)
             draft.attach(tensor, dataclasses.replace(payload, span=span))
+    restore_places(draft, original)
     _drop_unused_opsets(draft.proto, original)
     lifted = draft.finish().weights.lifted
     return Model(draft.proto, Weights(lifted), Source(f"{original.title} (optimized)"))

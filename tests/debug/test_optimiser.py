@@ -53,6 +53,17 @@ def test_the_optimized_model_is_the_one_that_the_runtime_writes(name, tmp_path):
         np.testing.assert_array_equal(found, wanted)
 
 
+def test_the_optimized_model_keeps_the_order_and_the_modules():
+    proto = models.parse("""g (float[2] x, float[2] z) => (float[2] y) <float one = {1}> {
+        [q] a = Sin(x) [invert] r = Div(one, x) [scale] b = Mul(r, z) [v] c = Cos(x) [end] y = Sum(c, a, b) }""")
+    proto.ir_version = 10
+    for node in proto.graph.node:
+        node.metadata_props.add(key="namespace", value=node.output[0])
+    nodes = ox.optimized(proto).to_proto().graph.node
+    assert [node.output[0] for node in nodes] == ["a", "b", "c", "y"]
+    assert [node.metadata_props[0].value for node in nodes] == ["a", "b", "c", "y"]
+
+
 def test_options_choose_the_passes():
     def operators(**options):
         return [node.op_type for node in ox.optimized(INVERTING, **options).nodes]

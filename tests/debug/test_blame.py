@@ -164,3 +164,26 @@ def test_a_shape_that_is_spelt_otherwise_is_no_culprit():
         [size] m = Add(n, k) s = Concat<axis = 0>(m, one) y = Reshape(x, s) }"""
     rows = ox.compare(model(text, STEP=0), model(text, STEP=-5), X).rows
     assert "s" not in [row.value for row in rows]
+
+
+def test_equal_branches_in_another_order_are_no_culprits():
+    first = "[Mul_1] v_1 = Mul(x, p) [Exp_3] v_3 = Exp(v_1)"
+    second = "[Mul_2] v_2 = Mul(x, q) [Exp_4] v_4 = Exp(v_2)"
+    text = "g (float[4] x) => (float[4] y) <float p = {1}, float q = {2}> { NODES }"
+    a = model(text, NODES=f"{first} {second} [Sub_5] y = Sub(v_3, v_4)")
+    b = model(text, NODES=f"{second} {first} [Neg_6] v_6 = Neg(v_4) [Add_7] y = Add(v_3, v_6)")
+    assert named(ox.compare(a, b, X)) == []
+
+
+def test_two_quantised_models_are_compared_after_the_rounding():
+    text = """g (float[4] x) => (float[4] y) <float s = {0.01}, uint8 z = {0}> { [root] t = Sqrt(x)
+        CODES = QuantizeLinear(t, s, z) REAL = DequantizeLinear(CODES, s, z) [end] y = Exp(REAL) }"""
+    a, b = model(text, CODES="q", REAL="r"), model(text, CODES="other", REAL="real")
+    assert all(row.relative == 0 for row in ox.compare(a, b, X).rows)
+
+
+def test_a_node_that_has_become_two_is_no_culprit():
+    text = "g (float[1, 4] x) => (int64[2] s) <int64[2] order = {1, 0}> { NODES s = Abs(n) }"
+    a = model(text, NODES="t = Transpose(x) [shape] n = Shape(t)")
+    b = model(text, NODES="[shape] m = Shape(x) n = Gather(m, order)")
+    assert named(ox.compare(a, b, [[1, 2, 3, 4]])) == []

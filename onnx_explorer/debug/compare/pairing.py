@@ -84,6 +84,7 @@ def _pairs(a: Model, b: Model) -> Pairs:
         if found:
             pairs[value] = found
     _step_over_dropped_activations(pairs)
+    _step_over_quantising(pairs)
     ends = {*b.inputs, *b.outputs}
     return {
         theirs: ours for theirs, ours in pairs.items() if theirs in ends or not _is_only_quantised(theirs)
@@ -93,9 +94,19 @@ def _pairs(a: Model, b: Model) -> Pairs:
 def _have_names_shifted(by_structure: Pairs, a: Model) -> bool:
     for theirs, ours in by_structure.items():
         is_serial = theirs.id[-1:].isdigit() and "/" not in theirs.id
-        if is_serial and theirs.id != ours.id and theirs.id in a.values_by_id:
+        namesake = a.values_by_id.get(theirs.id)
+        if is_serial and namesake and namesake is not ours and not _are_spelt_alike(theirs, namesake):
             return True
     return False
+
+
+def _are_spelt_alike(theirs: Value, ours: Value) -> bool:
+    """Then structure was misled, as by an attention's equal projections in another order."""
+    x, y = (value.producer or next(iter(value.consumers), None) for value in (theirs, ours))
+    if x is None or y is None or not x.name:
+        return False
+    same_inputs = [each.id for each in x.needs] == [each.id for each in y.needs]
+    return (x.name, x.op_type) == (y.name, y.op_type) and same_inputs
 
 
 def _namesake(value: Value, a: Model) -> Value | None:
@@ -127,6 +138,15 @@ def _step_over_dropped_activations(pairs: Pairs) -> None:
         result = activation.first_output
         if activation.op_type in ("Relu", "Clip") and result and result not in matched:
             pairs[theirs] = result
+
+
+def _step_over_quantising(pairs: Pairs) -> None:
+    """Where both models quantise a value, rounded numbers go with the rounded ones."""
+    for theirs, ours in pairs.items():
+        is_rounded = theirs.producer and _CLIPS_TO_ITS_RANGE.match(theirs.producer.op_type)
+        is_output = theirs in theirs.graph.outputs
+        if is_rounded and not is_output and theirs.id != ours.id and _is_only_quantised(ours):
+            pairs[theirs] = ours.consumers[0].first_output or ours
 
 
 def _is_only_quantised(value: Value) -> bool:

@@ -134,7 +134,17 @@ def _rows(
         is_alike = other.name == value.id if row.note else own.categories == other.categories
         if is_alike or value in outputs:
             rows[value] = row
+    rows = {value: row for value, row in rows.items() if value in outputs or not _is_a_step(value, rows)}
     return {value: row for value, row in rows.items() if not _spells_a_shape_otherwise(value, rows)}
+
+
+def _is_a_step(value: Value, rows: Mapping[Value, Row]) -> bool:
+    """Whether it only leads to the value that its reference really is, as when one node has become two."""
+    row = rows[value]
+    if row.close or row.reference == value.id:
+        return False
+    following = (rows[each] for node in value.consumers for each in node.makes if each in rows)
+    return any(each.close and each.reference == row.reference for each in following)
 
 
 def _spells_a_shape_otherwise(value: Value, rows: Mapping[Value, Row]) -> bool:

@@ -158,6 +158,14 @@ def test_a_float16_model_is_told_of_the_overflows_that_happened_and_not_of_a_pol
     assert not pole.float16_overflows()
 
 
+def test_without_the_option_a_card_begins_with_it_and_tells_a_repeated_overflow_once():
+    trace = ox.trace(halved(two_norms()), [900, 1, 2, 3])
+    (finding,) = trace.nonfinite()
+    assert "1 later node" in finding.message
+    card = trace._repr_mimebundle_()["text/html"]
+    assert card.index("exact_float16=True") < card.index("1 later node")
+
+
 def test_a_trace_says_when_keeping_values_has_changed_an_output():
     model = models.parse(
         "g (float16[1] x) => (float[1] y) { t = Add(x, x) wide = Cast<to = 1>(t) y = Sqrt(wide) }"

@@ -3,8 +3,6 @@
 import dataclasses
 from collections.abc import Callable, Container, Iterator
 
-import numpy as np
-
 from onnx_explorer.debug.trace.birth_report import Birth, Fate, described_birth, is_float16_overflow
 from onnx_explorer.debug.trace.ranges import Range, Ranges, worst
 from onnx_explorer.debug.trace.recorded import Recorded, seen_from
@@ -41,7 +39,7 @@ def births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
     born.sort(key=lambda birth: (not fates[birth].is_harmful, fates[birth].divider is None, birth.place))
     return [
         _with_repeats(described_birth(recorded, ranges, birth, fates[birth]), repeats)
-        for birth, repeats in _repeated_overflows(born, fates, recorded).items()
+        for birth, repeats in _repeated_overflows(born, fates, recorded, ranges).items()
     ]
 
 
@@ -62,15 +60,15 @@ def _divider_of(birth: Birth, dividers: dict[Value, Node]) -> Node | None:
 
 
 def _repeated_overflows(
-    born: list[Birth], fates: dict[Birth, Fate], recorded: Recorded
+    born: list[Birth], fates: dict[Birth, Fate], recorded: Recorded, ranges: Ranges
 ) -> dict[Birth, list[Birth]]:
     """Each birth with its repeats: the same float16 overflow in each later norm is one fault."""
     grouped: dict[Birth, list[Birth]] = {}
-    firsts: dict[tuple[str, bool | None], tuple[Birth, set[Value]]] = {}
+    firsts: dict[tuple[str, bool | None, bool], tuple[Birth, set[Value]]] = {}
     for birth in born:
-        node, tensor = birth.value.producer, recorded.tensor(birth.value, birth.place)
-        if node and tensor and tensor.dtype == np.float16 and fates[birth].divider:
-            kind = node.op_type, fates[birth].is_harmful
+        node, fate = birth.value.producer, fates[birth]
+        if node and (fate.divider or not fate.is_harmful) and is_float16_overflow(recorded, ranges, birth):
+            kind = node.op_type, fate.is_harmful, fate.divider is None
             if kind not in firsts:
                 firsts[kind] = birth, downstream([birth.value]).values
             elif birth.value in firsts[kind][1]:

@@ -36,9 +36,10 @@ class TraceSubject(RunSubject):
     def __init__(self, trace: Trace, origin: Subject | None = None) -> None:
         """`origin` is the subject whose Run button made the trace. Its controls stay in the panel."""
         births = trace.nonfinite()
-        failures = [finding for finding in trace.findings if finding is trace.error]
-        notes = [finding for finding in trace.findings if finding is not trace.error]
-        super().__init__(trace.model, [*failures, *births, *notes], trace.run_types)
+        # A warning about the run says how far to trust its NaNs, so it stands above them.
+        serious = [finding for finding in trace.findings if finding.severity != "info"]
+        notes = [finding for finding in trace.findings if finding.severity == "info"]
+        super().__init__(trace.model, [*serious, *births, *notes], trace.run_types)
         self._trace = trace
         self._origin = origin
         self._places = trace.recorded.places

@@ -55,7 +55,8 @@ def copied_array(tensor: TorchTensor) -> Array:
         tensor = tensor.dequantize()
     if tensor.dtype == torch().bfloat16:
         return copied_array(tensor.view(torch().int16)).view(ml_dtypes.bfloat16)
-    return np.array(tensor.numpy(force=True), order="C")
+    array: Array = np.array(tensor.numpy(force=True), order="C")
+    return array
 
 
 def copied_tensor(array: Array) -> TorchTensor:

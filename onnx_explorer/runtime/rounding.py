@@ -23,17 +23,16 @@ def rounded_after_each_node(skeleton: bytes) -> bytes | None:
     # ONNX Runtime gives the better message for a broken model.
     with contextlib.suppress(shape_inference.InferenceError, ValueError):
         inferred = shape_inference.infer_shapes(skeleton)
-    if not any(map(_mentions_float16, (inferred.graph, *inferred.functions))):
+    if not _mentions_float16(inferred.graph) and not any(map(_mentions_float16, inferred.functions)):
         return None
     calls = {(function.domain, function.name) for function in proto.functions}
-    for holder, typed in zip((proto, *proto.functions), (inferred, *inferred.functions), strict=True):
-        if isinstance(holder, ModelProto):
-            _round(holder.graph, inferred.graph, calls)
-        else:
-            _round(holder, typed, calls)
-        if not any(each.domain in ("", "ai.onnx") for each in holder.opset_import):
+    _round(proto.graph, inferred.graph, calls)
+    for function, typed in zip(proto.functions, inferred.functions, strict=True):
+        _round(function, typed, calls)
+    for imports in (proto.opset_import, *(function.opset_import for function in proto.functions)):
+        if not any(each.domain in ("", "ai.onnx") for each in imports):
             versions = (each.version for each in proto.opset_import if each.domain in ("", "ai.onnx"))
-            holder.opset_import.add(domain="", version=next(versions, 13))
+            imports.add(domain="", version=next(versions, 13))
     return proto.SerializeToString()
 
 

@@ -21,6 +21,8 @@ def described(signature):
 
 
 def documented(parameters):
+    if "*," not in parameters:
+        parameters = parameters.replace("**options", "*, **options")
     parameters = parameters.replace("**options", ", ".join(f"{name}=None" for name in OPTIONS))
     function = ast.parse(f"lambda {parameters}: 0", mode="eval")
     return described(inspect.signature(eval(compile(function, "interface.md", "eval"))))

@@ -1,23 +1,19 @@
 """Checks the answers to the course's exercises. Users keep their notebooks, so an exercise keeps its name."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, helper, numpy_helper
 
 from onnx_explorer.analysis.check.check import check
+from onnx_explorer.course.exercise import Wrong, exercise
 from onnx_explorer.debug.run import run
-from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.formats.convert import to_numpy
 from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.samples import sample, sample_feeds
 from onnx_explorer.tensors.dtypes import Array
 from onnx_explorer.tensors.ort_values import is_ort_value
-from onnx_explorer.wording import suggestion
-
-__all__ = ["grade"]
 
 _X = np.array([[-2, 0.5, 3], [4, -5, 6]], np.float32)
 
@@ -165,34 +161,15 @@ _EXERCISES = {
 }
 
 
-@dataclass(frozen=True, repr=False)
-class Verdict:
-    """True for a right answer."""
+def _rule(is_right: Callable[[Any], object]) -> Callable[[object], None]:
+    def rule(answer: object) -> None:
+        try:
+            if not is_right(answer):
+                raise Wrong
+        except (AttributeError, TypeError, ValueError):
+            raise Wrong from None
 
-    is_right: bool
-    words: str
-
-    def __bool__(self) -> bool:
-        return self.is_right
-
-    def __repr__(self) -> str:
-        return self.words
+    return rule
 
 
-def grade(exercise: str, answer: object) -> Verdict:
-    """Say whether the answer is right, with a hint if it is not. `...` is no answer yet."""
-    if exercise not in _EXERCISES:
-        raise NotFoundError(f"There is no exercise {exercise!r}.{suggestion(str(exercise), _EXERCISES)}")
-    if answer is ... or answer is None:
-        return Verdict(False, "Not answered yet. Put your answer in place of the three dots.")
-    is_right, hint = _EXERCISES[exercise]
-    try:
-        if is_right(answer):
-            return Verdict(True, "✓ Right.")
-    except Error as error:
-        return Verdict(False, f"✗ Not yet: {error}\nHint: {hint}")
-    except (AttributeError, TypeError, ValueError):
-        return Verdict(
-            False, f"✗ Not yet: this asks for something else than a {type(answer).__name__}.\nHint: {hint}"
-        )
-    return Verdict(False, f"✗ Not yet.\nHint: {hint}")
+globals().update({name: exercise(name, hint=hint)(_rule(test)) for name, (test, hint) in _EXERCISES.items()})

@@ -1,0 +1,51 @@
+"""Finds an exercise's rule, and words its verdict."""
+
+import importlib
+import pkgutil
+from dataclasses import dataclass
+from functools import cache
+
+from onnx_explorer.course import lessons
+from onnx_explorer.course.exercise import Exercise, Wrong
+from onnx_explorer.errors import Error, NotFoundError
+from onnx_explorer.wording import suggestion
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """True for a right answer."""
+
+    is_right: bool
+    words: str
+
+    def __bool__(self) -> bool:
+        return self.is_right
+
+    def __repr__(self) -> str:
+        return self.words
+
+
+@cache
+def all_exercises() -> list[Exercise]:
+    """The exercises of every module in `lessons`."""
+    found: list[Exercise] = []
+    for entry in pkgutil.iter_modules(lessons.__path__):
+        module = importlib.import_module(f"{lessons.__name__}.{entry.name}")
+        found += [each for each in vars(module).values() if isinstance(each, Exercise)]
+    return found
+
+
+def grade(exercise: str, answer: object) -> Verdict:
+    """Say whether the answer is right, with a hint if it is not. `...` is no answer yet."""
+    by_name = {each.name: each for each in all_exercises()}
+    if exercise not in by_name:
+        raise NotFoundError(f"There is no exercise {exercise!r}.{suggestion(str(exercise), by_name)}")
+    if answer is ... or answer is None:
+        return Verdict(False, "Not answered yet. Put your answer in place of the three dots.")
+    _, rule, hint = by_name[exercise]
+    try:
+        rule(answer)
+    except (Wrong, Error) as mistake:
+        opening = f"✗ Not yet. {mistake}".rstrip()
+        return Verdict(False, f"{opening}\nHint: {hint}")
+    return Verdict(True, "✓ Right.")

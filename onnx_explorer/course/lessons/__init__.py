@@ -1,0 +1,1 @@
+"""The rules of the exercises, in one module for each notebook."""

@@ -1,18 +1,20 @@
-"""Working uses of an operator: a few written to be followed by eye, and onnx's own node tests."""
+"""Working uses of an operator: those written to be followed by eye, and onnx's own node tests."""
 
-import math
-from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
-from onnx import AttributeProto, ModelProto
+from onnx import AttributeProto, ModelProto, TensorProto, TypeProto, helper
 
 from onnx_explorer.builder.attribute_protos import make_attribute
+from onnx_explorer.errors import Error
 from onnx_explorer.model.protos import opsets_of
 from onnx_explorer.model.schemas import Option, Schema, standard_schema
 from onnx_explorer.operators.definition import Operator
 from onnx_explorer.operators.node_tests import NodeTest, node_tests
+from onnx_explorer.operators.recipes.cookbook import RECIPES_BY_DOMAIN
+from onnx_explorer.operators.recipes.recipe import Recipe
+from onnx_explorer.operators.recipes.recipe import counting as counting
 from onnx_explorer.tensors.dtypes import Array
 
 _READABLE_CELLS = 200
@@ -39,70 +41,60 @@ def examples_of(operator: Operator) -> list[Example]:
     """The likeliest to work and to be readable come first. None has been tried."""
     schema = operator.schema
     tests = sorted(node_tests(operator.name), key=lambda test: _drawbacks(test, schema))
-    examples = [_from_test(test) for test in tests if _fits(test, schema)]
-    if not schema.domain and schema.name in _WRITTEN:
-        return [_from_recipe(_WRITTEN[schema.name], schema), *examples]
-    return examples or [_from_recipe(_small_matrices(schema), schema)]
-
-
-def counting(*shape: int) -> Array:
-    """1, 2, 3 and so on, in this shape."""
-    return np.arange(1, math.prod(shape) + 1, dtype=np.float32).reshape(shape)
+    examples = [*written_examples(schema), *(_from_test(test) for test in tests if _fits(test, schema))]
+    return examples or [_guess(schema)]
 
 
 # Our own examples.
 
 
-class _Recipe(NamedTuple):
-    inputs: Sequence[Array]
-    named: Mapping[str, object]  # Each is an input or an attribute, whichever the opset has.
+def written_examples(schema: Schema) -> list[Example]:
+    """Those of our recipes that this version of the operator can follow in full."""
+    by_title: dict[str, Example] = {}
+    for recipe in RECIPES_BY_DOMAIN.get(schema.domain, {}).get(schema.name, ()):
+        example = _from_recipe(recipe, schema)
+        if example is not None:
+            by_title.setdefault(recipe.title, example)
+    return list(by_title.values())
 
 
-def _ints(*numbers: int) -> Array:
-    return np.array(numbers, np.int64)
+def _guess(schema: Schema) -> Example:
+    """For an operator with no other example."""
+    required = [formal for formal in schema.inputs if formal.option != Option.Optional]
+    return Example("small matrices", [counting(3, 3) for _ in required], outputs=max(1, schema.min_output))
 
 
-_MATRIX = counting(3, 4)
-_BROADCAST = _Recipe([counting(3, 1), counting(4) * 10], {})
-_POOLING = _Recipe([counting(1, 1, 4, 4)], {"kernel_shape": [2, 2], "strides": [2, 2]})
-_REDUCTION = _Recipe([_MATRIX], {"axes": _ints(1)})
-_RANDOM = _Recipe([], {"shape": [2, 3]})
-_WRITTEN = {
-    "Conv": _Recipe(
-        [counting(1, 1, 5, 5), np.ones((1, 1, 3, 3), np.float32)], {"strides": [1, 1], "pads": [0, 0, 0, 0]}
-    ),
-    "Transpose": _Recipe([counting(2, 3)], {"perm": [1, 0]}),
-    "Reshape": _Recipe([counting(2, 6)], {"shape": _ints(3, -1)}),
-    "Slice": _Recipe([counting(4, 5)], {"starts": _ints(1, 0), "ends": _ints(3, 5), "axes": _ints(0, 1)}),
-    "Gather": _Recipe([_MATRIX, _ints(2, 0)], {"axis": 0}),
-    "Pad": _Recipe([counting(2, 3)], {"pads": _ints(1, 1, 0, 2), "mode": "edge"}),
-    "Concat": _Recipe([counting(2, 2), counting(2, 3) * 10], {"axis": 1}),
-    "MatMul": _Recipe([counting(2, 3), _MATRIX], {}),
-    "Expand": _Recipe([counting(3, 1), _ints(3, 4)], {}),
-    **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _BROADCAST),
-    **dict.fromkeys(("MaxPool", "AveragePool"), _POOLING),
-    **dict.fromkeys(("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"), _REDUCTION),
-    **dict.fromkeys(("RandomNormal", "RandomUniform"), _RANDOM),
-}
-
-
-def _small_matrices(schema: Schema) -> _Recipe:
-    """A guess, for an operator with no other example."""
-    return _Recipe([counting(3, 3) for formal in schema.inputs if formal.option != Option.Optional], {})
-
-
-def _from_recipe(recipe: _Recipe, schema: Schema) -> Example:
-    by_position: dict[int, object] = dict(enumerate(recipe.inputs))
-    for position, formal in enumerate(schema.inputs):
-        if formal.name in recipe.named:
-            by_position[position] = recipe.named[formal.name]
+def _from_recipe(recipe: Recipe, schema: Schema) -> Example | None:
+    """None if this version lacks something that the recipe sets, or requires something that it leaves out."""
+    positions = {formal.name: position for position, formal in enumerate(schema.inputs)}
+    by_position = dict(enumerate(recipe.inputs))
+    attributes = {}
+    for name, value in recipe.named.items():
+        if name in positions:
+            by_position[positions[name]] = value
+            continue
+        try:
+            attributes[name] = make_attribute(name, value, schema)
+        except Error:
+            return None
     inputs = [by_position.get(position) for position in range(max(by_position, default=-1) + 1)]
-    attributes = {
-        name: make_attribute(name, value, schema)
-        for name, value in recipe.named.items()
-        if name in schema.attributes
+    required = {position for position, formal in enumerate(schema.inputs) if formal.option == Option.Single}
+    if required - by_position.keys() or len(inputs) > schema.max_input or recipe.outputs > schema.max_output:
+        return None
+    types = {
+        position: _container_type(data).SerializeToString()
+        for position, data in by_position.items()
+        if isinstance(data, list | dict)
     }
-    return Example("small", inputs, attributes, outputs=max(1, schema.min_output))
+    return Example(recipe.title, deepcopy(inputs), attributes, max(recipe.outputs, schema.min_output), types)
+
+
+def _container_type(data: list[Array] | dict[object, float]) -> TypeProto:
+    """A recipe's sequences and maps all hold floats."""
+    if isinstance(data, list):
+        return helper.make_sequence_type_proto(helper.make_tensor_type_proto(TensorProto.FLOAT, None))
+    key = TensorProto.STRING if isinstance(next(iter(data)), str) else TensorProto.INT64
+    return helper.make_map_type_proto(key, helper.make_tensor_type_proto(TensorProto.FLOAT, []))
 
 
 # onnx's examples.

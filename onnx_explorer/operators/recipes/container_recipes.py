@@ -1,0 +1,35 @@
+"""Operators of sequences and optionals, and those with a graph inside."""
+
+from onnx import parser
+
+from onnx_explorer.operators.recipes.recipe import Recipes, counting, floats, int64, recipe
+
+_SEQUENCE = [floats([1, 2]), floats([30]), floats([400, 500, 600])]
+_RUNNING_TOTAL = parser.parse_graph(
+    """add_a_row (float[2] total, float[2] row) => (float[2] new_total, float[2] so_far) {
+        new_total = Add(total, row)
+        so_far = Identity(new_total)
+    }"""
+)
+
+CONTAINERS: Recipes = {
+    "SequenceConstruct": [recipe("the shapes may differ", *_SEQUENCE)],
+    "SequenceAt": [recipe("the last of three", _SEQUENCE, int64(-1))],
+    "SequenceErase": [recipe("the middle one goes", _SEQUENCE, int64(1))],
+    "SequenceLength": [recipe("tensors, not elements", _SEQUENCE)],
+    "ConcatFromSequence": [
+        recipe("end to end", _SEQUENCE, axis=0),
+        recipe("stacked on a new axis", [floats([1, 2]), floats([30, 40])], axis=0, new_axis=1),
+    ],
+    "Optional": [recipe("one that holds a tensor", counting(3))],
+    "Scan": [
+        recipe(
+            "running totals of the rows",
+            *(floats([0, 0]), floats([[1, 10], [2, 20], [3, 30]])),
+            body=_RUNNING_TOTAL,
+            num_scan_inputs=1,
+            scan_input_axes=[0],
+            outputs=2,
+        )
+    ],
+}

@@ -55,10 +55,15 @@ class PlaygroundState:
     boxes: list[TextBox]
     trial: Trial
 
-    def __init__(self, operator: Operator) -> None:
+    def __init__(self, operator: Operator, start: Example | None = None) -> None:
+        """It opens on `start`, such as a model's own node, or else on the first example that runs."""
         self.operator = operator
         self.examples = examples_of(operator)
-        self.choose_example(self._first_that_runs())
+        if start is None:
+            self.choose_example(self._first_that_runs())
+        else:
+            self.examples = [start, *self.examples]
+            self.choose_example(0)
 
     def choose_example(self, position: int) -> None:
         """Start afresh from one of `examples`. The boxes are new ones."""

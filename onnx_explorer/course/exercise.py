@@ -28,3 +28,11 @@ def expect(found: T, right: T, mistakes: Mapping[T, str], otherwise: str = "") -
     """Refuse all but `right`. `mistakes` maps likely wrong answers to what to say about them."""
     if found != right:
         raise Wrong(mistakes.get(found, otherwise))
+
+
+def expect_number(found: float, right: float, mistakes: Mapping[float, str], within: float) -> None:
+    """Like `expect`, for a number that may have been rounded by up to `within`."""
+    if abs(found - right) <= within:
+        return
+    near = (words for mistaken, words in mistakes.items() if abs(found - mistaken) <= within)
+    raise Wrong(next(near, ""))

@@ -7,6 +7,8 @@ from functools import cache
 
 from onnx_explorer.course import lessons
 from onnx_explorer.course.exercise import Exercise, Wrong
+from onnx_explorer.course.plain_faults import why_it_failed
+from onnx_explorer.debug.run import FailedError
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.wording import suggestion
 
@@ -38,14 +40,25 @@ def all_exercises() -> list[Exercise]:
 def grade(exercise: str, answer: object) -> Verdict:
     """Say whether the answer is right, with a hint if it is not. `...` is no answer yet."""
     by_name = {each.name: each for each in all_exercises()}
-    if exercise not in by_name:
+    if not isinstance(exercise, str) or exercise not in by_name:
         raise NotFoundError(f"There is no exercise {exercise!r}.{suggestion(str(exercise), by_name)}")
-    if answer is ... or answer is None:
+    if answer is ...:
         return Verdict(False, "Not answered yet. Put your answer in place of the three dots.")
+    if answer is None:
+        return Verdict(
+            False,
+            "Not answered yet: the answer is None, as from a call that gives nothing back.",
+        )
     _, rule, hint = by_name[exercise]
     try:
         rule(answer)
+    except FailedError as failure:
+        return _refusal(why_it_failed(failure.finding, ()), hint)
     except (Wrong, Error) as mistake:
-        opening = f"✗ Not yet. {mistake}".rstrip()
-        return Verdict(False, f"{opening}\nHint: {hint}")
+        return _refusal(str(mistake), hint)
     return Verdict(True, "✓ Right.")
+
+
+def _refusal(mistake: str, hint: str) -> Verdict:
+    opening = f"✗ Not yet. {mistake}".rstrip()
+    return Verdict(False, f"{opening}\nHint: {hint}")

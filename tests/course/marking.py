@@ -11,6 +11,7 @@ from onnx_explorer.course import grade
 from tests.refresh_notebooks import FOLDER
 
 GRADE_CALL = re.compile(r'^grade\("(.*)", answer\)$', re.MULTILINE)
+_IMPORT = f"import sys; sys.path.append({str(FOLDER.parent)!r}); import {__name__} as _marking"
 NONSENSE = ["object()", "'nonsense'", "[1, [2]]"]
 
 
@@ -34,7 +35,8 @@ def with_answers(notebook_name):
         if call := GRADE_CALL.search(cell.source):
             solution = re.search(r"```py\n(.*?)```", following.source, re.DOTALL)[1]
             arguments = f"{notebook_name!r}, {call[1]!r}, {cell.source!r}, {solution!r}, globals()"
-            cells.append(nbformat.v4.new_code_cell(f"import {__name__}\n{__name__}.mark({arguments})"))
+            code = f"{_IMPORT}\n_marking.mark({arguments})"
+            cells.append(nbformat.v4.new_code_cell(code))
     notebook.cells = cells
     return notebook
 

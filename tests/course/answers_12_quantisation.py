@@ -1,0 +1,30 @@
+from tests.course.marking import Answers
+
+
+def excluding(nodes, options=""):
+    return f'quantise(uneven, "tried.onnx", nodes_to_exclude={nodes}, {options})'
+
+
+FIRST = ["conv1", "relu1", "pool1", "conv2"]
+
+ANSWERS = {
+    "rounding error": Answers(
+        right=["0.05", "np.float32([0.1]) / 2"],
+        wrong={"0.1": "whole step", "0.5": "counted in steps"},
+    ),
+    "spare a layer": Answers(
+        right=[
+            excluding("result.exclude"),
+            excluding([*FIRST, "relu2"], "quant_format=quantization.QuantFormat.QOperator"),
+        ],
+        wrong={
+            "small": "not made from uneven",
+            "mended": "not made from uneven",
+            "uneven": "None of its weights",
+            "damaged": "still quantised: conv1.weight",
+            excluding(["conv1"]): "conv2.weight",
+            excluding([*FIRST, "classify"]): "None of its weights",
+            "result.exclude": "That is the list",
+        },
+    ),
+}

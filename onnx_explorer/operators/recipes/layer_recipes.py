@@ -5,6 +5,7 @@ from onnx_explorer.operators.recipes.recipe import (
     COSINES,
     KEYS,
     LIKE_ROWS,
+    PULSE,
     QUERIES,
     SINES,
     VALUES,
@@ -24,8 +25,6 @@ _CHANNELS = LIKE_ROWS[None]
 _POOLING = [recipe("one from each 2 × 2", _IMAGE, kernel_shape=[2, 2], strides=[2, 2])]
 _GLOBAL_POOLING = [recipe("one for each channel", counting(1, 2, 2, 2))]
 
-# Four steps of one number. With one hidden unit, each gate has one weight.
-PULSE = floats([0, 1, 0, 0]).reshape(4, 1, 1)
 
 LAYERS: Recipes = {
     "Conv": [

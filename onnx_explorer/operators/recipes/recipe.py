@@ -81,3 +81,5 @@ VALUES = counting(1, 3, 3)
 ARROWS = floats([[[1, 0]] * 4])
 COSINES = floats([[1], [0], [-1], [0]])
 SINES = floats([[0], [1], [0], [-1]])
+# Four steps of one number. With one hidden unit, each gate has one weight.
+PULSE = floats([0, 1, 0, 0]).reshape(4, 1, 1)

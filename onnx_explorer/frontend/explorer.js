@@ -4,6 +4,7 @@
  */
 import { Corner } from "./corner.js";
 import { clamp, html } from "./dom.js";
+import { NodePlayground } from "./node_playground.js";
 import { Panel } from "./panel.js";
 import { Shell } from "./shell.js";
 import { Stage } from "./stage.js";
@@ -30,16 +31,33 @@ function divider(root) {
 }
 
 /**
+ * What a key does in a trace. Any other subject has no such control.
+ * @param {KeyboardEvent} event
+ * @param {Panel} panel
+ */
+function stepFor({ key, shiftKey, repeat }, panel) {
+  const move = { n: shiftKey ? "over" : "next", p: "previous", o: "out" }[key.toLowerCase()];
+  if (!move || !panel.element.querySelector('[data-control="advance"]')) return undefined;
+  // A key that is held must not run on after it is let go.
+  return () => (repeat && panel.shell.channel.isBusy) || panel.use("advance", { move });
+}
+
+/**
  * The graph's keys work from all over the explorer, except where a control needs them itself.
  * @param {HTMLElement} root
  * @param {Stage} stage
  * @param {Toolbar} toolbar
+ * @param {Panel} panel
+ * @param {NodePlayground} playground
  */
-function routeKeys(root, stage, toolbar) {
+function routeKeys(root, stage, toolbar, panel, playground) {
   /** @param {KeyboardEvent} event */
   const actionFor = (event) => {
     const target = /** @type {Element} */ (event.target);
+    if (playground.isOpen) return undefined;
     if (event.key === "Escape" && target !== stage.surface) return () => stage.focus();
+    const step = stepFor(event, panel);
+    if (step && !target.matches("input:not([type=range]), select, textarea")) return step;
     if (target.matches("input, select, textarea")) return undefined;
     const pressesButton = ["Enter", " "].includes(event.key) && target !== stage.surface;
     if (target.closest(".panel") || pressesButton) return toolbar.actionFor(event);
@@ -51,7 +69,7 @@ function routeKeys(root, stage, toolbar) {
       action();
     };
   };
-  root.addEventListener("focus", () => stage.focus());
+  root.addEventListener("focus", () => (playground.isOpen ? playground.back.focus() : stage.focus()));
   root.addEventListener("keydown", (event) => {
     if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
     const action = actionFor(event);
@@ -72,11 +90,10 @@ export function mount(host, element) {
   let picture = JSON.parse(source);
   const stage = new Stage(shell, picture, host.get("_selection"));
   const toolbar = new Toolbar(shell, stage);
-  routeKeys(shell.root, stage, toolbar);
   const corner = new Corner(shell);
   /** @type {(method: string, values: object) => void} */
   const use = (method, values) =>
-    corner.work(method === "run" ? "Running…" : "Working…", method, values, false);
+    corner.work(method === "run" || method === "try" ? "Running…" : "Working…", method, values, false);
   const panel = new Panel(shell, use, ({ node, value, search, spotlight, action, key }) => {
     if (search) toolbar.search.lookFor(search);
     else if (spotlight) shell.act("spotlight", { nodes: JSON.parse(spotlight) });
@@ -84,20 +101,19 @@ export function mount(host, element) {
       stage.change(action, Number(key));
     else if (node || value) shell.act("select", { node, value, reveal: true });
   });
+  const body = html(
+    "div",
+    { class: "body" },
+    html("div", { class: "keyed" }, corner.legend, stage.element),
+    divider(shell.root),
+    panel.element,
+  );
+  const playground = new NodePlayground(shell, [toolbar.element, body], () => stage.focus());
+  routeKeys(shell.root, stage, toolbar, panel, playground);
   stage.element.append(corner.element);
   const colours = Object.entries(picture.colours).map(([family, hue]) => `.family-${family}{--hue:${hue}}`);
   shell.root.classList.add("explorer");
-  shell.root.append(
-    html("style", {}, colours.join("")),
-    toolbar.element,
-    html(
-      "div",
-      { class: "body" },
-      html("div", { class: "keyed" }, corner.legend, stage.element),
-      divider(shell.root),
-      panel.element,
-    ),
-  );
+  shell.root.append(html("style", {}, colours.join("")), toolbar.element, body, playground.element);
   shell.isWaiting = () => !stage.isLaidOut;
 
   const show = () => {
@@ -115,6 +131,7 @@ export function mount(host, element) {
     stage.show(picture, selected);
     toolbar.show(picture, selected);
     corner.show(picture);
+    playground.show(selected.playground);
   };
   shell.watch("_picture", show);
   shell.watch("_selection", show);

@@ -18,6 +18,8 @@ export const SHORTCUTS = [
   ["Shift + arrows", "Pan"],
   ["Page Up, Page Down, End", "Pan by a screen, or to the end"],
   ["U, D", "Highlight upstream, downstream", "needs-kernel"],
+  ["N, P", "In a trace: the next node that ran, the previous one", "needs-kernel"],
+  ["Shift + N, O", "In a trace: skip a node's body, leave this body", "needs-kernel"],
   ["/", "Search"],
   ["F, ?", "Full screen, this list"],
   ["Esc", "Back to the graph; there, select nothing"],

@@ -21,6 +21,17 @@ function isSameControl(one, other) {
   );
 }
 
+/**
+ * An output cell lists the input cells that it depends on.
+ * @param {HTMLElement} panel
+ * @param {EventTarget | null} target
+ */
+function lightSources(panel, target) {
+  const sources = new Set(target instanceof HTMLElement ? target.dataset.from?.split(" ") : []);
+  for (const cell of panel.querySelectorAll("[data-source]"))
+    cell.classList.toggle("lit", sources.has(cell.getAttribute("data-source") ?? ""));
+}
+
 export class Panel {
   /**
    * @param {Shell} shell
@@ -61,6 +72,8 @@ export class Panel {
       if (target instanceof HTMLInputElement && target.type === "range") this.send(target);
     });
     onEntry(this.element, (box) => this.send(box));
+    for (const event of ["pointerover", "focusin"])
+      this.element.addEventListener(event, ({ target }) => lightSources(this.element, target));
     this.holdStillWhilePressed();
     shell.lifetime.signal.addEventListener("abort", () => this.contents.abort());
   }
@@ -100,10 +113,29 @@ export class Panel {
     this.markup = markup;
     this.contents.abort();
     this.contents = new AbortController();
+    const focused = this.element.querySelector("[data-control]:focus");
     const restore = isSameSubject ? this.remember() : () => this.element.scrollTo(0, 0);
     this.tensors = this.fill(this.element, markup, isSameSubject ? this.tensors : []);
     this.element.prepend(this.wayBack);
     restore();
+    if (focused) this.focusTwinOf(focused);
+  }
+
+  /**
+   * The control that was in use keeps the focus, so that Enter on "Next" goes on stepping.
+   * @param {Element} focused
+   */
+  focusTwinOf(focused) {
+    const twin = [...this.element.querySelectorAll("[data-control]")].find((each) =>
+      isSameControl(each, focused),
+    );
+    if (
+      twin instanceof HTMLInputElement &&
+      focused instanceof HTMLInputElement &&
+      focused.value !== focused.defaultValue
+    )
+      twin.value = focused.value;
+    if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
   }
 
   /** @param {boolean} isOffered Whether something is selected, so that there is an overview to go back to. */
@@ -118,20 +150,10 @@ export class Panel {
       [...element.querySelectorAll(":scope > details")].filter((each) => each instanceof HTMLDetailsElement);
     const title = (/** @type {Element} */ section) => section.firstElementChild?.textContent;
     const wasOpen = new Map(sections().map((section) => [title(section), section.open]));
-    const [scrolled, focused] = [element.scrollTop, element.querySelector("[data-control]:focus")];
+    const scrolled = element.scrollTop;
     return () => {
       for (const section of sections()) section.open = wasOpen.get(title(section)) ?? section.open;
       element.scrollTop = scrolled;
-      const twin =
-        focused &&
-        [...element.querySelectorAll("[data-control]")].find((each) => isSameControl(each, focused));
-      if (
-        twin instanceof HTMLInputElement &&
-        focused instanceof HTMLInputElement &&
-        focused.value !== focused.defaultValue
-      )
-        twin.value = focused.value;
-      if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
     };
   }
 

@@ -54,6 +54,7 @@
  * @property {number[] | null} lit The boxes upstream or downstream, while that is highlighted.
  * @property {number} reveal Changes when the camera should go to the selection.
  * @property {string} panel HTML, in which Python has escaped all text.
+ * @property {{origin: string} | null} [playground] While it is open on a node. It has the traits of form.js too.
  *
  * @typedef {{start: number, step: number, length: number, title?: string, names?: string[]}} Axis
  *

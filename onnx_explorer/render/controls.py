@@ -5,7 +5,10 @@ types or slides, the control comes back with that text in `typed`.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+# "over" passes by what a node runs inside it, and "out" the rest of the loop, branch or call.
+Move: TypeAlias = Literal["next", "previous", "over", "out"]
 
 
 class Control:
@@ -42,7 +45,21 @@ class ChooseMeasure(Control):
 
 @dataclass(frozen=True)
 class StepTo(Control):
-    """Go to a node of a run."""
+    """Go to a step of a run. `typed` is its position."""
+
+    typed: str = ""
+
+
+@dataclass(frozen=True)
+class Advance(Control):
+    """Go on through a run from what is selected."""
+
+    move: Move
+
+
+@dataclass(frozen=True)
+class TryNode(Control):
+    """Open a node in the playground. The explorer answers this itself, whatever its subject."""
 
     node: str
 
@@ -59,6 +76,8 @@ class Button(NamedTuple):
     words: str
     control: Control
     is_pressed: bool | None = None  # None unless it is one of several alternatives
+    tooltip: str | None = None
+    is_enabled: bool = True
 
 
 def measure_buttons(measures: list[str], chosen: str) -> list[Button]:

@@ -120,6 +120,22 @@ class Fill(Change):
     value: str
 
 
+# The playground that an explorer opens on a node.
+
+
+@dataclass(frozen=True)
+class InPlayground(Change):
+    """A message that is meant for it, and not for the explorer. It has that message's answer."""
+
+    method: str
+    arguments: dict[str, object]
+
+
+@dataclass(frozen=True)
+class ClosePlayground(Change):
+    """Go back to the graph."""
+
+
 # The panel.
 
 
@@ -201,6 +217,10 @@ _COMMANDS: dict[str, type[Command]] = {
     "run": controls.Run,
     "measure": controls.ChooseMeasure,
     "step_to": controls.StepTo,
+    "advance": controls.Advance,
+    "try": controls.TryNode,
+    "playground": InPlayground,
+    "close_playground": ClosePlayground,
     "pass": controls.ChoosePass,
 }
 _METHODS = {kind: method for method, kind in _COMMANDS.items()}
@@ -235,6 +255,8 @@ def _is_of_type(value: object, wanted: object) -> bool:
     form, members = typing.get_origin(wanted), typing.get_args(wanted)
     if form is list:
         return isinstance(value, list) and all(_is_of_type(item, members[0]) for item in value)
+    if form is dict:
+        return isinstance(value, dict)
     if form is types.UnionType:
         return any(_is_of_type(value, member) for member in members)
     if form is Literal:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
@@ -12,13 +13,13 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.groups import ModelGroup, member_for, names_meant
 from onnx_explorer.render.cards import card, with_picture
-from onnx_explorer.render.controls import Control
+from onnx_explorer.render.controls import Control, TryNode
 from onnx_explorer.render.json_data import Json, JsonObject
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.picture.scene_json import scene_json
 from onnx_explorer.render.results.model_subject import ModelSubject
 from onnx_explorer.render.results.selection_panel import describe_selection
-from onnx_explorer.render.results.subject import Subject
+from onnx_explorer.render.results.subject import Stop, Subject
 from onnx_explorer.render.view import View
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.outline import Item
@@ -33,6 +34,9 @@ from onnx_explorer.viewer.commands import Change, Command, Direction
 from onnx_explorer.viewer.live_page import LivePage
 from onnx_explorer.viewer.search_json import hits_json
 
+if TYPE_CHECKING:
+    from onnx_explorer.viewer.node_playground import NodePlayground
+
 _LARGE = 5000  # nodes
 
 
@@ -46,10 +50,12 @@ class ExplorerState:
         self._item: Item | None = None  # the selection's box, which may be inside a closed group
         self._is_folded = fold
         self._starts_folded = fold
+        self.playground: NodePlayground | None = None  # while it is open on a node
         # Plain: with no labels, and nothing typed in or run.
         self._is_plain_model = isinstance(subject, ModelSubject) and not subject.labels.given
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
+        self._opened_on_the_way: set[Item] = set()  # through a run
         # The browser moves its camera when one of these counts changes.
         self._framings = 0
         self._reveals = 0
@@ -117,6 +123,7 @@ class ExplorerState:
             "lit": self._lit_keys(shown),
             "reveal": self._reveals,
             "panel": self.panel,
+            "playground": self.playground.view if self.playground else None,
         }
 
     def static_card(self) -> str:
@@ -167,7 +174,10 @@ class ExplorerState:
         return state
 
     def _describe(self, page: Page) -> Markup:
-        return describe_selection(self.subject, self._item, self.part, page)
+        description = describe_selection(self.subject, self._item, self.part, page)
+        if self._item is None and self.part is None:
+            return description
+        return self.subject.stepper(page) + description
 
     def _lit_keys(self, selected_box: Item | None) -> list[int] | None:
         """The boxes that stay bright while the rest is dimmed; None if nothing is dimmed."""
@@ -193,6 +203,12 @@ class ExplorerState:
                 return (yield from self._page.answering(command))
             case commands.InferShapes():
                 yield from self._inferring()
+            case TryNode(node):
+                yield from self._trying(self.model.node(node))
+            case commands.InPlayground(method, arguments):
+                if self.playground is None:
+                    raise Error("This playground has been closed. Open it again from its node.")
+                return (yield from self.playground.answering(commands.parse_command(method, arguments)))
             case Control():
                 yield from self._using(command)
             case Change():
@@ -219,6 +235,8 @@ class ExplorerState:
                 self._fold(on)
             case commands.Highlight(directions):
                 self._directions = directions
+            case commands.ClosePlayground():
+                self.playground = None
             case commands.Spotlight(nodes):
                 self._spotlight([self.model.node(each) for each in nodes])
             case _:
@@ -310,6 +328,8 @@ class ExplorerState:
         self.part = part
         self._spotlit = []
         self._panel = None
+        self.playground = None
+        self.subject.follow(part, item)
 
     def _spotlight(self, nodes: list[Node]) -> None:
         self._spotlit = [self.diagram.outline.item_of(node, self._place()) for node in nodes]
@@ -393,6 +413,14 @@ class ExplorerState:
             self.diagram.levels.level(group, self.diagram.opened, framed=True)
         yield from self._search.warming_up()
 
+    def _trying(self, node: Node) -> Steps[None]:
+        # Imported here, so that a model's first picture does not wait for the runtime.
+        from onnx_explorer.viewer.node_playground import NodePlayground
+
+        if self.subject.types is None:
+            yield from self._inferring()
+        self.playground = yield from NodePlayground.opening(node, self.subject)
+
     def _using(self, control: Control) -> Steps[None]:
         self._is_plain_model = False
         destination = yield from self.subject.using(control)
@@ -401,6 +429,22 @@ class ExplorerState:
             self.subject = destination
             self.choose(destination.start)
         elif destination:
-            self.choose(destination)
-        self._forget_picture()
+            self._stop_at(destination)
+        if not isinstance(destination, Stop):
+            self._forget_picture()
         self._panel = None
+
+    def _stop_at(self, stop: Stop) -> None:
+        """What was opened for earlier stops closes again, or a long walk would leave every group open."""
+        outline, diagram = self.diagram.outline, self.diagram
+        item = outline.root
+        for node in (*stop.calls, stop.node):
+            item = outline.item_of(node, item)
+        around = set(item.ancestors())
+        left = self._opened_on_the_way - around
+        self._opened_on_the_way = (self._opened_on_the_way & around) | (around - diagram.opened)
+        if left & diagram.opened:
+            with self._rearranging():
+                diagram.opened -= left
+        self._set_selection(item, stop.node)
+        self._reveal(item)

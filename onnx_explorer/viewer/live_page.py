@@ -113,7 +113,8 @@ def _sending(control: Control) -> dict[str, str]:
 
 def _button(button: Button) -> Markup:
     pressed = None if button.is_pressed is None else json.dumps(button.is_pressed)
-    return tag("button", button.words, **_sending(button.control), aria_pressed=pressed)
+    looks = {"aria_pressed": pressed, "title": button.tooltip, "disabled": flag(not button.is_enabled)}
+    return tag("button", button.words, **_sending(button.control), **looks)
 
 
 def _pager(start: int, size: int, total: int) -> Markup:

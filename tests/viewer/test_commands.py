@@ -42,9 +42,12 @@ def test_a_malformed_message_is_refused_with_its_fault(method, arguments, words)
 def test_every_control_comes_back_as_it_was_sent():
     sent = [
         controls.SetSize("size:a:b", "3"),
+        controls.SetInput("flag", "true"),
         controls.Run(),
         controls.ChooseMeasure("MACs"),
-        controls.StepTo("pass:0"),
+        controls.StepTo("3"),
+        controls.Advance("over"),
+        controls.TryNode("pass:0"),
         controls.ChoosePass("step", "2"),
     ]
     assert {type(each) for each in sent} == set(controls.Control.__subclasses__())

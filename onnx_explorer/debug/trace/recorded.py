@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from onnx_explorer.debug.trace.stored_values import as_tensor, nested, tensors_in
 from onnx_explorer.debug.trace.values_file import ValuesFile
 from onnx_explorer.errors import Error
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.quantisation import quantisation_of
 from onnx_explorer.runtime.stepping import flow
@@ -42,6 +42,8 @@ class Recorded:
         self.is_limited = wanted is not None
         self.places: dict[Value, dict[Place, Any]] = {}
         self.overridden = {model.values_by_id[name]: each for name, each in recording.overridden.items()}
+        self.entries = recording.entries
+        self._failure = recording.failure
         self._wanted = wanted
         self._file = file
         self._room = memory
@@ -55,6 +57,10 @@ class Recorded:
 
     def is_wanted(self, value: Value) -> bool:
         return self._wanted is None or value.id in self._wanted
+
+    def has_failed_at(self, node: Node, place: Place) -> bool:
+        failure = self._failure
+        return failure is not None and failure.node == node.id and failure.place == place
 
     def is_overridden(self, value: Value, place: Place) -> bool:
         return value in self.overridden and place in self.overridden[value].places
@@ -118,21 +124,22 @@ class Recorded:
         found: list[Tensor] = []
         for place, stored in self.passes(value).items():
             tensors = list(tensors_in(stored))
-            if len(tensors) == 1 and _may_be_quantised(tensors[0]):
-                tensors = self._dequantised(value, tensors[0], place)
+            if len(tensors) == 1:
+                real = self.real_tensor(value, tensors[0], place)
+                tensors = [real] if real else []
             found += tensors
         return found
 
-    def _dequantised(self, value: Value, tensor: Tensor, place: Place) -> list[Tensor]:
-        """Empty if its scale does not fit it."""
-        how = quantisation_of(value)
+    def real_tensor(self, value: Value, tensor: Tensor, place: Place) -> Tensor | None:
+        """What a value held at `place`, read through its scale if it has one. None if that does not fit it."""
+        how = quantisation_of(value) if _may_be_quantised(tensor) else None
         scale = self.tensor(how.scale, place) if how else None
         if how is None or scale is None:
-            return [tensor]
+            return tensor
         try:
-            return [Dequantised(tensor, scale, self.tensor(how.zero, place), how.axis, how.block, how.dtype)]
+            return Dequantised(tensor, scale, self.tensor(how.zero, place), how.axis, how.block, how.dtype)
         except Error:
-            return []
+            return None
 
 
 def _may_be_quantised(tensor: Tensor) -> bool:

@@ -11,6 +11,7 @@ from onnx_explorer.model.printing import protobuf_text
 from onnx_explorer.model.schemas import Schema, documentation, first_sentence, parameter_name
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.small_constants import small_constant
+from onnx_explorer.render.controls import Button, TryNode
 from onnx_explorer.render.markup import facts, heading, join, markdown, muted, prose, section, source, tag
 from onnx_explorer.render.page import Page, module_note, name_of
 from onnx_explorer.render.panel.attribute_list import attribute_list
@@ -25,8 +26,10 @@ _PREPARING = ("DequantizeLinear", "Cast", "Reshape", "Transpose", "Identity")
 _MOST_PREPARING = 3  # nodes in a row
 
 
-def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Markup:
-    """`remarks` are what a result has to say about the node."""
+def describe_node(
+    node: Node, page: Page, remarks: Markup | None = None, operands: Markup | None = None
+) -> Markup:
+    """`remarks` are what a result has to say about the node. `operands` show its inputs and results in a run."""
     manual = documentation(node.schema) if node.schema else ""
     metadata = [(text(entry.key), text(entry.value)) for entry in node.proto.metadata_props]
     parts = [
@@ -34,13 +37,17 @@ def describe_node(node: Node, page: Page, remarks: Markup | None = None) -> Mark
         tag("div.name", name_of(node), module_note(node)),
         remarks,
         tag("p", _meaning(node, manual)),
+        _playground_button(node, page),
         prose(text(node.proto.doc_string)),
         describe_ensemble(node, page),
-        section("Inputs", _port_list(_inputs(node), page)),
-        section("Attributes", attribute_list(node, page)),
-        section("Outputs", _port_list(_outputs(node), page)),
     ]
-    if page.is_live:
+    inputs, outputs = _port_list(_inputs(node), page), _port_list(_outputs(node), page)
+    attributes = section("Attributes", attribute_list(node, page))
+    if operands:
+        parts += [operands, attributes, section("Connections", inputs, outputs, is_open=False)]
+    else:
+        parts += [section("Inputs", inputs), attributes, section("Outputs", outputs)]
+    if page.is_live and not operands:
         parts.append(_main_weight(node, page))
     if manual:
         parts.append(page.later("Documentation", lambda: markdown(manual)))
@@ -67,6 +74,13 @@ def _meaning(node: Node, manual: str) -> str:
     if node.schema:
         return first_sentence(manual)
     return "Neither onnx nor ONNX Runtime defines this operator."
+
+
+def _playground_button(node: Node, page: Page) -> Markup:
+    if node.schema is None:
+        return Markup()
+    tooltip = "Change its inputs and attributes, on values that are cut down to fit"
+    return page.buttons([Button("Try in the playground", TryNode(node.id), tooltip=tooltip)])
 
 
 def _main_weight(node: Node, page: Page) -> Markup:
@@ -107,6 +121,12 @@ class _Side(NamedTuple):
             return tag("span", name)
         formal = self.formals[min(position, len(self.formals) - 1)]
         return tag("span", name, title=formal.description)
+
+
+def port_label(node: Node, position: int, is_input: bool) -> Markup:
+    """What the node's schema or function calls one of its inputs or outputs."""
+    side = _inputs(node) if is_input else _outputs(node)
+    return side.label(position)
 
 
 def _inputs(node: Node) -> _Side:

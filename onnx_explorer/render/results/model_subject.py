@@ -1,5 +1,7 @@
 """A plain model as a subject: its named dimensions can be given sizes, its scalar inputs values, and it can be run."""
 
+from typing import TYPE_CHECKING
+
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
@@ -15,6 +17,9 @@ from onnx_explorer.runtime.scalar_inputs import element_count, parse_feed, scala
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import plural
+
+if TYPE_CHECKING:
+    from onnx_explorer.debug.run_request import RunRequest
 
 _MOST_DIGITS = 11
 
@@ -89,9 +94,16 @@ class ModelSubject(Subject):
                 f"{typed!r} is not a size. Type a whole number, or nothing to leave {dimension} open."
             )
 
+    def run_request(self) -> "RunRequest":
+        # Imported here, so that a model's first picture does not wait for the runtime.
+        from onnx_explorer.debug.run_request import RunRequest
+        from onnx_explorer.runtime.options import UNOPTIMISED
+
+        given = {value.name: parse_feed(value, typed) for value, typed in self._typed_inputs.items()}
+        return RunRequest.generated(self.model, self._sizes, UNOPTIMISED, given)
+
     def _running(self) -> Steps[Subject]:
         # Imported here, so that a model's first picture does not wait for the runtime.
         from onnx_explorer.render.results.trace_subject import TraceSubject
 
-        given = {value.name: parse_feed(value, typed) for value, typed in self._typed_inputs.items()}
-        return TraceSubject.of_run(self, self._sizes, given)
+        return TraceSubject.of_run(self)

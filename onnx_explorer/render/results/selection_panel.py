@@ -24,7 +24,7 @@ def describe_selection(subject: Subject, item: Item | None, part: Node | Value |
     actions = page.group_actions(item.key) if item.kind == "group" else None
     if part is None:
         return join([actions, describe_group(item, page, subject.about_group(item, page))])
-    description = describe_node(part, page, subject.about(part, page))
+    description = describe_node(part, page, subject.about(part, page), subject.operands(part, page))
     if item.node and item.node is not part:
         host = page.link(item.node, item.node.op_type)
         return description + tag("p.muted", "Folded into ", host, " in the picture.")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from markupsafe import Markup
 
@@ -24,8 +24,20 @@ from onnx_explorer.shapes.inference import Inference
 from onnx_explorer.steps import Steps, finish
 from onnx_explorer.wording import plural
 
+if TYPE_CHECKING:
+    from onnx_explorer.debug.run_request import RunRequest
+    from onnx_explorer.operators.node_operands import Operands
+
+
+class Stop(NamedTuple):
+    """A node to go to. A function is drawn under each call, so `calls` say which, the outermost first."""
+
+    node: Node
+    calls: Sequence[Node] = ()
+
+
 # What using a control leads to: a subject to show instead, a node to go to, or neither.
-Destination: TypeAlias = "Subject | Node | None"
+Destination: TypeAlias = "Subject | Stop | None"
 
 # The worst first.
 _SEVERITY_MARKS: dict[Severity, Mark] = {
@@ -63,6 +75,17 @@ class Subject:
         """What goes at the top of a node's or value's description."""
         return finding_list(self._findings_at.get(part, []), page)
 
+    def stepper(self, page: Page) -> Markup:
+        """What goes above all else while something is selected."""
+        return Markup()
+
+    def operands(self, node: Node, page: Page) -> Markup:
+        """What a node was given and what it gave, if the subject has that."""
+        return Markup()
+
+    def follow(self, part: Node | Value | None, item: Item | None) -> None:
+        """Hear of each new selection. `item` is its box, or a group that is selected as such."""
+
     def about_group(self, group: Item, page: Page) -> Markup:
         """What goes at the top of a group's description."""
         return finding_list(self._findings_in(group), page, self.model)
@@ -74,6 +97,20 @@ class Subject:
 
     def use(self, control: Control) -> Destination:
         raise Error("This control is out of date. Try again.")
+
+    # The playground.
+
+    def recorded_operands(self, node: Node) -> "Operands | None":
+        """None unless the subject holds a run that reached the node."""
+        return None
+
+    def run_request(self) -> "RunRequest":
+        """A run from which the playground can take a node's inputs, where none are recorded."""
+        # Imported here, so that a model's first picture does not wait for the runtime.
+        from onnx_explorer.debug.run_request import RunRequest
+        from onnx_explorer.runtime.options import UNOPTIMISED
+
+        return RunRequest.of(self.model, None, None, UNOPTIMISED)
 
     # The picture.
 

@@ -1,32 +1,28 @@
 """A trace as a subject: each node's result, and stepping through the run."""
 
-from collections.abc import Mapping
-from functools import cached_property
-
 from markupsafe import Markup
 
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.ranges import Range
-from onnx_explorer.debug.trace.stored_values import as_tensor, viewable
+from onnx_explorer.debug.trace.timeline import Step
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.debug.trace.tracing import tracing
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.render.controls import Button, ChoosePass, Control, StepTo
+from onnx_explorer.operators.node_operands import Operands
+from onnx_explorer.render.controls import Advance, Button, ChoosePass, Control, StepTo
 from onnx_explorer.render.markup import badge, heading, join, muted, section, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
-from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.listings import finding_list, value_list
 from onnx_explorer.render.results.run_subject import RunSubject
-from onnx_explorer.render.results.subject import Destination, Subject
+from onnx_explorer.render.results.subject import Destination, Stop, Subject
 from onnx_explorer.render.results.trace_overlay import Magnitudes
-from onnx_explorer.render.tensor_view.tensor_source import TensorSource
-from onnx_explorer.runtime.options import UNOPTIMISED
+from onnx_explorer.render.results.trace_step import describe_step, recorded_view
+from onnx_explorer.render.results.trace_walk import Walk
 from onnx_explorer.runtime.stepping.records import Place
+from onnx_explorer.scene.outline import Item
 from onnx_explorer.scene.overlay import HEAT, Overlay
 from onnx_explorer.steps import Steps
-from onnx_explorer.tensors.dtypes import Array
-from onnx_explorer.tensors.quantised import Dequantised
 from onnx_explorer.wording import plural
 
 _MOST_RANKED = 200
@@ -47,19 +43,13 @@ class TraceSubject(RunSubject):
         if trace.error and trace.error.node:
             self._failed = trace.model.node(trace.error.node)
         self._magnitudes = Magnitudes(trace, births, self._failed)
-        self._chosen_place: Place = trace.failure.place if trace.failure else ()
+        self._walk = Walk(trace)
 
     @classmethod
-    def of_run(cls, origin: Subject, sizes: Mapping[str, int], given: Mapping[str, Array]) -> Steps[Subject]:
-        """Trace a subject's model on the `given` inputs, and generated ones of these sizes for the rest."""
-        trace = yield from tracing(RunRequest.generated(origin.model, sizes, UNOPTIMISED, given))
+    def of_run(cls, origin: Subject) -> Steps[Subject]:
+        """Trace a subject's model on the inputs that were typed for it, and generated ones for the rest."""
+        trace = yield from tracing(origin.run_request())
         return cls(trace, origin)
-
-    @cached_property
-    def _steps(self) -> list[Node]:
-        """The nodes in the order in which they first ran."""
-        nodes = [*(value.producer for value in self._places), self._failed]
-        return list(dict.fromkeys(node for node in nodes if node))
 
     @property
     def start(self) -> Node | None:
@@ -75,23 +65,38 @@ class TraceSubject(RunSubject):
         parts = []
         if self._origin:
             parts.append(self._origin.controls(page))
-        if self._steps:
-            parts.append(page.buttons([Button("Step through the run", StepTo(self._steps[0].id))]))
+        if self._failed or any(value.producer for value in self._places):
+            start = Button("Step through the run", Advance("next"), tooltip="One node at a time (N and P)")
+            parts.append(page.buttons([start]))
         return join(parts)
 
     def using(self, control: Control) -> Steps[Destination]:
-        if self._origin and not isinstance(control, StepTo | ChoosePass):
+        if self._origin and not isinstance(control, Advance | StepTo | ChoosePass):
             return self._origin.using(control)
         return super().using(control)
 
     def use(self, control: Control) -> Destination:
         match control:
-            case StepTo(node):
-                return self.model.node(node)
+            case Advance(move):
+                return _stop_at(self._walk.advance(move))
+            case StepTo(typed):
+                return _stop_at(self._walk.go_to(int(typed)))
             case ChoosePass(value, typed):
-                self._chosen_place = list(self._places[self.model.value(value)])[int(typed)]
-                return None
+                step = self._walk.choose_place(list(self._places[self.model.value(value)])[int(typed)])
+                return _stop_at(step) if step else None
         return super().use(control)
+
+    def follow(self, part: Node | Value | None, item: Item | None) -> None:
+        self._walk.follow(part, item)
+
+    # The playground.
+
+    def recorded_operands(self, node: Node) -> Operands | None:
+        step = self._walk.step_of(node)
+        return Operands.of_run(node, self._trace.recorded, step.visit) if step else None
+
+    def run_request(self) -> RunRequest:
+        return self._trace.request
 
     # The panel.
 
@@ -120,14 +125,9 @@ class TraceSubject(RunSubject):
     def about(self, part: Node | Value, page: Page) -> Markup:
         findings = super().about(part, page)
         if isinstance(part, Node):
-            return join(
-                [
-                    self._stepper(part, page),
-                    findings,
-                    self._overridden_inputs(part, page),
-                    self._first_result(part, page),
-                ]
-            )
+            if page.is_live:  # It has `operands`, which say more.
+                return findings + self._why_no_step(part)
+            return join([findings, self._overridden_inputs(part, page), self._first_result(part, page)])
         if part.is_constant and part in self._places:
             in_the_run = section("In this run", self._recorded_values(part, page))
             return findings + in_the_run + tag("p.muted", "The model holds:")
@@ -137,17 +137,22 @@ class TraceSubject(RunSubject):
             return findings
         return findings + tag("p.muted", "This run did not make it, or it was not traced.")
 
-    def _stepper(self, node: Node, page: Page) -> Markup:
-        steps = self._steps
-        if node not in steps:
+    def stepper(self, page: Page) -> Markup:
+        return self._walk.bar(page) if page.is_live else Markup()
+
+    def operands(self, node: Node, page: Page) -> Markup:
+        step = self._walk.step_of(node) if page.is_live else None
+        if step is None:
             return Markup()
-        position = steps.index(node)
-        buttons = []
-        if position > 0:
-            buttons.append(Button("‹ Previous", StepTo(steps[position - 1].id)))
-        if position + 1 < len(steps):
-            buttons.append(Button("Next ›", StepTo(steps[position + 1].id)))
-        return page.buttons(buttons) + muted(f"Step {position + 1:,} of {len(steps):,}")
+        made = next((value for value in node.makes if step.visit.place in self._places.get(value, ())), None)
+        passes = self._pass_slider(made, page) if made and len(self._places[made]) > 1 else None
+        return join([passes, describe_step(step, self._trace, page)])
+
+    def _why_no_step(self, node: Node) -> Markup:
+        if self._walk.step_of(node) or not node.makes or node.makes[0].is_constant:
+            return Markup()
+        why = self._trace.recorded.why_missing(node.makes[0], has_failed=self._trace.error is not None)
+        return tag("p.muted", "The trace has no result of this node. ", why)
 
     def _overridden_inputs(self, node: Node, page: Page) -> Markup:
         lines = []
@@ -167,14 +172,19 @@ class TraceSubject(RunSubject):
         """A value in the chosen pass, under a slider for the others."""
         places = list(self._places[value])
         position = self._chosen_among(places)
-        contents = self._contents(value, position, page)
+        contents = recorded_view(self._trace.recorded, value, places[position], page)
         if self._trace.recorded.is_overridden(value, places[position]):
             contents = tag("div", badge("overridden")) + contents
+        return self._pass_slider(value, page) + contents
+
+    def _pass_slider(self, value: Value, page: Page) -> Markup:
+        places = list(self._places[value])
+        position = self._chosen_among(places)
         if places[position] == ():
-            return contents
+            return Markup()
         label = f"pass {', '.join(map(str, places[position]))}"
         if len(places) == 1:
-            return muted(f"in {label}, its only one") + contents
+            return muted(f"in {label}, its only one")
         slider = page.entry(
             f"{label} ({len(places):,} in all)",
             ChoosePass(value.id),
@@ -183,24 +193,19 @@ class TraceSubject(RunSubject):
             min=0,
             max=len(places) - 1,
         )
-        return (slider or muted(f"in {label}")) + contents
+        return slider or muted(f"in {label}")
 
     def _chosen_among(self, places: list[Place]) -> int:
         """The position of the first that agrees with the chosen place in the loops that both are in, or 0."""
-        chosen = self._chosen_place
+        chosen = self._walk.place
         for position, place in enumerate(places):
             if place[: len(chosen)] == chosen[: len(place)]:
                 return position
         return 0
 
-    def _contents(self, value: Value, position: int, page: Page) -> Markup:
-        stored = list(self._places[value].values())[position]
-        tensor = as_tensor(stored, value.name)
-        real_passes = self._trace.recorded.real_tensors(value)
-        real = real_passes[position] if position < len(real_passes) else None
-        if tensor and isinstance(real, Dequantised):
-            return page.tensor(lambda: TensorSource.of_quantised(tensor, real), value)
-        return describe_data(viewable(stored, value.name), page, value)
+
+def _stop_at(step: Step) -> Stop:
+    return Stop(step.node, step.visit.calls())
 
 
 def _in_words(found: Range) -> str:

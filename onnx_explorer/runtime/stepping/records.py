@@ -36,6 +36,15 @@ class Failure(NamedTuple):
     proto: bytes = b""  # the node, with its references resolved
 
 
+class Entry(NamedTuple):
+    """The run went into a body or function."""
+
+    outer: int  # the entry that it came from, counted from 1; the main graph is 0
+    host: str  # a node's id
+    graph: int  # among the host's `inner_graphs`
+    place: Place
+
+
 @dataclass
 class Replacements:
     """What became of the override for one value."""
@@ -53,6 +62,7 @@ class Recording:
     """`values` are by id, in the order in which they were first made."""
 
     values: dict[str, dict[Place, Any]] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
     failure: Failure | None = None
     why_not_runtime: str = ""
     is_cut_short: bool = False

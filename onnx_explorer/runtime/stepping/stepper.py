@@ -29,6 +29,7 @@ from onnx_explorer.runtime.stepping.overrides import Override, place_given_for, 
 from onnx_explorer.runtime.stepping.plan import Plan, Scope, Stage
 from onnx_explorer.runtime.stepping.records import (
     ByPlace,
+    Entry,
     Failure,
     Keeper,
     Place,
@@ -95,6 +96,7 @@ class _Frame:
     depth: int
     first_draw: int = 0  # the number of the first random node in this call; see seeding.py
     held: dict[Value, Held] = field(default_factory=dict)
+    entry: int | None = 0  # its number as an `Entry`; None once a graph has had too many
 
     def find(self, value: Value) -> Held | None:
         frame: _Frame | None = self
@@ -125,6 +127,7 @@ class _Stepper:
         self._keeper = keeper
         self._recording = Recording()
         self._calls: Counter[Function] = Counter()
+        self._entries: Counter[Graph] = Counter()
         self._steps = itertools.count()
         self._draws = draws_of(plan.model)
         self._sessions: Counter[tuple[Segment, int]] = Counter()  # of random segments, by `first_draw`
@@ -277,12 +280,14 @@ class _Stepper:
         self._calls[callee] += 1
         first_draw = frame.first_draw + self._draws.before.get(node, 0)
         inner = _Frame(callee, None, node.attributes_in_force(frame.call), place, frame.depth + 1, first_draw)
+        self._note_entry(inner, frame, node)
         return self._enter(inner, inputs, node)
 
     def _run_bodies(self, frame: _Frame, node: Node, inputs: flow.Inputs) -> list[Held]:
         def enter(body: Graph, arguments: Sequence[Held], number: int | None) -> list[Held]:
             place = frame.place if number is None else (*frame.place, number)
             inner = _Frame(body, frame, frame.call, place, frame.depth + 1, frame.first_draw)
+            self._note_entry(inner, frame, node)
             return self._enter(inner, arguments, node)
 
         attributes = resolved(node.proto, frame.call, with_bodies=False)
@@ -290,6 +295,15 @@ class _Stepper:
         rule = flow.rule_for(node)
         assert rule
         return rule(node, settings, inputs, enter)
+
+    def _note_entry(self, frame: _Frame, outer: _Frame, host: Node) -> None:
+        self._entries[frame.graph] += 1
+        if outer.entry is None or self._entries[frame.graph] > MOST_PASSES:
+            frame.entry = None
+            return
+        entries = self._recording.entries
+        entries.append(Entry(outer.entry, host.id, host.inner_graphs.index(frame.graph), frame.place))
+        frame.entry = len(entries)
 
     def _enter(self, frame: _Frame, arguments: flow.Inputs, host: Node) -> list[Held]:
         for value, held in zip(frame.graph.inputs, arguments, strict=False):

@@ -104,6 +104,7 @@ FAILURES = [
     ("y = Reshape(w, s)", "int64[1] s = {3}, float[2] w = {1, 2}", {"x": TWO}, "If that constant"),
     ("y = Reshape(x, s)", "int64[2] s = {-1, -1}", {"x": TWO}, "ox.check may say more"),
     ("y = Add(x, w)", "float[3] w = {1, 2, 3}", {"x": TWO}, "Feed the size"),
+    ("m = ReduceSum<keepdims = 0>(x, a) y = Sub(x, m)", "int64[1] a = {1}", {"x": [TWO] * 3}, "keepdims=0"),
     ("y = Add(v, w)", "float[3] w = {1, 2, 3}, float[2] v = {1, 2}", {"x": TWO}, "where it arises"),
     ("y = Gather(x, i)", "", {"x": TWO, "i": np.int64([5])}, "are fed as 'i'"),
     ("y = Gather(x, i)", "int64[1] i = {5}", {"x": TWO}, "The indices are in"),

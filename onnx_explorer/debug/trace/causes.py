@@ -90,6 +90,13 @@ def _index_hint(indices: SizeOrigin) -> str:
     return f"The indices come from {indices.words}."
 
 
+def _are_axes_of_one_input(origins: list[SizeOrigin]) -> bool:
+    if len(origins) != 2:
+        return False
+    first, second = origins
+    return first.kind == "input" and first.value is second.value and first != second
+
+
 def _size_hint(blamed: SizeOrigin | None, origins: list[SizeOrigin]) -> str:
     """A size that the feeds cannot change is no fault of theirs, nor of an export that fixed an axis."""
     can_be_fed = any(each.is_free for each in origins)
@@ -99,6 +106,11 @@ def _size_hint(blamed: SizeOrigin | None, origins: list[SizeOrigin]) -> str:
         return (
             "A size was probably fixed at export. Export with that axis dynamic, "
             "or change the constant with ox.edit.replace_weight."
+        )
+    if can_be_fed and _are_axes_of_one_input(origins):
+        return (
+            "The model ties these axes of one input together. If they should be free to differ, "
+            "look for an axis that was dropped or moved on the way, as by keepdims=0 or a Transpose."
         )
     if any(each.is_free and each.kind == "input" for each in origins):
         return "Feed the size that the model needs."

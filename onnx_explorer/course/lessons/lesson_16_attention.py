@@ -66,7 +66,7 @@ def mend_attention(answer: object) -> None:
             "The scale is right now, but Reshape still scrambles the keys.": scrambled / 2,
             "The keys are right now, but the scores are too large. Look at step 2.": right * 2,
             "The keys are right now, but the scores are not scaled at all.": right,
-            "Divide by the square root of a key's length, not by the length.": right / 4,
+            "Divide by the square root of 4, not by 4.": right / 4,
         }
         mistakes = {words: _softmax(scores) @ value for words, scores in mistaken_scores.items()}
         found = output_of(model, {"query": query, "key": key, "value": value})

@@ -1,10 +1,11 @@
 """The errors that onnx_explorer raises. Each message names the cause and the next step."""
 
 import re
+import sys
 import traceback
 from types import FrameType
 
-_HIDDEN = ("onnx_explorer", "IPython", "traitlets", "contextlib")
+_HIDDEN = {"onnx_explorer", "IPython", "traitlets", *sys.stdlib_module_names}
 _SURROGATE = re.compile("[\ud800-\udfff]")  # Python holds a file name's stray bytes as these.
 
 

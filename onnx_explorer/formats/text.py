@@ -13,6 +13,7 @@ from onnx import ModelProto
 from onnx_explorer import ort_info
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.diagnose import lookalike
+from onnx_explorer.formats.syntax_errors import syntax_error
 from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.printing import printed, printer_rounds
@@ -38,13 +39,6 @@ FORMS: dict[str, Form] = {
 MOST_TEXT_BYTES = 512_000_000
 _MOST_DEPTH = 100
 _REMARKS = (".doc_string", ".metadata_props", ".denotation")  # fields that nothing computes with
-_POSITION = re.compile(r"line: (\d+) column: (\d+)\)\]\nError context: .*\n((?s:.*))")
-_NOT_ASCII = {
-    "\u00a0": "a no-break space",
-    "“": "a curly quote",
-    "”": "a curly quote",
-    "−": "a typographic minus",
-}
 
 
 def read_text(name: str, store: Store, form: Form) -> ModelProto:
@@ -101,35 +95,8 @@ def _parse_to_bytes(words: str, name: str) -> bytes:
     words = words.encode(errors="replace").decode()  # C++ cannot take a lone surrogate.
     succeeded, message, data = onnx.onnx_cpp2py_export.parser.parse_model(words)
     if not succeeded:
-        raise _syntax_error(message.decode(errors="replace"), words, name)
+        raise syntax_error(message.decode(errors="replace"), words, name)
     return bytes(data)
-
-
-def _syntax_error(message: str, words: str, name: str) -> Error:
-    """The parser's message, with a pointer to the place in the text."""
-    match = _POSITION.search(message)
-    if match is None:
-        return Error(f"Cannot parse {name}: {message}")
-    line_number, byte_number, reason = int(match[1]), int(match[2]), match[3]
-    if "recursion depth" in reason:
-        return Error(f"Line {line_number} of {name} nests graphs or types too deeply. Flatten it.")
-    lines = words.split("\n")
-    line = lines[min(line_number, len(lines)) - 1]
-    column = len(line.encode()[: byte_number - 1].decode(errors="ignore"))
-    reason = shorten(reason.strip(), 300) + _note_on_odd_sign(line)
-    start = max(0, column - 60)
-    pointer = re.sub(r"[^\t]", " ", line[start:column]) + "^"
-    return Error(
-        f"Cannot parse {name} at line {line_number}, column {column + 1}: {reason}\n"
-        f"    {line[start : column + 40]}\n    {pointer}"
-    )
-
-
-def _note_on_odd_sign(line: str) -> str:
-    for sign, what in _NOT_ASCII.items():
-        if sign in line:
-            return f" The line has {what}: retype it."
-    return ""
 
 
 def _with_defaults(proto: ModelProto) -> ModelProto:

@@ -15,11 +15,13 @@ ANSWERS = {
     "spare a layer": Answers(
         right=[
             excluding("result.exclude"),
+            excluding(["conv1", "conv2"], "per_channel=True"),
             excluding([*FIRST, "relu2"], "quant_format=quantization.QuantFormat.QOperator"),
         ],
         wrong={
             "small": "not made from uneven",
             "mended": "not made from uneven",
+            "result.model": "ox.mend's work",
             "uneven": "None of its weights",
             "damaged": "still quantised: conv1.weight",
             excluding(["conv1"]): "conv2.weight",

@@ -3,9 +3,9 @@
 import numpy as np
 
 from onnx_explorer.course.answer_kinds import as_model
-from onnx_explorer.course.behaviour import expect_result
+from onnx_explorer.course.behaviour import expect_result, output_of
 from onnx_explorer.course.exercise import Wrong, exercise
-from onnx_explorer.model.graph import Value
+from onnx_explorer.model.model import Model
 
 # Two numbers of rows, neither of them 3, so that no wrong axis or fixed size passes.
 _TABLES = (
@@ -17,9 +17,7 @@ _TABLES = (
 @exercise("centre rows", hint="ReduceMean takes its axes as a second input. Subtract the result from x.")
 def centre_rows(answer: object) -> None:
     model = as_model(answer)
-    for node in model.find("ReduceMean"):
-        if node.int_attribute("keepdims", 1) == 0 and node.first_output:
-            _refuse_flat_means(node.first_output)
+    _refuse_flat_means(model)
     for x in _TABLES:
         means = x.mean(axis=1, keepdims=True)
         mistakes = {
@@ -33,18 +31,15 @@ def centre_rows(answer: object) -> None:
         expect_result(model, x, x - means, mistakes)
 
 
-def _refuse_flat_means(means: Value) -> None:
-    """Row means that lost their axis, and are subtracted without getting it back."""
-    node = means.producer
-    assert node is not None
-    axes = node.input_at(1)
-    is_of_rows = axes and axes.is_constant and axes.numpy().tolist() in ([1], [-1])
-    reads_the_input = node.input_at(0) in node.graph.inputs
-    for user in means.consumers:
-        if is_of_rows and reads_the_input and user.op_type == "Sub" and user.input_at(0) in node.graph.inputs:
-            raise Wrong(
-                "With keepdims=0 the means are a flat list, which lines up with the columns. Keep the axis."
-            )
+def _refuse_flat_means(model: Model) -> None:
+    """Means that lost their axis are fine if they get it back. If they do not, the model fails."""
+    if all(node.int_attribute("keepdims", 1) for node in model.find("ReduceMean")):
+        return
+    try:
+        output_of(model, _TABLES[0])
+    except Wrong as failure:
+        cause = "With keepdims=0 the means are a flat list, which lines up with the columns and not the rows."
+        raise Wrong(f"{failure} {cause}") from None
 
 
 @exercise("absolute in text", hint="The larger of x and -x will do: Neg, then Max.")

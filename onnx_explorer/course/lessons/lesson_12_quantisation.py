@@ -24,7 +24,7 @@ def rounding_error(answer: object) -> None:
 
 
 @exercise(
-    "spare a layer", hint="Exclude the layers on both sides of the uneven values, and those between them."
+    "spare a layer", hint="Exclude the layer that makes the uneven values, and the next one with weights."
 )
 def spare_a_layer(answer: object) -> None:
     if isinstance(answer, list | tuple):
@@ -36,6 +36,8 @@ def spare_a_layer(answer: object) -> None:
         )
     if not any(_is_8_bit_weight(value) for value in model.initializers):
         raise Wrong("None of its weights is quantised. Leave only some layers in floating point.")
+    if _is_grafted(model):
+        raise Wrong("That is ox.mend's work. Have the quantiser itself leave those layers out.")
     images = sample_feeds("digits")["image"]
     probabilities = output_of(model, images)
     if probabilities.shape != (10, 10):
@@ -48,6 +50,11 @@ def spare_a_layer(answer: object) -> None:
 def _is_8_bit_weight(value: Value) -> bool:
     """A zero point has 8 bits too, but at most one axis."""
     return str(value.type).startswith(("int8", "uint8")) and len(value.shape or ()) > 1
+
+
+def _is_grafted(model: Model) -> bool:
+    """ox.mend puts conv1 back behind the quantised image. The quantiser would have left the image alone."""
+    return "image_scale" in model.values_by_id and "conv1.weight" in model.values_by_id
 
 
 def _is_made_from_uneven(model: Model) -> bool:

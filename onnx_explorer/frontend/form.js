@@ -8,13 +8,14 @@ import { Shell } from "./shell.js";
 
 /**
  * @typedef {object} Field
- * @property {"text" | "search" | "checkbox" | "menu" | "list"} kind
+ * @property {"text" | "search" | "checkbox" | "menu" | "list" | "button"} kind
  * @property {string} label
  * @property {string} value
  * @property {string[]} options
  * @property {string} placeholder
  * @property {string} tooltip
  * @property {string} note
+ * @property {string} problem
  */
 
 /** One field, with its label. */
@@ -37,7 +38,8 @@ class Row {
     this.caption = html("span", {}, label);
     // JupyterLab keeps Enter from making a change event.
     const keydown = (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && this.commit();
-    this.element = html("label", { "data-kind": kind, keydown }, this.caption, this.control);
+    this.problem = html("div", { class: "refusal", role: "alert" });
+    this.element = html("label", { "data-kind": kind, keydown }, this.caption, this.control, this.problem);
   }
 
   get value() {
@@ -54,14 +56,16 @@ class Row {
   }
 
   /** @param {Field} field */
-  show({ kind, label, value, options, placeholder, tooltip, note }) {
+  show({ kind, label, value, options, placeholder, tooltip, note, problem }) {
     const { control } = this;
     this.element.title = tooltip;
     this.caption.textContent = note || label;
+    if (this.problem.textContent !== problem) this.problem.textContent = problem;
+    control.setAttribute("aria-invalid", String(problem !== ""));
     if (control instanceof HTMLInputElement) control.placeholder = placeholder;
     else if (this.options !== options.join("\n")) {
       this.options = options.join("\n");
-      control.replaceChildren(...options.map((option) => new Option(option, option)));
+      control.replaceChildren(...options.map((option) => new Option(option || placeholder, option)));
     }
     const isBeingTyped = kind === "search" || (kind === "text" && this.value !== this.agreed);
     if (isBeingTyped && control.matches(":focus")) return;
@@ -71,11 +75,29 @@ class Row {
   }
 }
 
+class ButtonRow {
+  /**
+   * @param {Field} field
+   * @param {(value: string) => void} send
+   */
+  constructor({ label }, send) {
+    // Were a box to lose the focus on the press, its answer could move the button before the release.
+    const mousedown = (/** @type {MouseEvent} */ event) => event.preventDefault();
+    const click = () => {
+      this.element.focus();
+      send("");
+    };
+    this.element = html("button", { mousedown, click }, label);
+  }
+
+  show() {}
+}
+
 class Form {
   /** @param {Shell} shell */
   constructor(shell) {
     this.shell = shell;
-    /** @type {Map<string, Row>} */
+    /** @type {Map<string, Row | ButtonRow>} */
     this.rows = new Map();
     this.unanswered = 0;
     this.element = html("div", { class: "form scroller" });
@@ -103,13 +125,50 @@ class Form {
       this.rows.delete(label);
     }
     for (const [position, field] of fields.entries()) {
-      const row = this.rows.get(field.label) ?? new Row(field, (value) => this.send(field.label, value));
+      const Kind = field.kind === "button" ? ButtonRow : Row;
+      const row = this.rows.get(field.label) ?? new Kind(field, (value) => this.send(field.label, value));
       this.rows.set(field.label, row);
       const there = this.element.children.item(position);
       if (there !== row.element) this.element.insertBefore(row.element, there);
       row.show(field);
     }
   }
+}
+
+/**
+ * A button marked `data-copy` copies the code that follows it.
+ * @param {Shell} shell
+ * @param {EventTarget | null} button
+ */
+async function copyCode(shell, button) {
+  if (!(button instanceof HTMLElement && button.matches("[data-copy]") && button.nextElementSibling)) return;
+  const code = button.nextElementSibling;
+  try {
+    await navigator.clipboard.writeText(code.textContent ?? "");
+    button.textContent = "Copied";
+  } catch {
+    shell.complain(new Error("This page may not use the clipboard. Select the text and copy it."));
+  }
+}
+
+/**
+ * Code that was unfolded stays so as the boxes change.
+ * @param {Shell} shell
+ */
+function followCode(shell) {
+  /** @type {Map<string | undefined, boolean>} */
+  const isOpen = new Map();
+  const sections = () => [...shell.root.querySelectorAll("details")].filter((each) => languageOf(each));
+  const languageOf = (/** @type {Element} */ section) =>
+    section.querySelector(":scope > [data-language]")?.getAttribute("data-language") ?? undefined;
+  const remember = () => {
+    for (const section of sections()) isOpen.set(languageOf(section), section.open);
+  };
+  shell.root.addEventListener("toggle", remember, true);
+  shell.root.addEventListener("click", ({ target }) => copyCode(shell, target));
+  shell.watch("_markup", () => {
+    for (const section of sections()) section.open = isOpen.get(languageOf(section)) ?? false;
+  });
 }
 
 /**
@@ -124,6 +183,7 @@ export function mount(host, element) {
   shell.root.classList.add("with-form");
   shell.root.append(heading, form.element);
   showPage(shell);
+  followCode(shell);
   shell.watch("_fields", () => form.refresh());
   return () => shell.dispose();
 }

@@ -1,6 +1,7 @@
 """An example's input after a new shape or new values were typed for it. `subject` is what an error calls the box."""
 
 import math
+import re
 
 import numpy as np
 from onnx import TensorProto
@@ -15,7 +16,8 @@ from onnx_explorer.tensors.dtypes import Array, DType, category, dtype_of
 _USUAL_TYPES = ("tensor(float)", "tensor(int64)")
 
 
-def with_typed_shape(before: Array | None, dtype: DType, typed: str, subject: str) -> Array:
+def with_shape(example: Example, position: int, schema: Schema, typed: str, subject: str) -> Array:
+    before, dtype = example.array_at(position), _dtype_for(example, position, schema)
     shape = typed_shape(typed, subject)
     if before is not None and _is_worth_repeating(before, shape):
         return np.resize(before, shape)
@@ -33,13 +35,20 @@ def _is_worth_repeating(values: Array, shape: tuple[int, ...]) -> bool:
     return bool((values == values.flat[0]).all())
 
 
-def with_typed_values(before: Array | None, dtype: DType, typed: str, subject: str) -> Array | None:
-    """No text omits the input. A vector takes any number of values, and one value fills a larger tensor."""
+def with_values(example: Example, position: int, schema: Schema, typed: str, subject: str) -> Array | None:
+    """No text omits the input, and brackets give it their shape.
+
+    Without them a vector takes any number of values, and one value fills a larger tensor.
+    """
     if not typed.strip():
         return None
-    values = typed_values(typed, dtype, subject)
+    before, dtype = example.array_at(position), _dtype_for(example, position, schema)
+    values, shape = typed_values(typed, dtype, subject)
+    if shape is not None:
+        return values.reshape(_leading_axes(before, shape) + shape)
     if before is None:
-        return values
+        is_scalar = values.size == 1 and _is_described_as_scalar(position, schema)
+        return values.reshape(()) if is_scalar else values
     if values.size == before.size:
         return values.reshape(before.shape)
     if before.ndim <= 1:
@@ -48,11 +57,26 @@ def with_typed_values(before: Array | None, dtype: DType, typed: str, subject: s
         return np.resize(values, before.shape)
     raise Error(
         f"{subject}: the shape {list(before.shape)} takes {before.size} values, "
-        f"not {values.size}. Change the shape first."
+        f"not {values.size}. Change the shape, or put each row in brackets."
     )
 
 
-def dtype_for(example: Example, position: int, schema: Schema) -> DType:
+def _leading_axes(before: Array | None, typed_shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A matrix typed for a picture keeps its single batch and channel. The rank of indices is their meaning."""
+    if before is None or category(before.dtype) != "float" or len(typed_shape) < 2:
+        return ()
+    leading: tuple[int, ...] = before.shape[: -len(typed_shape)]
+    if math.prod(leading) != 1:
+        return ()
+    return leading
+
+
+def _is_described_as_scalar(position: int, schema: Schema) -> bool:
+    formal = formal_at(schema.inputs, position)
+    return formal is not None and bool(re.search(r"scalar|\b0-?D\b", formal.description, re.IGNORECASE))
+
+
+def _dtype_for(example: Example, position: int, schema: Schema) -> DType:
     """The type for what is typed: the input's own, or that of one that must match it, or one that is allowed."""
     own = example.array_at(position)
     if own is not None:

@@ -13,6 +13,7 @@ from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import from_proto
 from onnx_explorer.model import usage
 from onnx_explorer.model.model import Model, Source
+from onnx_explorer.operators.attribute_choices import unlisted_word
 from onnx_explorer.operators.cell_sources import Sources, sources_of
 from onnx_explorer.operators.definition import Operator
 from onnx_explorer.operators.examples import Example
@@ -35,6 +36,16 @@ class Trial(NamedTuple):
 
 
 def try_out(operator: Operator, example: Example, with_sources: bool = True) -> Trial:
+    trial = _run(operator, example, with_sources)
+    sentences = [unlisted_word(attribute, operator.schema) for attribute in example.attributes.values()]
+    unlisted = [Finding.of_error(Error(each), "typed-wrongly") for each in sentences if each]
+    if unlisted and trial.outputs is None:
+        return trial._replace(findings=tuple(unlisted))  # The runtime would blame something else.
+    warnings = [dataclasses.replace(finding, severity="warning") for finding in unlisted]
+    return trial._replace(findings=(*warnings, *trial.findings))
+
+
+def _run(operator: Operator, example: Example, with_sources: bool) -> Trial:
     names = input_names(operator, len(example.inputs))
     proto = one_node_model(operator, example)
     (node,) = proto.graph.node

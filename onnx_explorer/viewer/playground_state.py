@@ -1,59 +1,33 @@
 """The playground: an example of an operator, the boxes that change it, and what came of running it."""
 
 import dataclasses
-import math
-from dataclasses import dataclass
-from enum import Enum, auto
 
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.schemas import formal_at, kind_wanted
-from onnx_explorer.operators import input_edits, typed_text
+from onnx_explorer.operators import input_edits, typed_text, variadic_inputs
 from onnx_explorer.operators.definition import Operator
 from onnx_explorer.operators.examples import Example, examples_of
-from onnx_explorer.operators.trial import MOST_CELLS, Trial, try_out
-from onnx_explorer.operators.trial_model import input_names
+from onnx_explorer.operators.trial import Trial, try_out
 from onnx_explorer.render.cards import card
 from onnx_explorer.render.markup import join, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.results.operator_card import operator_title
-from onnx_explorer.render.results.trial_card import describe_trial
+from onnx_explorer.render.results.trial_card import describe_stale_trial, describe_trial
+from onnx_explorer.render.results.trial_extras import code_to_copy, schema_in_place_of_trial
 from onnx_explorer.shapes.infer import Types
-from onnx_explorer.tensors.dtypes import Array
+from onnx_explorer.viewer.playground_boxes import Role, TextBox, boxes_for, show_array
 
 _MOST_TRIED = 6
-_MOST_OUTPUTS = 64
-
-
-class Role(Enum):
-    """What a box sets."""
-
-    ATTRIBUTE = auto()
-    SHAPE = auto()
-    VALUES = auto()
-    OUTPUT_COUNT = auto()
-
-
-@dataclass(eq=False)
-class TextBox:
-    """A box to type in. An attribute's is labelled with the attribute's name."""
-
-    role: Role
-    label: str
-    tooltip: str
-    text: str = ""
-    placeholder: str = ""
-    position: int | None = None  # of the input whose shape or values it holds
 
 
 class PlaygroundState:
-    """A host shows `boxes` and `describe`, and reads them again after `choose_example` or `type_into`."""
+    """A host shows `boxes` and `describe`, and reads them again after each change."""
 
     example_position: int
+    example: Example  # with all that the boxes have accepted
     boxes: list[TextBox]
-    trial: Trial
 
     def __init__(self, operator: Operator, start: Example | None = None) -> None:
         """It opens on `start`, such as a model's own node, or else on the first example that runs."""
@@ -61,37 +35,60 @@ class PlaygroundState:
         self.examples = examples_of(operator)
         if start is None:
             self.choose_example(self._first_that_runs())
+            self._shows_schema = self.trial.outputs is None
         else:
             self.examples = [start, *self.examples]
             self.choose_example(0)
 
+    @property
+    def trial(self) -> Trial:
+        """What the boxes now give. While one is refused, that is its fault and no outputs."""
+        refusals = [Finding.of_error(Error(box.refusal), "typed-wrongly") for box in self._refused_boxes()]
+        if refusals:
+            return Trial(self._last_trial.names, tuple(refusals))
+        return self._last_trial
+
     def choose_example(self, position: int) -> None:
         """Start afresh from one of `examples`. The boxes are new ones."""
         self.example_position = position
-        self._example = self._with_every_input(self.examples[position])
-        self.boxes = [*self._attribute_boxes(), *self._input_boxes(), *self._output_count_boxes()]
-        for box in self.boxes:
-            if box.position is not None:
-                _show_array(box, self._example.array_at(box.position))
-        self._run()
+        example = self.examples[position]
+        left_off = [None] * (len(self.operator.schema.inputs) - len(example.inputs))
+        self._start_from(dataclasses.replace(example, inputs=[*example.inputs, *left_off]))
+
+    def add_input(self) -> None:
+        self._start_from(variadic_inputs.with_one_more(self.example, self.operator.schema))
+
+    def remove_input(self, positions: range) -> None:
+        self._start_from(variadic_inputs.without(positions, self.example, self.operator.schema))
 
     def type_into(self, box: TextBox, text: str) -> None:
-        """Change the example, and run it. Text that cannot be read stays in its box, and gives a finding."""
+        """Change the example, and run it. Text that is refused stays in its box, and nothing runs meanwhile."""
         box.text = text
-        self._run(typed_in=box)
+        self._take(box)
+        if not self._refused_boxes():
+            self._run()
+
+    def discard_refused_text(self) -> None:
+        self._start_from(self.example)
 
     def describe(self, page: Page) -> Markup:
-        return describe_trial(self._example, self.trial, page)
+        if self._shows_schema:
+            return schema_in_place_of_trial(self.operator)
+        labels = [box.label for box in self._refused_boxes()]
+        if labels:
+            return describe_stale_trial(self._last_run, self._last_trial, labels, self.trial.findings, page)
+        result = describe_trial(self.example, self.trial, page)
+        return result + code_to_copy(self.operator, self.example, self.trial, page)
 
     def static_card(self) -> str:
         """The playground as HTML that needs no kernel."""
+        result = self.describe(Page(Types(), is_hurried=True))
+        if self._shows_schema:
+            return card(result)
         settings = [
             f"{box.label} = {box.text}" for box in self.boxes if box.role is Role.ATTRIBUTE and box.text
         ]
-        result = self.describe(Page(Types(), is_hurried=True))
         return card(join([operator_title(self.operator), tag("p", tag("code", ", ".join(settings))), result]))
-
-    # From an example to its boxes.
 
     def _first_that_runs(self) -> int:
         for position, example in enumerate(self.examples[:_MOST_TRIED]):
@@ -99,93 +96,49 @@ class PlaygroundState:
                 return position
         return 0
 
-    def _with_every_input(self, example: Example) -> Example:
-        """A copy to change, with None for each optional input that it leaves off."""
-        left_off = len(self.operator.schema.inputs) - len(example.inputs)
-        return dataclasses.replace(example, inputs=[*example.inputs, *(None for _ in range(left_off))])
+    def _start_from(self, example: Example) -> None:
+        self.example = example
+        self.boxes = boxes_for(self.operator, example)
+        self._run()
 
-    def _attribute_boxes(self) -> list[TextBox]:
-        return [
-            TextBox(
-                Role.ATTRIBUTE,
-                name,
-                declared.description,
-                text=typed_text.attribute_text(self._example.attributes.get(name)),
-                placeholder=typed_text.attribute_text(declared.default_value) or "not set",
-            )
-            for name, declared in sorted(self.operator.schema.attributes.items())
-            if kind_wanted(declared) in typed_text.TYPEABLE
-        ]
+    def _run(self) -> None:
+        self._shows_schema = False
+        self._last_run = self.example
+        self._last_trial = try_out(self.operator, self.example)
 
-    def _input_boxes(self) -> list[TextBox]:
-        boxes = []
-        for position, name in enumerate(self._input_names()):
-            if position in self._example.types:
-                continue  # Only a tensor can be typed.
-            formal = formal_at(self.operator.schema.inputs, position)
-            tooltip = formal.description if formal else ""
-            boxes.append(TextBox(Role.SHAPE, f"{name} shape", tooltip, position=position))
-            boxes.append(TextBox(Role.VALUES, f"{name} values", tooltip, position=position))
-        return boxes
+    # From a box to the example.
 
-    def _output_count_boxes(self) -> list[TextBox]:
-        if self.operator.schema.max_output == self.operator.schema.min_output:
-            return []
-        return [
-            TextBox(Role.OUTPUT_COUNT, "outputs", "How many outputs the node has", str(self._example.outputs))
-        ]
+    def _refused_boxes(self) -> list[TextBox]:
+        return [box for box in self.boxes if box.refusal]
 
-    def _input_names(self) -> list[str]:
-        return input_names(self.operator, len(self._example.inputs))
-
-    # From the boxes to a trial.
-
-    def _run(self, typed_in: TextBox | None = None) -> None:
+    def _take(self, box: TextBox) -> None:
+        box.refusal = ""
         try:
-            if typed_in and typed_in.position is not None:
-                self._read_input(typed_in, typed_in.position)
-            self._read_settings()
-            self.trial = try_out(self.operator, self._example)
+            self.example = self._example_with(box)
         except Error as error:
-            self.trial = Trial(self._input_names(), (Finding.of_error(error, "typed-wrongly"),))
-
-    def _read_input(self, box: TextBox, position: int) -> None:
-        before = self._example.array_at(position)
-        dtype = input_edits.dtype_for(self._example, position, self.operator.schema)
-        after: Array | None
-        if box.role is Role.SHAPE:
-            after = input_edits.with_typed_shape(before, dtype, box.text, box.label)
-        else:
-            after = input_edits.with_typed_values(before, dtype, box.text, box.label)
-        self._example.inputs[position] = after
+            box.refusal = str(error)
+            return
+        if box.position is None:
+            return
         for each in self.boxes:
-            if each.position == position:
-                _show_array(each, after)
+            if each.position != box.position:
+                continue
+            if each.refusal and each.role is Role.VALUES:
+                self._take(each)  # They may have been waiting for this shape.
+            else:
+                show_array(each, self.example.array_at(box.position))
 
-    def _read_settings(self) -> None:
-        """Read the attributes and the number of outputs."""
-        attributes = dict(self._example.attributes)
-        for box in self.boxes:
-            if box.role is Role.OUTPUT_COUNT:
-                count = math.prod(typed_text.typed_shape(box.text, box.label))
-                self._example.outputs = min(count, _MOST_OUTPUTS)
-            elif box.role is Role.ATTRIBUTE:
-                typed = typed_text.typed_attribute(box.text, box.label, self.operator.schema)
-                if typed is None:
-                    attributes.pop(box.label, None)
-                else:
-                    attributes[box.label] = typed
-        self._example.attributes = attributes
-
-
-def _show_array(box: TextBox, array: Array | None) -> None:
-    """Put an input's shape or values in its box."""
-    if array is None:
-        box.text = ""
-        box.placeholder = "omitted"
-    elif box.role is Role.SHAPE:
-        box.text = ", ".join(map(str, array.shape))
-        box.placeholder = "scalar"
-    else:
-        box.text = typed_text.values_text(array) if array.size <= MOST_CELLS else ""
-        box.placeholder = "generated" if array.size else "none"
+    def _example_with(self, box: TextBox) -> Example:
+        example, schema = self.example, self.operator.schema
+        if box.position is not None:
+            edit = input_edits.with_shape if box.role is Role.SHAPE else input_edits.with_values
+            inputs = list(example.inputs)
+            inputs[box.position] = edit(example, box.position, schema, box.text, box.label)
+            return dataclasses.replace(example, inputs=inputs)
+        if box.role is Role.OUTPUT_COUNT:
+            return dataclasses.replace(example, outputs=typed_text.typed_output_count(box.text, box.label))
+        attributes = {name: each for name, each in example.attributes.items() if name != box.label}
+        typed = typed_text.typed_attribute(box.text, box.label, schema)
+        if typed is not None:
+            attributes[box.label] = typed
+        return dataclasses.replace(example, attributes=attributes)

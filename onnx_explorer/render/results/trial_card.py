@@ -1,11 +1,12 @@
 """A trial in the playground: its inputs and outputs cell by cell, with the cells that each depends on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from markupsafe import Markup
 
+from onnx_explorer.findings import Finding
 from onnx_explorer.operators.examples import Example
 from onnx_explorer.operators.trial import MOST_CELLS, Trial
 from onnx_explorer.render.markup import join, muted, section, tag
@@ -14,8 +15,13 @@ from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.listings import finding_list
 from onnx_explorer.tensors.dtypes import Array, category, described
 from onnx_explorer.tensors.exact import exact
+from onnx_explorer.wording import listing
 
 _LONGEST_NUMBER = 7  # characters
+_NOT_LIT = (
+    f"No cells light up here. That needs tensors of at most {MOST_CELLS} elements, and an operator that is "
+    "quick, is not random, has no body, and gives a shape that does not depend on its data."
+)
 
 # The HTML attributes of each cell, by its flat index. frontend/page_viewer.js lights cells by them.
 _CellAttributes: TypeAlias = Mapping[int, Mapping[str, object]]
@@ -29,6 +35,17 @@ def describe_trial(example: Example, trial: Trial, page: Page) -> Markup:
     return join([tag("div.columns", *inputs), _outputs(trial, page), finding_list(trial.findings, page)])
 
 
+def describe_stale_trial(
+    example: Example, trial: Trial, refused: Sequence[str], refusals: Sequence[Finding], page: Page
+) -> Markup:
+    """The last trial, under a mark that it is not what the `refused` boxes now hold."""
+    mark = tag("strong", "Stale."), f" This is the result from before you changed {listing(refused)}."
+    reasons = [tag("div.muted", f"{each.message} {each.hint}") for each in refusals]
+    return tag("div.finding.warning", *mark, *reasons) + tag(
+        "div.stale", describe_trial(example, trial, page)
+    )
+
+
 def _outputs(trial: Trial, page: Page) -> Markup:
     if not trial.outputs:
         return Markup()
@@ -40,6 +57,8 @@ def _outputs(trial: Trial, page: Page) -> Markup:
     parts = [tag("div.columns", *operands)]
     if page.is_live and any(trial.sources or ()):
         parts.append(tag("div.muted", "Point at an output cell to light the cells that it depends on."))
+    elif page.is_live and trial.sources is None:
+        parts.append(tag("div.muted", _NOT_LIT))
     return section("Outputs", *parts)
 
 

@@ -1,15 +1,22 @@
-"""Write the three sample models and their inputs: python data/make_samples.py
+"""Write the sample models and their inputs: python data/make_samples.py [NAME ...]
 
-Needs scikit-learn, for its copy of the handwritten digits.
+Needs scikit-learn and skl2onnx. The course's final case has a script of its own.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
-from sklearn.datasets import load_digits
+from skl2onnx import to_onnx
+from skl2onnx.common.data_types import FloatTensorType
+from sklearn.compose import ColumnTransformer
+from sklearn.datasets import load_digits, load_wine
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 FOLDER = Path(__file__).parent
 OPSET, IR_VERSION = 21, 10
@@ -239,10 +246,33 @@ def control_flow():
     return onnx.parser.parse_model(CONTROL_FLOW), feeds
 
 
+def wine():
+    """notebooks/19_trees.ipynb shows this export."""
+    data, columns = load_wine(), ["alcohol", "flavanoids", "color_intensity", "proline"]
+    table = np.float32(data.data[:, [data.feature_names.index(name) for name in columns]])
+    # Four wines of each cultivar, in order.
+    held_out = np.concatenate([np.flatnonzero(data.target == kind)[::12][:4] for kind in range(3)])
+    training = np.setdiff1d(np.arange(len(table)), held_out)
+
+    scaler = ColumnTransformer([("scale", StandardScaler(), [0, 1, 2, 3])])
+    pipeline = make_pipeline(scaler, RandomForestClassifier(10, max_depth=3, random_state=0))
+    pipeline.fit(table[training], data.target[training])
+    inputs = [(name, FloatTensorType([None, 1])) for name in columns]
+    model = to_onnx(pipeline, initial_types=inputs, name="wine", target_opset={"": OPSET, "ai.onnx.ml": 3})
+    model.doc_string = (
+        "Tells which of three cultivars a wine is from: a scaler and a forest from scikit-learn."
+    )
+    helper.set_model_props(model, {"trained_on": "Wine, S. Aeberhard and M. Forina, UCI, CC BY 4.0"})
+    feeds = {name: table[held_out, at : at + 1] for at, name in enumerate(columns)}
+    return model, {**feeds, "sklearn_probabilities": pipeline.predict_proba(table[held_out])}
+
+
 if __name__ == "__main__":
-    for make in (digits, transformer, control_flow):
+    for make in (digits, transformer, control_flow, wine):
+        if sys.argv[1:] and make.__name__ not in sys.argv[1:]:
+            continue
         model, feeds = make()
-        model.producer_name = "onnx_explorer"
+        model.producer_name = model.producer_name or "onnx_explorer"
         onnx.checker.check_model(model, full_check=True)
         onnx.save(model, FOLDER / f"{make.__name__}.onnx")
         np.savez(FOLDER / f"{make.__name__}.npz", **feeds)

@@ -36,7 +36,7 @@ def test_importing_leaves_the_slow_libraries_alone():
     assert not slow & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
-@pytest.mark.parametrize("name", ["digits", "transformer", "control_flow"])
+@pytest.mark.parametrize("name", ["digits", "transformer", "control_flow", "wine"])
 def test_samples_are_valid_and_run(name):
     proto = ox.sample(name).to_proto()
     onnx.checker.check_model(proto, full_check=True)

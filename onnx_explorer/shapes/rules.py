@@ -21,6 +21,7 @@ from onnx_explorer.shapes.misfits import misfit
 from onnx_explorer.shapes.runtime_operators import runtime_outputs
 from onnx_explorer.shapes.small_tensors import contents_of
 from onnx_explorer.shapes.stand_ins import Substitute, substitute_for
+from onnx_explorer.shapes.tree_outputs import ensemble_shapes
 from onnx_explorer.shapes.use import Conflict, ConflictError, Settings, Use
 
 
@@ -55,6 +56,9 @@ def outcome_of(use: Use, inputs: Inputs) -> Outcome:
             if all(each.is_typed for each in inputs if each):
                 return Outcome(tuple(outputs), error.conflict)
             return Outcome(tuple(outputs))  # With an input's type missing, onnx's complaint is about that.
+
+    for at, sizes in enumerate(ensemble_shapes(use, inputs)[: len(outputs)]):
+        outputs[at] = _filled(outputs[at], Known(shape=sizes))
 
     settings = use.settings()
     is_standard = not node.domain and use.schema is not None

@@ -7,10 +7,16 @@ from functools import cached_property
 from onnx_explorer import ort_info
 from onnx_explorer.display import Shown
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.schemas import Schema, documentation, first_sentence, signature
+from onnx_explorer.model.schemas import Schema, documentation, find_schema, first_sentence, signature
 from onnx_explorer.operators import function_bodies
-from onnx_explorer.operators.history import history_of
-from onnx_explorer.operators.schema_facts import Attribute, Parameter, attributes_of, parameters_of
+from onnx_explorer.operators.history import Revision, history_of
+from onnx_explorer.operators.schema_facts import (
+    Attribute,
+    Parameter,
+    attributes_of,
+    is_withdrawn,
+    parameters_of,
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,7 +80,7 @@ class Operator(Shown):
     def runs(self) -> bool:
         """Whether the installed ONNX Runtime has a kernel for this version, or a body to expand it into."""
         newest = ort_info.newest_opset(self.domain)
-        if self.schema.deprecated or (newest and self.since_version > newest):
+        if is_withdrawn(self.schema) or (newest and self.since_version > newest):
             return False
         if self.name == "Constant" or ort_info.kernels_for(self.schema):
             return True
@@ -83,7 +89,15 @@ class Operator(Shown):
     @cached_property
     def changes(self) -> Mapping[int, tuple[str, ...]]:
         """Each version, the oldest first, with what it changed."""
+        return {version: revision.sentences for version, revision in self.history.items()}
+
+    @property
+    def history(self) -> Mapping[int, Revision]:
         return history_of(self.name, self.domain)
+
+    def at_version(self, version: int) -> "Operator":
+        """`version` is one of those in `changes`."""
+        return Operator(find_schema(self.name, self.domain, version) or self.schema)
 
     @cached_property
     def function_body(self) -> Model | None:

@@ -1,19 +1,53 @@
 """What each version of an operator changed."""
 
+import functools
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from onnx_explorer.model.schemas import Schema, documentation, find_schema
-from onnx_explorer.operators.schema_facts import attributes_of, parameters_of, short_type
+from onnx_explorer.operators.function_bodies import has_body
+from onnx_explorer.operators.schema_facts import (
+    Attribute,
+    attributes_of,
+    counterparts,
+    is_withdrawn,
+    parameters_of,
+)
+from onnx_explorer.operators.type_history import type_differences
 from onnx_explorer.wording import listing
 
+_QUOTED_WORD = re.compile(r"""["'`](\w+)["'`]""")
+_COUNTS_FROM_THE_BACK = re.compile(
+    r"negative (value|axis|ind\w+).{0,40}from the (back|end)|\[-r", re.IGNORECASE
+)
+_ITSELF = "the operator"
 
-def history_of(name: str, domain: str) -> dict[int, tuple[str, ...]]:
-    """Each version, the oldest first, with sentences on what it changed."""
+
+class Rewording(NamedTuple):
+    """The description of `subject` in two versions, as words without their markup."""
+
+    subject: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
+class Revision(NamedTuple):
+    """How a version differs from the one before."""
+
+    previous: int | None
+    sentences: tuple[str, ...]
+    rewordings: tuple[Rewording, ...] = ()
+
+
+@functools.cache
+def history_of(name: str, domain: str) -> Mapping[int, Revision]:
+    """By version, the oldest first."""
     versions = _versions(name, domain)
-    history: dict[int, tuple[str, ...]] = {versions[0].since_version: ("New.",)}
+    history = {versions[0].since_version: Revision(None, ("New.",))}
     for old, new in itertools.pairwise(versions):
-        history[new.since_version] = tuple(_differences(old, new)) or ("Only its wording changed.",)
+        history[new.since_version] = _revision(old, new)
     return history
 
 
@@ -27,10 +61,17 @@ def _versions(name: str, domain: str) -> list[Schema]:
     return versions
 
 
+def _revision(old: Schema, new: Schema) -> Revision:
+    if is_withdrawn(new):
+        return Revision(old.since_version, ("Withdrawn.",))
+    rewordings = tuple(_rewordings(old, new))
+    sentences = (*_differences(old, new), *_rewording_sentences(rewordings))
+    return Revision(old.since_version, sentences or ("Its schema shows no change.",), rewordings)
+
+
 def _differences(old: Schema, new: Schema) -> Iterator[str]:
-    if new.deprecated:
-        yield "Withdrawn."
-        return
+    if is_withdrawn(old):
+        yield "Brought back."
     dropped_attributes = old.attributes.keys() - new.attributes.keys()
     moved = dropped_attributes & {each.name for each in new.inputs}
     for name in sorted(moved):
@@ -38,9 +79,9 @@ def _differences(old: Schema, new: Schema) -> Iterator[str]:
     yield from _attribute_differences(old, new, moved)
     yield from _parameter_differences("input", old.inputs, new.inputs, moved)
     yield from _parameter_differences("output", old.outputs, new.outputs, moved)
-    yield from _type_differences(old, new)
-    if documentation(old).split() != documentation(new).split():
-        yield "Its description changed."
+    yield from type_differences(old, new)
+    if has_body(new) and not has_body(old):
+        yield "Gains a function body."
 
 
 def _added_and_dropped(
@@ -50,20 +91,50 @@ def _added_and_dropped(
         if len(names) == 1:
             yield f"{verb} the {noun} {listing(names)}."
         elif names:
-            yield f"{verb} the {noun}s {listing(sorted(names))}."
+            yield f"{verb} the {noun}s {listing(sorted(names), len(names))}."
 
 
 def _attribute_differences(old: Schema, new: Schema, moved: set[str]) -> Iterator[str]:
     before, after = attributes_of(old), attributes_of(new)
     yield from _added_and_dropped("attribute", before, after, moved)
     for name, now in after.items():
-        was = before.get(name, now)
-        if was.default == now.default and was.required == now.required:
-            continue
-        if now.required:
-            yield f"{name} is required."
-        else:
-            yield f"The default of {name} is {now.default!r}, not {was.default!r}."
+        if name in before:
+            yield from _declaration_differences(name, before[name], now)
+            yield from _value_differences(name, before[name], now)
+
+
+def _declaration_differences(name: str, was: Attribute, now: Attribute) -> Iterator[str]:
+    if was.kind != now.kind:
+        yield f"{name} is {now.kind}, not {was.kind}."
+    if was.required != now.required:
+        yield f"{name} is {'required' if now.required else 'optional'}."
+    if was.default == now.default or now.required:
+        return
+    if now.default is None:
+        yield f"{name} no longer declares the default {was.default!r}."
+    elif was.default is None:
+        yield f"{name} declares the default {now.default!r}."
+    else:
+        yield f"The default of {name} is {now.default!r}, not {was.default!r}."
+
+
+def _value_differences(name: str, was: Attribute, now: Attribute) -> Iterator[str]:
+    """The values that an attribute may have are written only in its description."""
+    if now.kind == was.kind == "STRING":
+        for verb, one, other in (("can also be", now, was), ("can no longer be", was, now)):
+            words = _choices_only_in(one.description, other.description)
+            if words:
+                yield f"{name} {verb} {' or '.join(map(repr, words))}."
+    if name in ("axis", "axes") and _takes_negatives(now) and not _takes_negatives(was):
+        yield f"{name} can be negative, to count from the back."
+
+
+def _choices_only_in(description: str, other: str) -> list[str]:
+    return [word for word in dict.fromkeys(_QUOTED_WORD.findall(description)) if word not in other]
+
+
+def _takes_negatives(attribute: Attribute) -> bool:
+    return bool(_COUNTS_FROM_THE_BACK.search(" ".join(attribute.description.split())))
 
 
 def _parameter_differences(
@@ -71,19 +142,45 @@ def _parameter_differences(
 ) -> Iterator[str]:
     before = {each.name: each.option for each in parameters_of(old)}
     after = {each.name: each.option for each in parameters_of(new)}
+    places = {each.name: position for position, each in enumerate(old)}
+    for was, now in counterparts(old, new):
+        if was.name != now.name:
+            yield f"The {noun} {was.name} is now called {now.name}."
+            before[now.name] = before.pop(was.name)
     yield from _added_and_dropped(noun, before, after, moved)
-    for name, option in after.items():
+    for position, (name, option) in enumerate(after.items()):
         if before.get(name, option) != option:
             yield f"The {noun} {name} is {option.replace('single', 'required')}."
+        if places.get(name, position) != position:
+            yield f"{name} is {noun} {position}, not {places[name]}."
 
 
-def _type_differences(old: Schema, new: Schema) -> Iterator[str]:
-    before, after = _allowed_types(old), _allowed_types(new)
-    for verb, types in (("Also takes", after - before), ("No longer takes", before - after)):
-        if types:
-            shortest_first = sorted(map(short_type, types), key=lambda name: (len(name), name))
-            yield f"{verb} {listing(shortest_first, 6)}."
+def _rewordings(old: Schema, new: Schema) -> Iterator[Rewording]:
+    texts = [(_ITSELF, documentation(old), documentation(new))]
+    for was, now in (*counterparts(old.inputs, new.inputs), *counterparts(old.outputs, new.outputs)):
+        texts.append((now.name, was.description, now.description))
+    for name in sorted(old.attributes.keys() & new.attributes.keys()):
+        texts.append((name, old.attributes[name].description, new.attributes[name].description))
+    constraints = {each.type_param_str: each.description for each in old.type_constraints}
+    for each in new.type_constraints:
+        if each.type_param_str in constraints:
+            texts.append((f"type {each.type_param_str}", constraints[each.type_param_str], each.description))
+    for subject, before, after in texts:
+        rewording = Rewording(subject, _words(before), _words(after))
+        if "".join(rewording.before) != "".join(rewording.after):
+            yield rewording
 
 
-def _allowed_types(schema: Schema) -> set[str]:
-    return {each for constraint in schema.type_constraints for each in constraint.allowed_type_strs}
+def _words(description: str) -> tuple[str, ...]:
+    return tuple(re.sub(r"<br/?>", " ", description).replace("`", "").split())
+
+
+def _rewording_sentences(rewordings: Sequence[Rewording]) -> Iterator[str]:
+    subjects = [each.subject for each in rewordings]
+    if _ITSELF in subjects:
+        subjects.remove(_ITSELF)
+        yield "Its description changed."
+    if len(subjects) == 1:
+        yield f"The description of {subjects[0]} changed."
+    elif subjects:
+        yield f"The descriptions of {listing(subjects)} changed."

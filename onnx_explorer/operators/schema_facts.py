@@ -1,10 +1,12 @@
 """A schema's inputs, outputs, attributes and types as plain Python values."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from onnx import AttributeProto
 
+from onnx_explorer import ort_info
 from onnx_explorer.model.attributes import python_value
 from onnx_explorer.model.schemas import Option, Schema, kind_wanted
 
@@ -35,6 +37,29 @@ def parameters_of(formals: Sequence[Schema.FormalParameter]) -> tuple[Parameter,
     )
 
 
+def counterparts(
+    old: Sequence[Schema.FormalParameter], new: Sequence[Schema.FormalParameter]
+) -> list[tuple[Schema.FormalParameter, Schema.FormalParameter]]:
+    """The inputs or outputs that two versions share: by name, or by place where only the names differ."""
+    old_by_name = {each.name: each for each in old}
+    new_names = {each.name for each in new}
+    pairs = []
+    for position, now in enumerate(new):
+        if now.name in old_by_name:
+            pairs.append((old_by_name[now.name], now))
+        elif position < len(old) and old[position].name not in new_names:
+            pairs.append((old[position], now))
+    return pairs
+
+
+def is_withdrawn(schema: Schema) -> bool:
+    # Our copy of a schema that is ONNX Runtime's own lacks the mark.
+    for native in ort_info.own_schemas().get((schema.domain, schema.name), ()):
+        if native.since_version == schema.since_version:
+            return bool(native.deprecated)
+    return schema.deprecated
+
+
 def attributes_of(schema: Schema) -> dict[str, Attribute]:
     return {
         name: Attribute(kind_wanted(each), each.required, _default(each.default_value), each.description)
@@ -52,7 +77,5 @@ def _default(attribute: AttributeProto) -> object:
 
 
 def short_type(written: str) -> str:
-    """`tensor(float)` as `float`, and `seq(tensor(float))` as `seq((float))`."""
-    if written.startswith("tensor("):
-        return written.removeprefix("tensor(").removesuffix(")")
-    return written.replace("tensor", "")
+    """`tensor(float)` as `float`, and `seq(tensor(float))` as `seq(float)`."""
+    return re.sub(r"\btensor\((\w+)\)", r"\1", written)

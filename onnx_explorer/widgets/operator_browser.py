@@ -2,7 +2,7 @@
 
 from onnx_explorer.operators.definition import Operator
 from onnx_explorer.operators.reference import Catalogue
-from onnx_explorer.viewer.operator_forms import CatalogueForm
+from onnx_explorer.viewer.catalogue_form import CatalogueForm
 from onnx_explorer.widgets.controlled_page import ControlledPage
 
 
@@ -15,5 +15,5 @@ class OperatorBrowser(ControlledPage):
 
     @property
     def selected(self) -> Operator | None:
-        """The operator that is showing."""
+        """The operator that is showing, in the chosen version."""
         return self._catalogue_form.selected

@@ -8,29 +8,52 @@ from markupsafe import Markup
 from onnx_explorer import ort_info
 from onnx_explorer.model.schemas import first_sentence, signature
 from onnx_explorer.operators.definition import Operator
+from onnx_explorer.operators.history import Revision
 from onnx_explorer.operators.reference import Catalogue
-from onnx_explorer.operators.schema_facts import Attribute, Parameter, short_type
+from onnx_explorer.operators.schema_facts import Attribute, Parameter, is_withdrawn, short_type
 from onnx_explorer.patterns.families import family_named
-from onnx_explorer.render.markup import badge, facts, heading, join, markdown, muted, section, tag
+from onnx_explorer.render.markup import badge, facts, flag, heading, join, markdown, muted, section, tag
 from onnx_explorer.render.picture.static_picture import scene_image
+from onnx_explorer.render.word_diff import word_diff
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.palette import COLOURS
 from onnx_explorer.shapes.infer import Types
 
+_LIST_STYLE = "margin:2px 0;padding-left:18px"
+
 
 def describe_operator(operator: Operator) -> Markup:
+    return join([_introduction(operator), _definition(operator)])
+
+
+def describe_version(operator: Operator, with_diffs_open: bool) -> Markup:
+    """An operator's card, led by what this version changed."""
+    revision = operator.history[operator.since_version]
+    if revision.previous is None:
+        return describe_operator(operator)
+    sentences = tag("ul", *(tag("li", each) for each in revision.sentences), style=_LIST_STYLE)
+    title = f"Changes from version {revision.previous}"
+    changes = section(title, sentences, _diffs(revision, with_diffs_open))
+    return join([_introduction(operator), changes, tag("div.section", _definition(operator))])
+
+
+def _introduction(operator: Operator) -> Markup:
     origin = f"{operator.domain_name} · since opset {operator.since_version}"
     parts = [
         heading(operator.name, origin, COLOURS[family_named(operator.name)]),
         tag("div", tag("code", signature(operator.schema))),
     ]
-    if operator.schema.deprecated:
+    if is_withdrawn(operator.schema):
         parts.append(tag("p.problem", "Withdrawn in this opset."))
+    return join(parts)
+
+
+def _definition(operator: Operator) -> Markup:
     attributes = [(tag("strong", name), _attribute(each)) for name, each in operator.attributes.items()]
     types = [
         (name, ", ".join(map(short_type, allowed))) for name, allowed in operator.type_constraints.items()
     ]
-    parts += [
+    parts = [
         markdown(operator.doc),
         tag("p.muted", f"{_runtime_support(operator)} {_inference_support(operator)}"),
         section("Inputs", _parameters(operator.inputs)),
@@ -102,7 +125,20 @@ def _versions(operator: Operator) -> Markup:
             return tag("strong", f"▸ {version}")
         return str(version)
 
-    return facts((label(version), " ".join(changes)) for version, changes in operator.changes.items())
+    return facts(
+        (label(version), join([" ".join(revision.sentences), _diffs(revision, is_open=False)]))
+        for version, revision in operator.history.items()
+    )
+
+
+def _diffs(revision: Revision, is_open: bool) -> Markup:
+    if not revision.rewordings:
+        return Markup()
+    diffs = [
+        tag("p", tag("strong", each.subject), muted(" · "), word_diff(each.before, each.after))
+        for each in revision.rewordings
+    ]
+    return tag("details.family", tag("summary", muted("The changed words")), *diffs, open=flag(is_open))
 
 
 def _function_body(operator: Operator) -> Markup:

@@ -99,6 +99,13 @@ class Operator(Shown):
         """`version` is one of those in `changes`."""
         return Operator(find_schema(self.name, self.domain, version) or self.schema)
 
+    def runnable_forerunner(self) -> "Operator | None":
+        """The newest older version that ONNX Runtime runs. None if an opset was asked for."""
+        if self.opset is not None:
+            return None
+        older = [self.at_version(version) for version in self.changes if version < self.since_version]
+        return next((each for each in reversed(older) if each.runs), None)
+
     @cached_property
     def function_body(self) -> Model | None:
         """The simpler operators that define it, for reading. Where they depend on the node, for a typical one."""

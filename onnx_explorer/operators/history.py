@@ -157,14 +157,16 @@ def _parameter_differences(
 
 def _rewordings(old: Schema, new: Schema) -> Iterator[Rewording]:
     texts = [(_ITSELF, documentation(old), documentation(new))]
-    for was, now in (*counterparts(old.inputs, new.inputs), *counterparts(old.outputs, new.outputs)):
-        texts.append((now.name, was.description, now.description))
-    for name in sorted(old.attributes.keys() & new.attributes.keys()):
-        texts.append((name, old.attributes[name].description, new.attributes[name].description))
+    parameters = [*counterparts(old.inputs, new.inputs), *counterparts(old.outputs, new.outputs)]
+    texts += [(now.name, was.description, now.description) for was, now in parameters]
+    shared = sorted(old.attributes.keys() & new.attributes.keys())
+    texts += [(name, old.attributes[name].description, new.attributes[name].description) for name in shared]
     constraints = {each.type_param_str: each.description for each in old.type_constraints}
-    for each in new.type_constraints:
-        if each.type_param_str in constraints:
-            texts.append((f"type {each.type_param_str}", constraints[each.type_param_str], each.description))
+    texts += [
+        (f"type {each.type_param_str}", constraints[each.type_param_str], each.description)
+        for each in new.type_constraints
+        if each.type_param_str in constraints
+    ]
     for subject, before, after in texts:
         rewording = Rewording(subject, _words(before), _words(after))
         if "".join(rewording.before) != "".join(rewording.after):

@@ -95,12 +95,11 @@ def _operator_widget(thing: Shown, height: int) -> Playground | OperatorBrowser 
     # Imported here, so that a model's first picture does not wait for them.
     from onnx_explorer.operators.definition import Operator
     from onnx_explorer.operators.reference import Catalogue
-    from onnx_explorer.viewer.playground_state import PlaygroundState
     from onnx_explorer.widgets.operator_browser import OperatorBrowser
-    from onnx_explorer.widgets.playground import Playground
+    from onnx_explorer.widgets.operator_opening import playground_for
 
     if isinstance(thing, Operator):
-        return Playground(PlaygroundState(thing), height)
+        return playground_for(thing, height)
     if isinstance(thing, Catalogue):
         return OperatorBrowser(thing, height)
     return None

@@ -56,18 +56,13 @@ def test_a_wrong_name_or_opset_is_explained():
         ox.op("Gelu", 13)
 
 
-def test_the_playground_works_for_nearly_every_operator():
+def test_the_playground_works_for_every_standard_operator():
     current = [
         each
         for each in ox.op().values()
         if defs.has(each.name) and not each.domain and not each.schema.deprecated
     ]
-    broken = []
-    for operator in current:
-        playground = ox.explore(operator)
-        broken += [operator.name] * (playground.outputs is None)
-    print(len(current), broken)
-    assert len(broken) <= len(current) / 10
+    assert [each.name for each in current if ox.explore(each).outputs is None] == []
 
 
 @pytest.mark.parametrize(

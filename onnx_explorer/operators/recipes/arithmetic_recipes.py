@@ -55,6 +55,7 @@ ARITHMETIC: Recipes = {
     "Mod": [recipe("the divisor's sign wins", int64([-4, -1, 0, 4, 5]), int64([3]))],
     "Max": [recipe("the larger of each pair", floats([1, 5, 3]), floats([4, 2, 6]))],
     "Min": [recipe("the smaller of each pair", floats([1, 5, 3]), floats([4, 2, 6]))],
+    "Sum": [recipe("any number of inputs", counting(3), counting(3) * 10, counting(3) * 100)],
     "Clip": [recipe("held between 0 and 6", floats([-3, 0, 2, 5, 6, 9]), min=floats(0), max=floats(6))],
     "PRelu": [recipe("a slope for each row", floats([[-10, 10], [-10, 10]]), floats([[0.5], [2]]))],
     "CumSum": [recipe("running totals of each row", counting(2, 4), int64(1))],

@@ -2,7 +2,7 @@
 
 from onnx import parser
 
-from onnx_explorer.operators.recipes.recipe import Recipes, counting, floats, int64, recipe
+from onnx_explorer.operators.recipes.recipe import Recipes, bools, counting, floats, int64, recipe
 
 _SEQUENCE = [floats([1, 2]), floats([30]), floats([400, 500, 600])]
 _RUNNING_TOTAL = parser.parse_graph(
@@ -11,8 +11,19 @@ _RUNNING_TOTAL = parser.parse_graph(
         so_far = Identity(new_total)
     }"""
 )
+_THEN = parser.parse_graph("yes () => (float[2] chosen) { chosen = Constant<value = float[2] {1, 1}>() }")
+_ELSE = parser.parse_graph("no () => (float[2] other) { other = Constant<value = float[2] {0, 0}>() }")
+_DOUBLING = parser.parse_graph(
+    """double_it (int64 step, bool go_on, float[1] x) => (bool still, float[1] doubled, float[1] so_far) {
+        still = Identity(go_on)
+        doubled = Add(x, x)
+        so_far = Identity(doubled)
+    }"""
+)
 
 CONTAINERS: Recipes = {
+    "If": [recipe("ones if true, or else zeros", bools(1), then_branch=_THEN, else_branch=_ELSE)],
+    "Loop": [recipe("doubling, M times", int64(4), bools(1), floats([1]), body=_DOUBLING, outputs=2)],
     "SequenceConstruct": [recipe("the shapes may differ", *_SEQUENCE)],
     "SequenceAt": [recipe("the last of three", _SEQUENCE, int64(-1))],
     "SequenceErase": [recipe("the middle one goes", _SEQUENCE, int64(1))],

@@ -56,6 +56,11 @@ LAYERS: Recipes = {
             epsilon=0,
         )
     ],
+    "LRN": [
+        recipe(
+            "large neighbours damp it", floats([1, 1, 9]).reshape(1, 3, 1, 1), size=3, alpha=3, beta=1, bias=1
+        )
+    ],
     "InstanceNormalization": [recipe("both channels end alike", _CHANNELS, ones(2), zeros(2), epsilon=0)],
     "LayerNormalization": [recipe("both rows end alike", LIKE_ROWS, ones(4), zeros(4), epsilon=0)],
     "RMSNormalization": [recipe("both rows end alike", floats([[1, 7], [100, 700]]), ones(2), epsilon=0)],

@@ -97,12 +97,12 @@ FUSED: Recipes = {
     "MurmurHash3": [recipe("equal inputs hash alike", int32([1, 2, 1]))],
     "Tokenizer": [
         recipe(
-            "split at spaces",
-            strings(["a small cat", "dogs"]),
+            "split at dashes",
+            strings(["a-small-cat", "dogs"]),
             mark=0,
             mincharnum=1,
             pad_value="#",
-            separators=[" "],
+            separators=["-"],
         )
     ],
     "WordConvEmbedding": [

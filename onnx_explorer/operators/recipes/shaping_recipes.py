@@ -85,5 +85,7 @@ SHAPING: Recipes = {
     "CastLike": [recipe("to the second one's type", floats([-1.7, -0.2, 0.9, 2.5]), int64([0]))],
     "RandomNormal": [recipe("2 × 3 draws", shape=[2, 3])],
     "RandomUniform": [recipe("2 × 3 draws", shape=[2, 3])],
+    "RandomNormalLike": [recipe("only the shape is used", zeros(2, 3))],
+    "RandomUniformLike": [recipe("only the shape is used", zeros(2, 3))],
     "Multinomial": [recipe("class 2 is the likeliest", floats([[0, 0, 2]]), sample_size=10, seed=1)],
 }

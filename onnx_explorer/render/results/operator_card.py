@@ -70,11 +70,24 @@ def operator_title(operator: Operator) -> Markup:
     """The three lines above a playground."""
     return join(
         [
-            heading(operator.name, f"opset {operator.opset or operator.since_version}"),
+            heading(operator.name, _opset_in_use(operator)),
             tag("div", first_sentence(operator.doc)),
             tag("div.type", signature(operator.schema)),
         ]
     )
+
+
+def _opset_in_use(operator: Operator) -> str:
+    """With the reason, where an older version stands in for the newest."""
+    words = f"opset {operator.opset or operator.since_version}"
+    if operator.domain:
+        words = f"{operator.domain} · {words}"
+    newest = operator.at_version(max(operator.changes))
+    if operator.opset or newest.runs or newest.since_version == operator.since_version:
+        return words
+    if is_withdrawn(newest.schema):
+        return f"{words}, since it is withdrawn in opset {newest.since_version}"
+    return f"{words}, since ONNX Runtime {ort_info.version()} does not run version {newest.since_version}"
 
 
 def _runtime_support(operator: Operator) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from onnx_explorer.model.schemas import Schema, documentation, find_schema
+from onnx_explorer.operators.attribute_choices import choices_of
 from onnx_explorer.operators.function_bodies import has_body
 from onnx_explorer.operators.schema_facts import (
     Attribute,
@@ -18,10 +19,7 @@ from onnx_explorer.operators.schema_facts import (
 from onnx_explorer.operators.type_history import type_differences
 from onnx_explorer.wording import listing
 
-_QUOTED_WORD = re.compile(r"""["'`](\w+)["'`]""")
-_COUNTS_FROM_THE_BACK = re.compile(
-    r"negative (value|axis|ind\w+).{0,40}from the (back|end)|\[-r", re.IGNORECASE
-)
+_ALLOWS_NEGATIVES = re.compile(r"(?<!non-)negative|\[-r", re.IGNORECASE)
 _ITSELF = "the operator"
 
 
@@ -100,7 +98,7 @@ def _attribute_differences(old: Schema, new: Schema, moved: set[str]) -> Iterato
     for name, now in after.items():
         if name in before:
             yield from _declaration_differences(name, before[name], now)
-            yield from _value_differences(name, before[name], now)
+            yield from _value_differences(name, old, new)
 
 
 def _declaration_differences(name: str, was: Attribute, now: Attribute) -> Iterator[str]:
@@ -118,23 +116,20 @@ def _declaration_differences(name: str, was: Attribute, now: Attribute) -> Itera
         yield f"The default of {name} is {now.default!r}, not {was.default!r}."
 
 
-def _value_differences(name: str, was: Attribute, now: Attribute) -> Iterator[str]:
+def _value_differences(name: str, old: Schema, new: Schema) -> Iterator[str]:
     """The values that an attribute may have are written only in its description."""
-    if now.kind == was.kind == "STRING":
-        for verb, one, other in (("can also be", now, was), ("can no longer be", was, now)):
-            words = _choices_only_in(one.description, other.description)
+    before, after = choices_of(name, old), choices_of(name, new)
+    if before and after:
+        for verb, one, other in (("can also be", after, before), ("can no longer be", before, after)):
+            words = [repr(word) for word in one if word not in other]
             if words:
-                yield f"{name} {verb} {' or '.join(map(repr, words))}."
-    if name in ("axis", "axes") and _takes_negatives(now) and not _takes_negatives(was):
+                yield f"{name} {verb} {' or '.join(words)}."
+    if name in ("axis", "axes") and _takes_negatives(name, new) and not _takes_negatives(name, old):
         yield f"{name} can be negative, to count from the back."
 
 
-def _choices_only_in(description: str, other: str) -> list[str]:
-    return [word for word in dict.fromkeys(_QUOTED_WORD.findall(description)) if word not in other]
-
-
-def _takes_negatives(attribute: Attribute) -> bool:
-    return bool(_COUNTS_FROM_THE_BACK.search(" ".join(attribute.description.split())))
+def _takes_negatives(name: str, schema: Schema) -> bool:
+    return bool(_ALLOWS_NEGATIVES.search(schema.attributes[name].description))
 
 
 def _parameter_differences(

@@ -70,7 +70,7 @@ def test_no_change_of_a_type_or_an_attribute_goes_untold():
 def test_a_diff_marks_what_went_and_came_and_keeps_text_as_text():
     diff = word_diff(("in", "the", "range", "[0,", "R]"), ("in", "the", "range", "<b>", "R]"))
     assert re.findall(r"<(del|ins)[^>]*>(.*?)</", diff) == [("del", "[0,"), ("ins", "&lt;b&gt;")]
-    assert Parsed(diff).text.split() == ["in", "the", "range", "[0,", "<b>", "R]"]
+    assert Parsed(str(diff)).text.split() == ["in", "the", "range", "[0,", "<b>", "R]"]
 
 
 def test_a_diff_leaves_out_long_unchanged_stretches():

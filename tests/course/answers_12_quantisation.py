@@ -29,4 +29,16 @@ ANSWERS = {
             "result.exclude": "That is the list",
         },
     ),
+    "mend to a target": Answers(
+        right=[
+            'ox.mend(uneven, damaged, feeds["image"], target=0.003).model',
+            'ox.save(ox.mend(uneven, damaged, feeds["image"], 0.004).model, scratch / "strict.onnx")',
+        ],
+        wrong={
+            "result": "The model is its .model",
+            "result.model": "A target is a fraction",
+            "uneven": "None of its weights",
+            "small": "not made from damaged",
+        },
+    ),
 }

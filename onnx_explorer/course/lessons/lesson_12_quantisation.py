@@ -1,5 +1,7 @@
 """Quantisation."""
 
+import numpy as np
+
 from onnx_explorer.course.answer_kinds import as_model, as_number
 from onnx_explorer.course.behaviour import output_of
 from onnx_explorer.course.exercise import Wrong, exercise, expect_number
@@ -10,6 +12,7 @@ from onnx_explorer.wording import listing
 
 # The lesson scales one channel of conv1 by 300, and its evening out leaves none much larger than it was.
 _LEAST_GAIN = 100
+_TARGET = 0.004
 
 
 @exercise("rounding error", hint="A value is rounded to the nearest step, and steps are one scale apart.")
@@ -45,6 +48,23 @@ def spare_a_layer(answer: object) -> None:
     read = probabilities.argmax(axis=1).tolist()
     if read != list(range(10)):
         raise Wrong(f"It reads the digits 0 to 9 as {read}. {_still_rounded(model)}".rstrip())
+
+
+@exercise("mend to a target", hint="ox.mend takes the float model, the quantised one, data and a target.")
+def mend_to_a_target(answer: object) -> None:
+    model = as_model(answer)
+    if not _is_made_from_uneven(model):
+        raise Wrong("That is not made from damaged: its conv1 has no loud channel.")
+    if not any(_is_8_bit_weight(value) for value in model.initializers):
+        raise Wrong("None of its weights is quantised. Ask for no smaller an error than you need.")
+    images = sample_feeds("digits")["image"]
+    # The loud channel cancels out, so the sample gives what uneven gives.
+    expected, found = output_of(sample("digits"), images), output_of(model, images)
+    if found.shape != expected.shape:
+        raise Wrong("It should give ten probabilities for each image, as uneven does.")
+    error = np.mean(np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1))
+    if not error <= _TARGET:
+        raise Wrong(f"Its error is {error:.2%}. A target is a fraction, so {_TARGET:.1%} is {_TARGET}.")
 
 
 def _is_8_bit_weight(value: Value) -> bool:

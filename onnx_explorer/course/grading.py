@@ -2,8 +2,10 @@
 
 import importlib
 import pkgutil
+import textwrap
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 from onnx_explorer.course import lessons
 from onnx_explorer.course.exercise import Exercise, Wrong
@@ -11,6 +13,11 @@ from onnx_explorer.course.plain_faults import why_it_failed
 from onnx_explorer.debug.run import FailedError
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.wording import suggestion
+
+if TYPE_CHECKING:
+    from IPython.lib.pretty import RepresentationPrinter
+
+_WIDTH = 88
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +32,10 @@ class Verdict:
 
     def __repr__(self) -> str:
         return self.words
+
+    def _repr_pretty_(self, printer: "RepresentationPrinter", _cycle: bool) -> None:
+        """JupyterLab would break a long line in the middle of a word."""
+        printer.text("\n".join(textwrap.fill(line, _WIDTH) for line in self.words.splitlines()))
 
 
 @cache

@@ -76,18 +76,18 @@ def syntax_error(message: str, words: str, name: str) -> Error:
     start = max(0, column - _SHOWN_BEFORE)
     before, after = line[start:column], line[column : column + _SHOWN_AFTER]
 
+    advice = ""
     if is_inside_quotes:
         reason = "This quote is never closed."
     elif has_ended and words.count("{") > words.count("}"):
         reason = "The text ends before the graph does. Close it with }."
     else:
-        if reason == "Internal error":  # It is the parser's word for a value that it cannot read.
-            reason = "Expected a value."
-        reason = f"{reason} {_advice(words, line, before, after)}".rstrip()
+        advice = _advice(words, line, before, after)
+    if reason == "Internal error":  # It is the parser's word for a value that it cannot read.
+        reason = "Expected a value."
     pointer = re.sub(r"[^\t]", " ", before) + "^"
-    return Error(
-        f"Cannot parse {name} at line {row + 1}, column {column + 1}: {reason}\n    {before}{after}\n    {pointer}"
-    )
+    heading = f"Cannot parse {name} at line {row + 1}, column {column + 1}: {reason}"
+    return Error(f"{heading}\n    {before}{after}\n    {pointer}\n{advice}".rstrip())
 
 
 def _code_of(line: str) -> str:

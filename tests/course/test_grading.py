@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from IPython.lib.pretty import pretty
 
 import onnx_explorer as ox
 from onnx_explorer.course import grade
@@ -89,6 +90,12 @@ def test_an_answer_of_any_kind_gets_a_verdict(name, odd_answers):
         assert not verdict, answer
         assert "Hint: " in verdict.words
         assert not RAW.search(verdict.words)
+
+
+def test_a_long_verdict_is_shown_broken_between_words():
+    verdict = grade("absolute in text", model_of("y = MatMul(x, x)"))
+    assert max(map(len, pretty(verdict).splitlines())) < 90 < len(verdict.words.splitlines()[0])
+    assert pretty(verdict).split() == verdict.words.split()
 
 
 def test_a_mistyped_exercise_is_an_error_that_names_the_nearest():

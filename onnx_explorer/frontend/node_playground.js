@@ -6,6 +6,9 @@
 import { html } from "./dom.js";
 import { mount as mountForm } from "./form.js";
 
+const FORM_HEADING = 86;
+const LEAST_HEIGHT = 200;
+
 /**
  * The explorer's host, as the playground's own widget would be: its traits are part of the selection,
  * and its requests go inside the explorer's.
@@ -39,6 +42,7 @@ export class NodePlayground {
     this.leave = leave;
     /** @type {Record<string, unknown>} The last that the kernel sent. */
     this.traits = {};
+    this.height = 0;
     /** @type {(() => void) | null} */
     this.unmount = null;
     const click = () => shell.act("close_playground");
@@ -69,8 +73,9 @@ export class NodePlayground {
     for (const each of this.covered) each.inert = Boolean(playground);
     if (playground) {
       this.origin.innerHTML = playground.origin;
+      this.height = Math.max(LEAST_HEIGHT, this.element.clientHeight - this.place.offsetTop - FORM_HEADING);
       this.unmount = mountForm(
-        innerHost(this.shell.host, () => this.traits),
+        innerHost(this.shell.host, () => ({ ...this.traits, height: this.height })),
         this.place,
       );
       if (hadFocus) this.back.focus({ preventScroll: true });

@@ -62,6 +62,15 @@ def _convolution(cut: Cut) -> None:
             cut.resize(position, [small_results])
 
 
+def _short_time_fourier(cut: Cut) -> None:
+    frame = cut.real(2)[0] if cut.has(2) else cut.setting("frame_length")[0]
+    frame, step = min(frame, 2 * cut.longest), min(cut.setting("frame_step")[0], 2)
+    cut.set_setting("frame_step", [step])
+    cut.set_setting("frame_length", [frame])
+    cut.resize(0, [1, min(cut.real(0)[1], frame + 2 * step), *cut.real(0)[2:]])
+    cut.resize(2, [frame])
+
+
 def _group_normalization(cut: Cut) -> None:
     name = "num_groups" if "num_groups" in cut.attributes else "groups"
     groups, axis = cut.attribute(name), -1 if cut.attribute("channels_last", name == "groups") else 1
@@ -249,6 +258,7 @@ LAYER_RULES: dict[str, Callable[[Cut], None]] = {
     **dict.fromkeys(("MaxPool", "AveragePool", "LpPool", "QLinearAveragePool"), _pool),
     **dict.fromkeys(("GroupNormalization", "GroupNorm"), _group_normalization),
     **dict.fromkeys(("QuantizeLinear", "DequantizeLinear"), _blocked),
+    "STFT": _short_time_fourier,
     "MatMulNBits": _packed_product,
     "GatherBlockQuantized": _packed_gather,
     **dict.fromkeys(("LSTM", "GRU", "RNN", "DynamicQuantizeLSTM"), _recurrent),

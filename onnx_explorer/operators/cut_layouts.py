@@ -5,11 +5,14 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from onnx import numpy_helper
 
 from onnx_explorer.operators.cutting import Cut
+from onnx_explorer.tensors.arrays import encode
 from onnx_explorer.tensors.dtypes import Array
 
 _LONGEST_PART = 2  # of a slice, a split, a padding or a repeat
+_MOST_SCALE = 4
 
 
 def _reshape(cut: Cut) -> None:
@@ -146,6 +149,19 @@ def _gather(cut: Cut) -> None:
     cut.replace(1, _wrapped(cut.array(1), cut.shapes[0][cut.attribute("axis", 0)]))
 
 
+def _loss(cut: Cut) -> None:
+    labels = cut.array(1)
+    is_ignored = labels == cut.attribute("ignore_index", np.nan)
+    cut.replace(1, np.where(is_ignored, labels, _wrapped(labels, cut.shapes[0][1])))
+
+
+def _constant(cut: Cut) -> None:
+    if "value" in cut.attributes:
+        stored = numpy_helper.to_array(cut.attribute("value"))
+        corner = stored[tuple(slice(cut.longest) for _ in stored.shape)]
+        cut.set_attribute("value", encode(np.asarray(corner, stored.dtype)))
+
+
 def _gather_nd(cut: Cut) -> None:
     depth, first = cut.real(1)[-1], cut.attribute("batch_dims", 0)
     cut.resize_axis(1, -1, depth)
@@ -159,13 +175,16 @@ def _resize(cut: Cut) -> None:
         ratio = size / shape[axis]
         if ratio < 1:
             cut.resize_axis(0, axis, min(shape[axis], 4))
-        sizes[at] = max(1, round(cut.shapes[0][axis] * min(ratio, 3)))
+        sizes[at] = max(1, round(cut.shapes[0][axis] * min(ratio, _MOST_SCALE)))
         if ratio != 1 and sizes[at] == cut.shapes[0][axis]:
             sizes[at] += 1 if ratio > 1 else -1
     if sizes:
         cut.set_setting("sizes", sizes)
     elif cut.has(cut.position_of("scales")):
-        for axis, scale in zip(axes, cut.array(cut.position_of("scales")), strict=True):
+        position = cut.position_of("scales")
+        scales = np.clip(cut.array(position), 1 / _MOST_SCALE, _MOST_SCALE)
+        cut.replace(position, scales)
+        for axis, scale in zip(axes, scales, strict=True):
             if scale < 1:
                 cut.resize_axis(0, axis, min(shape[axis], math.ceil(2 / scale)))
 
@@ -189,6 +208,8 @@ LAYOUT_RULES: dict[str, Callable[[Cut], None]] = {
     "RandomNormal": _to_shape("shape"),
     "RandomUniform": _to_shape("shape"),
     "Tile": _at_most("repeats", _LONGEST_PART),
+    "Constant": _constant,
+    **dict.fromkeys(("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"), _loss),
     "Pad": _pad,
     "Range": _range,
     "TopK": _top_k,

@@ -10,7 +10,7 @@ from onnx import AttributeProto, helper
 from onnx_explorer.model.schemas import formal_at
 from onnx_explorer.operators.node_operands import Operands
 from onnx_explorer.tensors.dtypes import Array
-from onnx_explorer.tensors.tensor import ArrayTensor, Tensor, whole
+from onnx_explorer.tensors.tensor import ArrayTensor, Tensor
 
 # Inputs that say what to do, with an entry for each axis or part. No corner of them means anything.
 _SETTINGS = (
@@ -24,10 +24,11 @@ _LONGEST_SETTING = 4096
 class Cut:
     """At first every size is cut by `small`. A rule then mends what the operator needs otherwise."""
 
-    def __init__(self, operands: Operands, longest: int) -> None:
-        """`longest` is what the largest size becomes."""
+    def __init__(self, operands: Operands, longest: int, along: float = 0) -> None:
+        """`longest` is what the largest size becomes. `along` is where on each axis the kept cells lie, from 0 to 1."""
         self.node = operands.node
         self.longest = longest
+        self.along = along
         self.attributes = operands.attributes()
         self._schema = operands.operator.schema
         self._inputs = operands.inputs
@@ -90,7 +91,7 @@ class Cut:
             return self._replaced[position]
         if position in self._taken:
             return self._taken[position]
-        return _corner(tensor, self.shapes.get(position, tensor.shape))
+        return _corner(tensor, self.shapes.get(position, tensor.shape), self.along)
 
     # Changing.
 
@@ -145,7 +146,9 @@ class Cut:
         for position, values in self._replaced.items():
             tensor = self._tensor_at(position)
             assert tensor
-            if not np.array_equal(values, _corner(tensor, self.shapes.get(position, tensor.shape))):
+            if not np.array_equal(
+                values, _corner(tensor, self.shapes.get(position, tensor.shape), self.along)
+            ):
                 changed.append(position)
         return changed
 
@@ -161,9 +164,14 @@ def _smaller_sizes(shapes: Iterable[Sequence[int]], longest: int) -> Mapping[int
     return {size: min(size, max(2, longest - rank)) for rank, size in enumerate(sizes)}
 
 
-def _corner(tensor: Tensor, shape: Sequence[int]) -> Array:
-    """The first elements along each axis. They are repeated if a rule asks for more than there are."""
+def _corner(tensor: Tensor, shape: Sequence[int], along: float = 0) -> Array:
+    """A run of cells on each axis, by default the first. They are repeated if a rule asks for more than there are."""
     if len(shape) != len(tensor.shape):
         raise ValueError(f"{list(tensor.shape)} has no corner of shape {list(shape)}")
-    corner = np.array(tensor.read(whole(tuple(map(min, shape, tensor.shape)))))
+    window = []
+    for wanted, size in zip(shape, tensor.shape, strict=True):
+        length = min(wanted, size)
+        start = int((size - length) * along)
+        window.append(range(start, start + length))
+    corner = np.array(tensor.read(tuple(window)))
     return corner if corner.size == math.prod(shape) else np.resize(corner, shape)

@@ -23,6 +23,14 @@ _RULES = LAYOUT_RULES | LAYER_RULES
 _READABLE_CELLS = 100  # A node with no more than this in any tensor is left as it is.
 _MOST_UNCUT = 2_000_000  # elements of one tensor
 _LONGEST_SIZES = (4, 3, 2)
+_PLACES = (0, 0.5, 0.25, 0.75, 1)  # along the axes
+_CUT_ANYWHERE = (
+    "Conv",
+    "ConvTranspose",
+    "MaxPool",
+    "AveragePool",
+    "Reshape",
+)  # Other rules count on the first cells.
 
 
 class NodeExample(NamedTuple):
@@ -73,13 +81,9 @@ def _whole(operands: Operands) -> NodeExample:
 
 
 def _candidates(operands: Operands) -> Iterator[NodeExample]:
-    rule = _RULES.get(operands.node.op_type)
     for longest in _LONGEST_SIZES:
-        cut = Cut(operands, longest)
         try:
-            if rule:
-                rule(cut)
-            yield _example_of(cut, operands)
+            yield _example_of(_lively_cut(operands, longest), operands)
         except (ArithmeticError, LookupError, TypeError, ValueError):
             break  # A rule takes the node to be valid, and a model's need not be.
     # For an operator with no rule: its weights or attributes may fix the last sizes.
@@ -90,6 +94,21 @@ def _candidates(operands: Operands) -> Iterator[NodeExample]:
             cut.resize(position, [size if size in kept else cut.small(size) for size in cut.real(position)])
         if all(math.prod(shape) <= _MOST_UNCUT for shape in cut.shapes.values()):
             yield _example_of(cut, operands)
+
+
+def _lively_cut(operands: Operands, longest: int) -> Cut:
+    """The first cells, unless they are all alike, as in a dead channel, and others are not."""
+    op_type = operands.node.op_type
+    rule = _RULES.get(op_type)
+    cuts = []
+    for along in _PLACES if rule is None or op_type in _CUT_ANYWHERE else _PLACES[:1]:
+        cut = Cut(operands, longest, along)
+        if rule:
+            rule(cut)
+        if not cut.has(0) or (cut.array(0) != cut.array(0).flat[0]).any():
+            return cut
+        cuts.append(cut)
+    return cuts[0]
 
 
 def _most_cells(operands: Operands, example: Example) -> float:
@@ -112,13 +131,20 @@ def _example_of(cut: Cut, operands: Operands) -> NodeExample:
             shrunk.append(f"each item of {name}")
     changed = [_with_real_values(names[at], operands.inputs[at]) for at in cut.changed_inputs()]
     for name, real_attribute in operands.attributes().items():
-        if cut.attributes[name] != real_attribute:
+        if cut.attributes[name] == real_attribute:
+            continue
+        if real_attribute.HasField("t"):
+            shrunk.append(f"{name} from {list(real_attribute.t.dims)}")
+        else:
             changed.append(f"{name} (was {typed_text.attribute_text(real_attribute)})")
     notes = []
     if shrunk:
-        notes.append(f"Cut down to their first cells: {listing(shrunk, 12)}.")
+        kept = f"the cells {cut.along:.0%} along each axis" if cut.along else "their first cells"
+        notes.append(f"Cut down to {kept}: {listing(shrunk, 12)}.")
     if changed:
         notes.append(f"Changed to suit: {listing(changed, 12)}.")
+    if operands.has_failed:
+        notes.append("The node failed in the run, and the cut may hide why.")
     return NodeExample(example, notes)
 
 

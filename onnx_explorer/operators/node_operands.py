@@ -18,7 +18,7 @@ from onnx_explorer.model.protos import subgraphs
 from onnx_explorer.operators.definition import Operator
 from onnx_explorer.operators.examples import Example
 from onnx_explorer.shapes.infer import Types
-from onnx_explorer.shapes.known import Known
+from onnx_explorer.shapes.known import Known, without_shapes
 from onnx_explorer.tensors.arrays import encode
 from onnx_explorer.tensors.dtypes import Array, category, code_of, dtype_of
 from onnx_explorer.tensors.tensor import ArrayTensor, Tensor, Window, shape_of
@@ -65,6 +65,7 @@ class Operands:
                 data[value] = value.tensor()
             else:
                 data[value] = _stand_in(value, types)
+        data |= {value: value.tensor() for value in node.makes if value.is_constant}
         calls = node.graph.outermost.hosts
         return cls(node, calls[0].attributes_in_force() if calls else {}, data)
 
@@ -109,14 +110,13 @@ class Operands:
         return Example("from the model", given, attributes, outputs=len(self.node.outputs), types=types)
 
     def _container_type(self, position: int, held: list[object] | dict[object, object]) -> TypeProto:
-        if isinstance(held, list) and held and isinstance(held[0], np.ndarray):
-            return helper.make_sequence_type_proto(
-                helper.make_tensor_type_proto(code_of(held[0].dtype) or 0, None)
-            )
         value = self.node.inputs[position]
         if value and value.declared_type.WhichOneof("value"):
-            return value.declared_type
-        return helper.make_sequence_type_proto(helper.make_tensor_type_proto(TensorProto.FLOAT, None))
+            return without_shapes(Known.of_type(value.declared_type)).type_proto()
+        element = TensorProto.FLOAT
+        if isinstance(held, list) and held and isinstance(held[0], np.ndarray):
+            element = code_of(held[0].dtype) or element
+        return helper.make_sequence_type_proto(helper.make_tensor_type_proto(element, None))
 
 
 def _read(held: object) -> object:

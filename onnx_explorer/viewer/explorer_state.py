@@ -32,6 +32,7 @@ from onnx_explorer.viewer import commands
 from onnx_explorer.viewer.bookmark import Bookmark, box_at, plain_subject_maker, routes_in
 from onnx_explorer.viewer.commands import Change, Command, Direction
 from onnx_explorer.viewer.live_page import LivePage
+from onnx_explorer.viewer.run_trail import Trail, box_at_stop
 from onnx_explorer.viewer.search_json import hits_json
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class ExplorerState:
         self._is_plain_model = isinstance(subject, ModelSubject) and not subject.labels.given
         self._directions: list[Direction] = []
         self._spotlit: list[Item] = []
-        self._opened_on_the_way: set[Item] = set()  # through a run
+        self._trail = Trail()
         # The browser moves its camera when one of these counts changes.
         self._framings = 0
         self._reveals = 0
@@ -435,16 +436,10 @@ class ExplorerState:
         self._panel = None
 
     def _stop_at(self, stop: Stop) -> None:
-        """What was opened for earlier stops closes again, or a long walk would leave every group open."""
-        outline, diagram = self.diagram.outline, self.diagram
-        item = outline.root
-        for node in (*stop.calls, stop.node):
-            item = outline.item_of(node, item)
-        around = set(item.ancestors())
-        left = self._opened_on_the_way - around
-        self._opened_on_the_way = (self._opened_on_the_way & around) | (around - diagram.opened)
-        if left & diagram.opened:
+        item = box_at_stop(stop, self.diagram.outline)
+        left = self._trail.move_to(item, self.diagram)
+        if left:
             with self._rearranging():
-                diagram.opened -= left
+                self.diagram.opened -= left
         self._set_selection(item, stop.node)
         self._reveal(item)

@@ -66,14 +66,14 @@ def test_a_failure_opens_on_its_node_and_the_run_can_be_stepped(show):
     assert (view.widget.selected, badges(view)["Reshape"]) == ("reshape", "failed")
     expect(view.panel).to_contain_text("'baked'")
     assert view.press("‹ Previous").widget.selected == "relu"
-    expect(view.panel.locator("td[data-cell]").first).to_have_text("7.0")
+    expect(view.panel.locator("td[data-from]").first).to_have_text("7")
 
 
 def test_a_slider_steps_through_the_passes_of_a_loop(show):
     trace = ox.trace(ox.sample("control_flow"), ox.sample_feeds("control_flow"))
     view = show(ox.explore(trace)).find("divide")
     view.panel.locator('[data-control="pass"]').fill("2")
-    expect(view.panel.locator("td[data-cell]").first).to_have_text(str(trace["quotient"][2][0]))
+    expect(view.panel.locator("td[data-from]").first).to_have_attribute("title", str(trace["quotient"][2][0]))
 
 
 def test_a_comparison_ranks_and_shows_both_sides(show):

@@ -102,10 +102,9 @@ def test_stepping_goes_on_from_a_value(loop):
 
 def test_a_function_is_stepped_under_each_call_with_that_calls_values():
     state = state_of(CALLS, X)
-    seen = [
-        (shown(state)[-1], state.selection["key"]) for name in walk(state, "next") if name == "leak"
-    ]
+    seen = [(shown(state)[-1], state.selection["key"]) for name in walk(state, "next") if name == "leak"]
     assert [values for values, _ in seen] == [[2, -4], [2, -1]]
+    do(state, controls.StepTo("4"))
     do(state, commands.Select(key=seen[0][1]))
     assert shown(state)[-1] == [2, -4]
     do(state, commands.Select(key=seen[1][1]))

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Sequence
 
 from markupsafe import Markup
 
@@ -12,14 +11,18 @@ from onnx_explorer.debug.trace.timeline import Step
 from onnx_explorer.debug.trace.trace import Trace
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Node, Value
-from onnx_explorer.operators.cell_sources import Sources
 from onnx_explorer.operators.node_operands import Operands
-from onnx_explorer.operators.trial import try_out
+from onnx_explorer.operators.trial import Trial, try_out
 from onnx_explorer.render.markup import badge, join, muted, section, tag
-from onnx_explorer.render.page import Page
+from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.node_panel import port_label
-from onnx_explorer.render.results.cell_tables import CellAttributes, cell_tables, lighting, lit_by_outputs
+from onnx_explorer.render.results.trial_card import (
+    _CellAttributes,
+    _input_attributes,
+    _output_attributes,
+    _planes,
+)
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.runtime.stepping.records import Place
 from onnx_explorer.tensors.dtypes import described
@@ -28,6 +31,7 @@ from onnx_explorer.tensors.tensor import Tensor
 
 _MOST_CELLS = 100  # of a tensor that is written out in the panel
 _MOST_PLANES = 8
+_MOST_IN_SETTING = 8
 _AT_ONCE = 8  # inputs or results
 
 
@@ -67,7 +71,7 @@ class _StepPanel:
             (at, value) for at, value in enumerate(node.outputs) if value in self._operands.data and value
         ]
         hint = None
-        if any(self._sources or ()):
+        if any(self._trial.sources or ()):
             hint = tag("div.muted", "Point at a cell to light the input cells behind it.")
         return join(
             [
@@ -79,19 +83,21 @@ class _StepPanel:
         )
 
     @functools.cached_property
-    def _sources(self) -> Sources | None:
-        """None unless all that goes in and comes out is written out."""
+    def _is_all_small(self) -> bool:
+        return all(each is None or _is_small(each) for each in self._operands.data.values())
+
+    @functools.cached_property
+    def _trial(self) -> Trial:
+        """The node run again, for the cells behind each of its results. It has none if that cannot be done."""
         node, operands = self._node, self._operands
         if node.schema is None or node.bodies or not operands.has_every_input or not operands.has_results:
-            return None
-        if not all(map(_is_small, operands.data.values())) or any(map(self._is_overridden, node.makes)):
-            return None
+            return Trial([])
+        if not self._is_all_small or any(map(self._is_overridden, node.makes)):
+            return Trial([])
         try:
-            return try_out(
-                operands.operator, operands.example(operands.inputs, operands.attributes())
-            ).sources
+            return try_out(operands.operator, operands.example(operands.inputs, operands.attributes()))
         except Error:
-            return None
+            return Trial([])
 
     def _input(self, position: int, value: Value) -> Markup:
         if position < len(self._node.inputs):
@@ -101,30 +107,32 @@ class _StepPanel:
         if self._operands.data.get(value) is None:
             why = "holds nothing" if value in self._operands.data else "not in the trace"
             return tag("div.operand", tag("strong", label), " ", self._page.link(value), muted(" · ", why))
-        cells = lit_by_outputs(position, _MOST_CELLS) if self._sources else {}
-        return self._operand(label, value, cells, is_open=False)
+        data = self._operands.data[value]
+        # Among large ones, only a setting is worth the room.
+        if isinstance(data, Tensor) and (self._is_all_small or data.size <= _MOST_IN_SETTING):
+            cells = _written_out(data, _input_attributes(position, self._page))
+            return self._operand(label, value, tag("div.type", described(data)), cells)
+        return self._operand(label, value, self._page.later(described(data), lambda: self._view(value)))
 
     def _result(self, position: int, value: Value) -> Markup:
-        cells = lighting(self._sources[position]) if self._sources else {}
-        label = port_label(self._node, position, is_input=False)
-        return self._operand(label, value, cells, is_open=value is self._node.makes[0])
-
-    def _operand(self, label: Markup, value: Value, cells: CellAttributes, is_open: bool) -> Markup:
-        """`is_open` is for the tensor view, which takes most of the panel's height."""
-        data = self._operands.data[value]
-        title: Sequence[Markup | None] = [
-            tag("strong", label),
-            self._page.link(value),
-            badge("overridden") if self._is_overridden(value) else None,
-        ]
-        view = functools.partial(recorded_view, self._recorded, value, self._place, self._page, self._node)
+        label, data = port_label(self._node, position, is_input=False), self._operands.data[value]
         if isinstance(data, Tensor) and _is_small(data):
-            contents = tag("div.type", described(data)) + _written_out(data, cells)
-        elif is_open:
-            contents = view()
-        else:
-            contents = self._page.later(described(data), view)
-        return tag("div.operand", tag("div", join(title, " ")), contents, data_operand=value.id)
+            cells = _written_out(data, _output_attributes(self._trial, position, self._page))
+            more = (
+                self._page.later("Statistics and plots", lambda: self._view(value)) if data.size > 1 else None
+            )
+            return self._operand(label, value, tag("div.type", described(data)), cells, more)
+        if value is self._node.makes[0]:
+            return self._operand(label, value, self._view(value))
+        return self._operand(label, value, self._page.later(described(data), lambda: self._view(value)))
+
+    def _view(self, value: Value) -> Markup:
+        return recorded_view(self._recorded, value, self._place, self._page, self._node)
+
+    def _operand(self, label: Markup, value: Value, *contents: Markup | None) -> Markup:
+        mark = badge("overridden") if self._is_overridden(value) else None
+        title = tag("div.port", tag("strong", label), mark, self._page.link(value, name_of(value)))
+        return tag("div.operand", title, *contents, data_operand=value.id)
 
     def _is_overridden(self, value: Value) -> bool:
         place = self._place
@@ -137,10 +145,10 @@ def _is_small(data: object) -> bool:
     return data.size <= _MOST_PLANES * math.prod(data.shape[-2:])
 
 
-def _written_out(tensor: Tensor, cells: CellAttributes) -> Markup:
+def _written_out(tensor: Tensor, cells: _CellAttributes) -> Markup:
     if not tensor.size:
         return muted("no elements")
     try:
-        return cell_tables(tensor.numpy(), cells)
+        return _planes(tensor.numpy(), cells)
     except Error as error:  # such as a weight whose file has changed
         return tag("div.problem", str(error))

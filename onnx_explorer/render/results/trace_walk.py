@@ -32,6 +32,7 @@ class Walk:
         self._part: Node | Value | None = None
         self._item: Item | None = None
         self._stepped_to: int | None = None  # while that step's node stays selected
+        self._is_arriving = False  # The next selection is that of a step.
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -39,9 +40,15 @@ class Walk:
 
     def follow(self, part: Node | Value | None, item: Item | None) -> None:
         """Go on from what is now selected."""
-        if self._stepped_to is not None and self.timeline.steps[self._stepped_to].node is not part:
-            self._stepped_to = None
-        self._part, self._item = part, item
+        is_same = self._is_arriving or (part, item) == (self._part, self._item)
+        self._part, self._item, self._is_arriving = part, item, False
+        if is_same:
+            return
+        self._stepped_to = None
+        step = self.step_of(part) if isinstance(part, Node) else None
+        # A look at a node outside the loop does not lose the pass.
+        if step and step.visit.place != self.place[: len(step.visit.place)]:
+            self.place = step.visit.place
 
     def choose_place(self, place: Place) -> Step | None:
         """Gives the selected node's step there, which in a function may be under another call."""
@@ -73,7 +80,7 @@ class Walk:
         if not 0 <= position < len(self.timeline.steps):
             raise Error("This control is out of date. Try again.")
         step = self.timeline.steps[position]
-        self._stepped_to = position
+        self._stepped_to, self._is_arriving = position, True
         self.place = step.visit.place
         return step
 

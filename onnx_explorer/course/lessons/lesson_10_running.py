@@ -4,7 +4,7 @@ import numpy as np
 
 from onnx_explorer.course.answer_kinds import as_array, as_integers, wrong_kind
 from onnx_explorer.course.behaviour import expect_array
-from onnx_explorer.course.exercise import Wrong, exercise, expect
+from onnx_explorer.course.exercise import Wrong, exercise
 from onnx_explorer.tensors.ort_values import is_ort_value
 
 _AXES = ("batch", "height", "width", "channel")
@@ -17,9 +17,10 @@ def channels_first(answer: object) -> None:
     if sorted(perm) != [0, 1, 2, 3]:
         raise Wrong("A permutation of four axes names each of 0, 1, 2 and 3 once.")
     gives = f"That gives [{', '.join(_AXES[axis] for axis in perm)}]."
-    expect(
-        perm, (0, 3, 1, 2), {(0, 2, 3, 1): f"{gives} It is the way back, from channels first to last."}, gives
-    )
+    if perm == (0, 2, 3, 1):
+        raise Wrong(f"{gives} It is the way back, from channels first to last.")
+    if perm != (0, 3, 1, 2):
+        raise Wrong(gives)
 
 
 @exercise(

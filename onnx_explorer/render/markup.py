@@ -30,6 +30,9 @@ _INLINE_STYLES = {
     "finding": "margin:6px 0;padding-left:8px;border-left:3px solid #3b82f6",
     "error": "border-color:#e5484d",
     "warning": "border-color:#d9a012",
+    # Without the style sheet, a heatmap's labels would pile up above it. The table below has them too.
+    "across": "display:none",
+    "down": "display:none",
 }
 
 

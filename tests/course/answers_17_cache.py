@@ -7,6 +7,7 @@ ANSWERS = {
     "next feeds": Answers(
         right=[CARRIED, f"{{name: array.tolist() for name, array in {CARRIED}.items()}}"],
         wrong={
+            f'{CARRIED} | {{"position_ids": [3, 4, 5]}}': "refuse these feeds",
             'whole("snakes")': "leave those letters out",
             f'{CARRIED} | {{"position_ids": [[0, 1, 2]]}}': "where it ends",
             'whole("kes") | {"position_ids": [[3, 4, 5]]}': "past is empty",

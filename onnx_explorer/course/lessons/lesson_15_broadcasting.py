@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onnx_explorer.course.answer_kinds import as_integers, as_model
+from onnx_explorer.course.answer_kinds import as_model, as_shape
 from onnx_explorer.course.behaviour import expect_array, output_of
 from onnx_explorer.course.exercise import exercise, expect
 from onnx_explorer.tensors.dtypes import Array
@@ -25,7 +25,7 @@ def broadcast_shape(answer: object) -> None:
         (2, 4, 3, 1): "Both sides can be repeated: the 1 of the second shape grows too.",
         (2, 5, 4, 6): "The values are added, but the sizes are not: a 1 takes the other side's size.",
     }
-    expect(as_integers(answer), (2, 4, 3, 5), mistakes)
+    expect(as_shape(answer), (2, 4, 3, 5), mistakes)
 
 
 @exercise("prepare pictures", hint="A [3] lines up with the last axis. Subtract while that is the channels.")

@@ -6,8 +6,10 @@ from string import ascii_lowercase
 import numpy as np
 
 from onnx_explorer.course.answer_kinds import as_model, as_number, wrong_kind
-from onnx_explorer.course.behaviour import expect_array, is_close, output_of, outputs_of
+from onnx_explorer.course.behaviour import expect_array, is_close, output_of
 from onnx_explorer.course.exercise import Wrong, exercise, expect
+from onnx_explorer.debug.run import run
+from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import parse
 
 # It has the inputs of the lesson's model, so it takes exactly the feeds which that takes.
@@ -35,7 +37,10 @@ def next_feeds(answer: object) -> None:
     missing = [each.name for each in echo.inputs if each.name not in answer]
     if missing:
         raise Wrong(f"The model also needs {', '.join(missing)}.")
-    fed = outputs_of(echo, answer)
+    try:
+        fed = run(echo, answer)
+    except Error as refusal:
+        raise Wrong(f"The model would refuse these feeds. {refusal}") from None
 
     wrong_tokens = {
         _tokens("snakes"): 'The cache stands for "sna", so leave those letters out.',

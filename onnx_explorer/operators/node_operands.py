@@ -113,7 +113,7 @@ class Operands:
         value = self.node.inputs[position]
         if value and value.declared_type.WhichOneof("value"):
             return without_shapes(Known.of_type(value.declared_type)).type_proto()
-        element = TensorProto.FLOAT
+        element: int = TensorProto.FLOAT
         if isinstance(held, list) and held and isinstance(held[0], np.ndarray):
             element = code_of(held[0].dtype) or element
         return helper.make_sequence_type_proto(helper.make_tensor_type_proto(element, None))

@@ -63,7 +63,7 @@ def test_a_change_reaches_the_browser_in_one_update_before_its_reply(explorer):
     request(explorer, "select", node="/layers.0/feed_forward/Gelu", reveal=True)
     update, reply = explorer.sent
     assert set(update["state"]) == {"_picture", "_selection"}
-    assert reply["content"] == {"id": "1", "result": None}
+    assert reply["content"] == {"id": "view-1", "result": None}
     assert explorer.selected == "/layers.0/feed_forward/Gelu"
 
 

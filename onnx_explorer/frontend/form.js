@@ -59,7 +59,9 @@ class Row {
   show({ kind, label, value, options, placeholder, tooltip, note, problem }) {
     const { control } = this;
     this.element.title = tooltip;
-    this.caption.textContent = note || label;
+    // A long name wraps after an underscore.
+    const words = (note || label).split(/(?<=_)/);
+    this.caption.replaceChildren(...words.flatMap((word) => [word, html("wbr")]));
     if (this.problem.textContent !== problem) this.problem.textContent = problem;
     control.setAttribute("aria-invalid", String(problem !== ""));
     if (control instanceof HTMLInputElement) control.placeholder = placeholder;

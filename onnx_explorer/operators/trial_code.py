@@ -43,8 +43,9 @@ def as_onnx_text(operator: Operator, example: Example, trial: Trial) -> str:
     """Each tensor is an input with its values as its default, so the text runs with no feeds."""
     proto = _typed_model(operator, example, trial)
     notes = []
+    tensors = {info.name for info in proto.graph.input if info.type.HasField("tensor_type")}
     for name, data in _feeds(proto, example).items():
-        if isinstance(data, np.ndarray):
+        if name in tensors and isinstance(data, np.ndarray):
             _refuse_if_long(data)
             proto.graph.initializer.append(encode(data, name))
         else:

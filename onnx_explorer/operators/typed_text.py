@@ -17,7 +17,7 @@ from onnx_explorer.operators.attribute_choices import element_types, is_element_
 from onnx_explorer.operators.typed_nesting import MOST_AXES, bracketed, nested_numbers, nested_strings
 from onnx_explorer.tensors.arrays import typed_literal
 from onnx_explorer.tensors.dtypes import Array, DType, category
-from onnx_explorer.tensors.exact import exact_list, quoted
+from onnx_explorer.tensors.exact import exact_list
 from onnx_explorer.wording import text
 
 TYPEABLE = ("INT", "INTS", "FLOAT", "FLOATS", "STRING", "STRINGS")
@@ -114,7 +114,7 @@ def _number(word: str, subject: str) -> int | float:
 
 
 def _unquoted(typed: str) -> str:
-    """Between quotes, spaces count and a backslash escapes, as `quoted` writes them."""
+    """Between quotes, spaces count and a backslash escapes, as `repr` writes them."""
     typed = typed.strip()
     if len(typed) < 2 or typed[0] + typed[-1] not in ("''", '""', "“”", "\u2018\u2019"):
         return typed
@@ -125,7 +125,12 @@ def _unquoted(typed: str) -> str:
 
 
 def values_text(array: Array, in_brackets: bool) -> str:
-    items = [each.removesuffix(".0") for each in exact_list(array)]
+    if category(array.dtype) == "string":
+        items = [repr(text(each)) for each in array.flat]
+    else:
+        items = [each.removesuffix(".0") for each in exact_list(array)]
+    if array.shape == (0,):
+        return "[]"  # No text would mean that it is omitted.
     if in_brackets and items:
         return bracketed(items, array.shape)
     return ", ".join(items)
@@ -147,7 +152,7 @@ def _string_text(string: str, is_in_list: bool) -> str:
     """In quotes only if it would be read as something else without them."""
     is_read_back = string and string.isprintable() and _unquoted(string) == string
     if not is_read_back or (is_in_list and re.search(r"[,\[\]'\"]", string)):
-        return quoted(string)
+        return repr(string)
     return string
 
 

@@ -11,11 +11,11 @@ from onnx_explorer.operators.definition import Operator
 from onnx_explorer.operators.examples import Example, examples_of
 from onnx_explorer.operators.trial import Trial, try_out
 from onnx_explorer.render.cards import card
-from onnx_explorer.render.markup import join, tag
+from onnx_explorer.render.markup import join, muted, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.results.operator_card import operator_title
 from onnx_explorer.render.results.trial_card import describe_stale_trial, describe_trial
-from onnx_explorer.render.results.trial_extras import code_to_copy, schema_in_place_of_trial
+from onnx_explorer.render.results.trial_listings import code_to_copy
 from onnx_explorer.shapes.infer import Types
 from onnx_explorer.viewer.playground_boxes import Role, TextBox, boxes_for, show_array
 
@@ -35,7 +35,6 @@ class PlaygroundState:
         self.examples = examples_of(operator)
         if start is None:
             self.choose_example(self._first_that_runs())
-            self._shows_schema = self.trial.outputs is None
         else:
             self.examples = [start, *self.examples]
             self.choose_example(0)
@@ -54,6 +53,7 @@ class PlaygroundState:
         example = self.examples[position]
         left_off = [None] * (len(self.operator.schema.inputs) - len(example.inputs))
         self._start_from(dataclasses.replace(example, inputs=[*example.inputs, *left_off]))
+        self._as_chosen = self.example
 
     def add_input(self) -> None:
         self._start_from(variadic_inputs.with_one_more(self.example, self.operator.schema))
@@ -72,23 +72,29 @@ class PlaygroundState:
         self._start_from(self.example)
 
     def describe(self, page: Page) -> Markup:
-        if self._shows_schema:
-            return schema_in_place_of_trial(self.operator)
         labels = [box.label for box in self._refused_boxes()]
         if labels:
             return describe_stale_trial(self._last_run, self._last_trial, labels, self.trial.findings, page)
-        result = describe_trial(self.example, self.trial, page)
-        return result + code_to_copy(self.operator, self.example, self.trial, page)
+        parts = [
+            self._caption(),
+            describe_trial(self.example, self.trial, page),
+            code_to_copy(self.operator, self.example, self.trial, page),
+        ]
+        return join(parts)
 
     def static_card(self) -> str:
         """The playground as HTML that needs no kernel."""
         result = self.describe(Page(Types(), is_hurried=True))
-        if self._shows_schema:
-            return card(result)
         settings = [
             f"{box.label} = {box.text}" for box in self.boxes if box.role is Role.ATTRIBUTE and box.text
         ]
         return card(join([operator_title(self.operator), tag("p", tag("code", ", ".join(settings))), result]))
+
+    def _caption(self) -> Markup:
+        """An example's name says what to notice, which may no longer hold once it is changed."""
+        if self.example is not self._as_chosen:
+            return tag("p.muted", "Changed from the example.")
+        return tag("p", muted("Example: "), self.example.name)
 
     def _first_that_runs(self) -> int:
         for position, example in enumerate(self.examples[:_MOST_TRIED]):
@@ -102,7 +108,6 @@ class PlaygroundState:
         self._run()
 
     def _run(self) -> None:
-        self._shows_schema = False
         self._last_run = self.example
         self._last_trial = try_out(self.operator, self.example)
 

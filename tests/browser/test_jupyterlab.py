@@ -85,3 +85,18 @@ def test_the_cell_magic_draws_checks_and_binds(notebook):
     expect(notebook.run("%%onnx\ng (float[2] x) => (float[2] y) {\n  y = Relu(x;\n}")).to_contain_text(
         "line 3, column 13"
     )
+
+
+def test_the_playground_adds_an_input_marks_refused_text_and_keeps_its_code_open(notebook):
+    root = notebook.explore('ox.explore(ox.op("Concat"))')
+    root.get_by_text("As Python").click()
+    root.get_by_role("button", name="Add an input").click()
+    expect(root.locator('[data-language="Python"] pre', has_text="inputs_2")).to_be_visible()
+    values = root.get_by_label("inputs[2] values")
+    values.fill("one")
+    values.press("Enter")
+    expect(values).to_have_attribute("aria-invalid", "true")
+    expect(root).to_contain_text("Stale.")
+    root.get_by_role("button", name="Discard refused text").click()
+    expect(values).to_have_attribute("aria-invalid", "false")
+    expect(root.locator('[data-language="Python"]')).to_be_visible()

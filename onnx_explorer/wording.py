@@ -66,6 +66,13 @@ def listing(items: Iterable[str], most: int = 8) -> str:
     return words
 
 
+def all_of(items: Sequence[str]) -> str:
+    """Such as `a, b and c`."""
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} and {items[-1]}"
+
+
 def first_lines(items: Sequence[object], most: int = 30) -> list[str]:
     """A line for each of the first items, and one that says how many are left out."""
     lines = [str(item) for item in items[:most]]

@@ -99,9 +99,9 @@ class Operator(Shown):
         """`version` is one of those in `changes`."""
         return Operator(find_schema(self.name, self.domain, version) or self.schema)
 
-    def runnable_forerunner(self) -> "Operator | None":
-        """The newest older version that ONNX Runtime runs. None if an opset was asked for."""
-        if self.opset is not None:
+    def stand_in(self) -> "Operator | None":
+        """If ONNX Runtime does not run this version and no opset was asked for, the newest one that it does."""
+        if self.runs or self.opset is not None:
             return None
         older = [self.at_version(version) for version in self.changes if version < self.since_version]
         return next((each for each in reversed(older) if each.runs), None)

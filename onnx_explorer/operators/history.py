@@ -17,7 +17,7 @@ from onnx_explorer.operators.schema_facts import (
     parameters_of,
 )
 from onnx_explorer.operators.type_history import type_differences
-from onnx_explorer.wording import listing
+from onnx_explorer.wording import all_of, listing
 
 _ALLOWS_NEGATIVES = re.compile(r"(?<!non-)negative|\[-r", re.IGNORECASE)
 _ITSELF = "the operator"
@@ -89,7 +89,7 @@ def _added_and_dropped(
         if len(names) == 1:
             yield f"{verb} the {noun} {listing(names)}."
         elif names:
-            yield f"{verb} the {noun}s {listing(sorted(names), len(names))}."
+            yield f"{verb} the {noun}s {all_of(sorted(names))}."
 
 
 def _attribute_differences(old: Schema, new: Schema, moved: set[str]) -> Iterator[str]:
@@ -180,4 +180,4 @@ def _rewording_sentences(rewordings: Sequence[Rewording]) -> Iterator[str]:
     if len(subjects) == 1:
         yield f"The description of {subjects[0]} changed."
     elif subjects:
-        yield f"The descriptions of {listing(subjects)} changed."
+        yield f"The descriptions of {all_of(subjects)} changed."

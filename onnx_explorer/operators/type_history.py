@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx_explorer.model.schemas import Schema, allowed_types
 from onnx_explorer.operators.schema_facts import counterparts, short_type
-from onnx_explorer.wording import listing
+from onnx_explorer.wording import all_of, listing
 
 _MOST_TYPES = 16
 
@@ -52,7 +52,7 @@ def _sentences(changes: Sequence[tuple[str, frozenset[str]]], of_all: str, of_so
         if len(names) == len(changes):
             yield f"{of_all} {words}."
         else:
-            yield f"{listing(names)} {of_some} {words}."
+            yield f"{all_of(names)} {of_some} {words}."
 
 
 def _tie_differences(slots: Sequence[_Slot]) -> Iterator[str]:

@@ -46,6 +46,6 @@ def _why_there_is_no_trial(operator: Operator) -> str:
     if not operator.runs:
         return f"The installed {runtime} has no kernel for this operator, so here is its definition instead."
     return (
-        f"There is no small example of {operator.name} that {runtime} runs on the CPU, so here is its definition. "
+        f"There is no small example of {operator.name}, so here is its definition. "
         'To try a node of your own model, select it in an explorer and press "Try in the playground".'
     )

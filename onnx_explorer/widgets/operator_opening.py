@@ -17,12 +17,12 @@ class SchemaPlayground(Playground):
 
 def playground_for(operator: Operator, height: int) -> Playground:
     """It opens on an example that works, or else on the schema. Nobody has made a mistake yet."""
-    state = PlaygroundState(operator)
-    if state.trial.outputs is not None:
-        return Playground(state, height)
-    stand_in = operator.runnable_forerunner()
+    stand_in = operator.stand_in()
     if stand_in:
         older = PlaygroundState(stand_in)
         if older.trial.outputs is not None:
             return Playground(older, height)
-    return SchemaPlayground(state, height)
+    state = PlaygroundState(operator)
+    if state.trial.outputs is None:
+        return SchemaPlayground(state, height)
+    return Playground(state, height)

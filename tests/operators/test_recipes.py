@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer import ort_info
 from onnx_explorer.operators.examples import written_examples
 from onnx_explorer.operators.recipes.cookbook import RECIPES_BY_DOMAIN
 from onnx_explorer.operators.trial import try_out
@@ -33,10 +34,13 @@ def test_every_written_example_runs(domain):
     for name, recipes in RECIPES_BY_DOMAIN[domain].items():
         operator = CATALOGUE.get(f"{domain}.{name}".removeprefix("."))
         if operator and not operator.runs:
-            operator = operator.runnable_forerunner()
+            operator = operator.stand_in()
         if operator is None:
             continue  # The installed versions are older than it.
+        if name == "QMoE" and ort_info.version().startswith("1.23."):
+            continue  # That release has only the SwiGLU form.
         examples = written_examples(operator.schema)
+        assert all(len(each.name) <= 21 for each in examples), name
         assert [each.name for each in examples] == list(dict.fromkeys(each.title for each in recipes)), name
         for example in examples:
             trial = try_out(operator, example, with_sources=False)
@@ -69,6 +73,10 @@ def test_softmax_shows_that_only_differences_count():
     shares = first_output("Softmax")
     np.testing.assert_allclose(shares.sum(axis=1), 1, rtol=1e-6)
     np.testing.assert_allclose(shares[1], shares[2], rtol=1e-6)
+
+
+def test_gemm_opens_with_no_warning_though_onnx_is_ahead_of_the_runtime():
+    assert "ox-finding" not in ox.explore(ox.op("Gemm"))._markup
 
 
 def test_an_old_version_takes_the_recipe_that_fits_it():

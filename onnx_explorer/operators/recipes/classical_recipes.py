@@ -39,29 +39,27 @@ CLASSICAL: Recipes = {
     "Binarizer": [recipe("above 2 becomes 1", counting(1, 4), threshold=2)],
     "Imputer": [
         recipe(
-            "a stand-in for each column",
+            "NaN is filled in",
             floats([[1, np.nan], [np.nan, 4]]),
             imputed_value_floats=[10, 20],
             replaced_value_float=np.nan,
         )
     ],
-    "OneHotEncoder": [recipe("the unknown gets zeros", _ANIMALS, cats_strings=["cat", "dog"])],
-    "CategoryMapper": [
-        recipe("the unknown gets -1", _ANIMALS, cats_strings=["cat", "dog"], cats_int64s=[1, 2])
-    ],
+    "OneHotEncoder": [recipe("unknown gives zeros", _ANIMALS, cats_strings=["cat", "dog"])],
+    "CategoryMapper": [recipe("unknown gives -1", _ANIMALS, cats_strings=["cat", "dog"], cats_int64s=[1, 2])],
     "FeatureVectorizer": [
         recipe("side by side", counting(2, 2), counting(2, 1) * 10, inputdimensions=[2, 1])
     ],
     "DictVectorizer": [
-        recipe("a column for each word", {"dog": 2.0, "cat": 1.0}, string_vocabulary=["cat", "emu", "dog"])
+        recipe("a column per word", {"dog": 2.0, "cat": 1.0}, string_vocabulary=["cat", "emu", "dog"])
     ],
-    "CastMap": [recipe("in the order of the keys", {2: 20.0, 1: 10.0})],
-    "ZipMap": [recipe("scores get their names", floats([[0.25, 0.75]]), classlabels_strings=["cat", "dog"])],
+    "CastMap": [recipe("in order of the keys", {2: 20.0, 1: 10.0})],
+    "ZipMap": [recipe("scores get names", floats([[0.25, 0.75]]), classlabels_strings=["cat", "dog"])],
     "ArrayFeatureExtractor": [recipe("columns 2 and 0", counting(2, 3), int64([2, 0]))],
     "LinearRegressor": [recipe("10a + b + 100", _POINTS, coefficients=[10, 1], intercepts=[100])],
     "LinearClassifier": [
         recipe(
-            "the larger feature wins",
+            "the larger one wins",
             _POINTS,
             coefficients=[1, 0, 0, 1],
             intercepts=[0, 0],
@@ -73,7 +71,7 @@ CLASSICAL: Recipes = {
     ],
     "SVMClassifier": [
         recipe(
-            "the larger feature wins",
+            "the larger one wins",
             _POINTS,
             coefficients=[1, 0, 0, 1, 0, 0],
             rho=[0],
@@ -81,6 +79,6 @@ CLASSICAL: Recipes = {
             classlabels_strings=["first", "second", "neither"],
         )
     ],
-    "TreeEnsembleRegressor": [Recipe("is feature 0 at most 2?", [_POINTS], _REGRESSOR, 1)],
-    "TreeEnsembleClassifier": [Recipe("is feature 0 at most 2?", [_POINTS], _CLASSIFIER, 2)],
+    "TreeEnsembleRegressor": [Recipe("is feature 0 ≤ 2?", [_POINTS], _REGRESSOR, 1)],
+    "TreeEnsembleClassifier": [Recipe("is feature 0 ≤ 2?", [_POINTS], _CLASSIFIER, 2)],
 }

@@ -22,20 +22,20 @@ _DOUBLING = parser.parse_graph(
 )
 
 CONTAINERS: Recipes = {
-    "If": [recipe("ones if true, or else zeros", bools(1), then_branch=_THEN, else_branch=_ELSE)],
+    "If": [recipe("ones, or else zeros", bools(1), then_branch=_THEN, else_branch=_ELSE)],
     "Loop": [recipe("doubling, M times", int64(4), bools(1), floats([1]), body=_DOUBLING, outputs=2)],
-    "SequenceConstruct": [recipe("the shapes may differ", *_SEQUENCE)],
+    "SequenceConstruct": [recipe("shapes may differ", *_SEQUENCE)],
     "SequenceAt": [recipe("the last of three", _SEQUENCE, int64(-1))],
     "SequenceErase": [recipe("the middle one goes", _SEQUENCE, int64(1))],
-    "SequenceLength": [recipe("tensors, not elements", _SEQUENCE)],
+    "SequenceLength": [recipe("it counts tensors", _SEQUENCE)],
     "ConcatFromSequence": [
         recipe("end to end", _SEQUENCE, axis=0),
-        recipe("stacked on a new axis", [floats([1, 2]), floats([30, 40])], axis=0, new_axis=1),
+        recipe("on a new axis", [floats([1, 2]), floats([30, 40])], axis=0, new_axis=1),
     ],
-    "Optional": [recipe("one that holds a tensor", counting(3))],
+    "Optional": [recipe("holding a tensor", counting(3))],
     "Scan": [
         recipe(
-            "running totals of the rows",
+            "running totals",
             *(floats([0, 0]), floats([[1, 10], [2, 20], [3, 30]])),
             body=_RUNNING_TOTAL,
             num_scan_inputs=1,

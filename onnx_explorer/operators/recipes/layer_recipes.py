@@ -28,52 +28,44 @@ _GLOBAL_POOLING = [recipe("one for each channel", counting(1, 2, 2, 2))]
 
 LAYERS: Recipes = {
     "Conv": [
-        recipe(
-            "the sum of each 3 × 3", counting(1, 1, 5, 5), ones(1, 1, 3, 3), strides=[1, 1], pads=[0, 0, 0, 0]
-        ),
+        recipe("sums of 3 × 3", counting(1, 1, 5, 5), ones(1, 1, 3, 3), strides=[1, 1], pads=[0, 0, 0, 0]),
         recipe("an edge detector", floats([[[[0, 0, 9, 9, 0]] * 3]]), floats([[[[-1, 1]]]])),
-        recipe(
-            "a filter for each channel", counting(1, 2, 2, 2), floats([1, 10]).reshape(2, 1, 1, 1), group=2
-        ),
+        recipe("a filter per channel", counting(1, 2, 2, 2), floats([1, 10]).reshape(2, 1, 1, 1), group=2),
     ],
     "ConvTranspose": [
         recipe("each pixel stamps W", floats([[[[1, 10], [100, 0]]]]), counting(1, 1, 2, 2), strides=[2, 2])
     ],
     "ConvInteger": [
-        recipe("the sum of each 2 × 2", uint8(counting(1, 1, 3, 3)), uint8(ones(1, 1, 2, 2))),
+        recipe("sums of 2 × 2", uint8(counting(1, 1, 3, 3)), uint8(ones(1, 1, 2, 2))),
     ],
     **dict.fromkeys(("MaxPool", "AveragePool", "LpPool"), _POOLING),
     **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool"), _GLOBAL_POOLING),
     "MaxRoiPool": [
-        recipe(
-            "2 × 2 from the top left", counting(1, 1, 5, 5), floats([[0, 0, 0, 3, 3]]), pooled_shape=[2, 2]
-        )
+        recipe("the top left 4 × 4", counting(1, 1, 5, 5), floats([[0, 0, 0, 3, 3]]), pooled_shape=[2, 2])
     ],
     "BatchNormalization": [
         recipe(
-            "stored statistics, by channel",
+            "(X − mean) / √var",
             *(_CHANNELS, ones(2), zeros(2), floats([2, 200]), floats([1, 10000])),
             epsilon=0,
         )
     ],
     "LRN": [
-        recipe(
-            "large neighbours damp it", floats([1, 1, 9]).reshape(1, 3, 1, 1), size=3, alpha=3, beta=1, bias=1
-        )
+        recipe("neighbours damp it", floats([1, 1, 9]).reshape(1, 3, 1, 1), size=3, alpha=3, beta=1, bias=1)
     ],
-    "InstanceNormalization": [recipe("both channels end alike", _CHANNELS, ones(2), zeros(2), epsilon=0)],
+    "InstanceNormalization": [recipe("channels end alike", _CHANNELS, ones(2), zeros(2), epsilon=0)],
     "LayerNormalization": [recipe("both rows end alike", LIKE_ROWS, ones(4), zeros(4), epsilon=0)],
     "RMSNormalization": [recipe("both rows end alike", floats([[1, 7], [100, 700]]), ones(2), epsilon=0)],
     "Dropout": [
         recipe(
-            "half go, the rest double",
+            "dropped or doubled",
             ones(2, 4),
             ratio=floats(0.5),
             training_mode=bools(1),
             seed=1,
             outputs=2,
         ),
-        recipe("nothing, when not training", counting(2, 4)),
+        recipe("idle in inference", counting(2, 4)),
     ],
     # The gates are input, output, forget and cell. A bias of 20 holds the first three open.
     "LSTM": [
@@ -84,7 +76,7 @@ LAYERS: Recipes = {
             outputs=3,
         ),
         recipe(
-            "forgetting half each step",
+            "forgetting by halves",
             *(PULSE, floats([[[0], [0], [0], [20]]]), zeros(1, 4, 1), floats([[20, 20, 0, 0, 0, 0, 0, 0]])),
             hidden_size=1,
             outputs=3,
@@ -92,7 +84,7 @@ LAYERS: Recipes = {
     ],
     "GRU": [
         recipe(
-            "step 1 fades by halves",
+            "fading by halves",
             PULSE,
             floats([[[0], [0], [20]]]),
             zeros(1, 3, 1),
@@ -100,11 +92,7 @@ LAYERS: Recipes = {
             outputs=2,
         )
     ],
-    "RNN": [
-        recipe("step 1 echoes and fades", PULSE, ones(1, 1, 1), ones(1, 1, 1) / 2, hidden_size=1, outputs=2)
-    ],
-    "Attention": [recipe("each query fetches a value", QUERIES[None], KEYS[None], VALUES[None])],
-    "RotaryEmbedding": [
-        recipe("a quarter turn at each step", ARROWS[None], COSINES, SINES, int64([[0, 1, 2, 3]]))
-    ],
+    "RNN": [recipe("step 1 echoes", PULSE, ones(1, 1, 1), ones(1, 1, 1) / 2, hidden_size=1, outputs=2)],
+    "Attention": [recipe("queries fetch values", QUERIES[None], KEYS[None], VALUES[None])],
+    "RotaryEmbedding": [recipe("a quarter turn a step", ARROWS[None], COSINES, SINES, int64([[0, 1, 2, 3]]))],
 }

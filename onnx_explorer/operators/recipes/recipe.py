@@ -11,7 +11,7 @@ from onnx_explorer.tensors.dtypes import Array
 
 
 class Recipe(NamedTuple):
-    title: str
+    title: str  # what it shows, in the 21 characters that the menu has room for
     inputs: Sequence[object]  # the first ones
     named: Mapping[str, object]  # Each is an input or an attribute, whichever the version has.
     outputs: int

@@ -25,15 +25,15 @@ _WIDE_VALUES = counting(1, 3, 1) * ones(8)
 LANGUAGE: Recipes = {
     "Attention": [
         recipe(
-            "each token fetches its own",
+            "each fetches its own",
             *(eye(2)[None], floats([[9, 0, 9, 0, 1, 2], [0, 9, 0, 9, 3, 4]]), zeros(6)),
             num_heads=1,
         )
     ],
-    "MultiHeadAttention": [recipe("each query fetches a value", QUERIES, KEYS, VALUES, num_heads=1)],
+    "MultiHeadAttention": [recipe("queries fetch values", QUERIES, KEYS, VALUES, num_heads=1)],
     "GroupQueryAttention": [
         recipe(
-            "each averages those so far",
+            "the mean so far",
             *(zeros(1, 3, 16), _WIDE_KEYS, _WIDE_VALUES),
             seqlens_k=int32([2]),
             total_sequence_length=int32(3),
@@ -43,11 +43,11 @@ LANGUAGE: Recipes = {
         )
     ],
     "DecoderMaskedMultiHeadAttention": [
-        recipe("one query fetches a value", QUERIES[:, :1], KEYS[None], VALUES[None], num_heads=1)
+        recipe("a query fetches one", QUERIES[:, :1], KEYS[None], VALUES[None], num_heads=1)
     ],
     "LinearAttention": [
         recipe(
-            "the state adds up values",
+            "the state adds up",
             *(ones(1, 3, 1), ones(1, 3, 1), counting(1, 3, 2)),
             q_num_heads=1,
             kv_num_heads=1,
@@ -56,7 +56,7 @@ LANGUAGE: Recipes = {
     ],
     "GatedDeltaNet": [
         recipe(
-            "the state adds up values",
+            "the state adds up",
             *(ones(3, 1, 1), ones(3, 1, 1), counting(3, 1, 2)),
             initial_state=zeros(1, 1, 2, 1),
             update_rule="linear",
@@ -66,7 +66,7 @@ LANGUAGE: Recipes = {
     "LinearAttentionGate": [recipe("−Softplus(a)", floats([[[-9], [0], [9]]]), zeros(1), -ones(1))],
     "EngramGate": [
         recipe(
-            "a like key opens the gate",
+            "a like key opens it",
             floats([[[[1, 1], [-1, -1]]]]),
             ones(1, 1, 2, 2),
             floats([[[10, 100]]]),
@@ -74,20 +74,20 @@ LANGUAGE: Recipes = {
             ones(2, 2),
         )
     ],
-    "CausalConvWithState": [recipe("each plus the one before", counting(1, 1, 4), ones(1, 1, 2))],
+    "CausalConvWithState": [recipe("plus the one before", counting(1, 1, 4), ones(1, 1, 2))],
     "VarlenCausalConvWithState": [
         recipe(
-            "two sequences, kept apart",
+            "two, kept apart",
             counting(4, 1),
             ones(1, 1, 2),
             int32([0, 2, 4]),
             initial_state=zeros(2, 1, 1),
         )
     ],
-    "RotaryEmbedding": [recipe("a quarter turn at each step", ARROWS, int64([[0, 1, 2, 3]]), COSINES, SINES)],
+    "RotaryEmbedding": [recipe("a quarter turn a step", ARROWS, int64([[0, 1, 2, 3]]), COSINES, SINES)],
     "MRotaryEmbedding": [
         recipe(
-            "a quarter turn at each step",
+            "a quarter turn a step",
             ARROWS,
             int64([[[0, 1, 2, 3]]] * 3),
             COSINES,
@@ -98,7 +98,7 @@ LANGUAGE: Recipes = {
     ],
     "EmbedLayerNormalization": [
         recipe(
-            "look up, add, normalise",
+            "embed and normalise",
             int32([[1, 0]]),
             word_embedding=floats([[1, 3], [30, 10]]),
             position_embedding=ones(2, 2),
@@ -107,10 +107,10 @@ LANGUAGE: Recipes = {
             outputs=2,
         )
     ],
-    "NGramRepeatBlock": [recipe("2 may not follow 1 again", int64([[1, 2, 1]]), ones(1, 4), ngram_size=2)],
+    "NGramRepeatBlock": [recipe("no second 1, 2", int64([[1, 2, 1]]), ones(1, 4), ngram_size=2)],
     "NGramHashMapping": [
         recipe(
-            "equal pairs hash alike",
+            "like pairs hash alike",
             int64([[1, 2, 1, 2]]),
             int64([3, 5]),
             int64([101]),
@@ -121,7 +121,7 @@ LANGUAGE: Recipes = {
     ],
     "VarlenNGramHashMapping": [
         recipe(
-            "both sequences hash alike",
+            "both hash alike",
             int64([1, 2, 1, 2]),
             int64([3, 5]),
             int64([101]),
@@ -131,5 +131,5 @@ LANGUAGE: Recipes = {
             pad_id=7,
         )
     ],
-    "BifurcationDetector": [recipe("the source goes on at 2", int64([5, 6, 7]), int64([6]), int64([0]))],
+    "BifurcationDetector": [recipe("it goes on at 2", int64([5, 6, 7]), int64([6]), int64([0]))],
 }

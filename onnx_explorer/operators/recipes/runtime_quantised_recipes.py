@@ -37,7 +37,7 @@ QUANTISED: Recipes = {
     "DequantizeLinear": ARITHMETIC["DequantizeLinear"],
     "MatMulNBits": [
         recipe(
-            "B holds 0 to 15, less 8",
+            "(4 bits − 8) × scale",
             *(eye(16)[[0, 8, 15]], _NIBBLES.reshape(1, 1, 8), floats([10])),
             K=16,
             N=1,
@@ -59,7 +59,7 @@ QUANTISED: Recipes = {
     ],
     "GatherBlockQuantized": [
         recipe(
-            "row 1 is 0 to 15, less 8",
+            "(4 bits − 8) × scale",
             *(uint8([_NIBBLES * 0, _NIBBLES]), int64([1]), floats([[1], [10]])),
             block_size=16,
             gather_axis=0,
@@ -73,11 +73,11 @@ QUANTISED: Recipes = {
     ],
     "QGemm": [recipe("A × B × both scales", _BYTES, *_HALVES, _WEIGHTS, *_HALVES)],
     "QLinearAdd": [recipe("A / 2 + B", _BYTES, *_HALVES, uint8([10, 100]), *_UNITS, *_UNITS)],
-    "QLinearMul": [recipe("A / 2 × B stops at 255", _BYTES, *_HALVES, uint8([10, 100]), *_UNITS, *_UNITS)],
+    "QLinearMul": [recipe("it stops at 255", _BYTES, *_HALVES, uint8([10, 100]), *_UNITS, *_UNITS)],
     "QLinearConcat": [recipe("brought to one scale", *_UNITS, _BYTES, *_HALVES, _BYTES, *_UNITS, axis=1)],
     "QLinearWhere": [
         recipe(
-            "X / 2 if true, or else Y",
+            "X / 2, or else Y",
             bools([[1, 0], [0, 1]]),
             _BYTES,
             *_HALVES,
@@ -86,9 +86,7 @@ QUANTISED: Recipes = {
             *_UNITS,
         )
     ],
-    "QLinearConv": [
-        recipe("the sum of each 2 × 2", _IMAGE, *_HALVES, uint8(ones(1, 1, 2, 2)), *_UNITS, *_UNITS)
-    ],
+    "QLinearConv": [recipe("sums of 2 × 2", _IMAGE, *_HALVES, uint8(ones(1, 1, 2, 2)), *_UNITS, *_UNITS)],
     "QLinearAveragePool": [
         recipe("one from each 2 × 2", _IMAGE, *_UNITS, *_UNITS, kernel_shape=[2, 2], strides=[2, 2])
     ],
@@ -121,7 +119,7 @@ QUANTISED: Recipes = {
     ],
     "QAttention": [
         recipe(
-            "each token fetches its own",
+            "each fetches its own",
             *(
                 uint8(eye(2)[None]),
                 uint8([[9, 0, 9, 0, 1, 2], [0, 9, 0, 9, 3, 4]]),
@@ -134,7 +132,7 @@ QUANTISED: Recipes = {
     ],
     "QEmbedLayerNormalization": [
         recipe(
-            "look up, add, normalise",
+            "embed and normalise",
             int32([[1, 0]]),
             word_embedding_quant=uint8([[1, 3], [30, 10]]),
             position_embedding_quant=uint8(ones(2, 2)),
@@ -149,7 +147,7 @@ QUANTISED: Recipes = {
     ],
     "QMoE": [
         recipe(
-            "expert 1 multiplies by 10",
+            "expert 1 gives × 10",
             *(counting(2, 2), floats([[9, 0], [0, 9]])),
             fc1_experts_weights=uint8([eye(2) + 128] * 2),
             fc1_scales=ones(2, 2),

@@ -44,12 +44,12 @@ FUSED: Recipes = {
     "SkipSimplifiedLayerNormalization": [
         recipe("add, then normalise", _RMS_ROWS[None] - 1, ones(1, 2, 2), ones(2), epsilon=0)
     ],
-    "BranchwiseRMSNorm": [recipe("both branches end alike", _RMS_ROWS[None])],
-    "GatedRMSNorm": [recipe("a gate of 0 shuts a row", _RMS_ROWS, ones(2), floats([[10, 10], [0, 0]]))],
+    "BranchwiseRMSNorm": [recipe("branches end alike", _RMS_ROWS[None])],
+    "GatedRMSNorm": [recipe("a gate of 0 shuts", _RMS_ROWS, ones(2), floats([[10, 10], [0, 0]]))],
     "GatedAdd": [recipe("X + Y × gate", counting(2, 2), ones(2, 2) * 100, floats([[0], [1]]))],
-    "HyperConnectionPreMix": [recipe("a weighted sum of streams", counting(1, 2, 3), floats([[1, 10]]))],
+    "HyperConnectionPreMix": [recipe("a weighted sum", counting(1, 2, 3), floats([[1, 10]]))],
     "HyperConnectionPostMix": [
-        recipe("each stream gets a share", counting(1, 2, 3), ones(1, 3) * 100, floats([[0, 1]]))
+        recipe("a share per stream", counting(1, 2, 3), ones(1, 3) * 100, floats([[0, 1]]))
     ],
     "ConvTransposeWithDynamicPads": [
         recipe(
@@ -81,12 +81,10 @@ FUSED: Recipes = {
         )
     ],
     "GridSample": [
-        recipe(
-            "a corner and the centre", counting(1, 1, 3, 3), floats([[[[-1, -1], [0, 0]]]]), align_corners=1
-        )
+        recipe("corner and centre", counting(1, 1, 3, 3), floats([[[[-1, -1], [0, 0]]]]), align_corners=1)
     ],
     "DynamicTimeWarping": [recipe("the cheapest path", floats([[0, 0, 9], [9, 9, 0]]))],
-    "ExpandDims": [recipe("a vector becomes a column", counting(3), int32(1))],
+    "ExpandDims": [recipe("vector to column", counting(3), int32(1))],
     "GatherND": SHAPING["GatherND"],
     "Pad": SHAPING["Pad"],
     "Range": SHAPING["Range"],
@@ -94,7 +92,7 @@ FUSED: Recipes = {
     "Unique": [recipe("each value once", floats([30, 10, 30, 20, 10, 30]))],
     "UnfoldTensor": [recipe("windows of 3", counting(5), size=3, step=1)],
     "SampleOp": SHAPING["Identity"],
-    "MurmurHash3": [recipe("equal inputs hash alike", int32([1, 2, 1]))],
+    "MurmurHash3": [recipe("equals hash alike", int32([1, 2, 1]))],
     "Tokenizer": [
         recipe(
             "split at dashes",
@@ -107,7 +105,7 @@ FUSED: Recipes = {
     ],
     "WordConvEmbedding": [
         recipe(
-            "two words of 3 letters",
+            "two short words",
             int32([[1, 2, 0], [2, 2, 1]]),
             ones(1, 1, 2, 1),
             zeros(1),
@@ -116,7 +114,7 @@ FUSED: Recipes = {
     ],
     "AttnLSTM": [
         recipe(
-            "one unit, two memories",
+            "with two memories",
             PULSE,
             ones(1, 4, 2),
             zeros(1, 4, 1),
@@ -129,7 +127,7 @@ FUSED: Recipes = {
     ],
     "MoEGroupRouter": [
         recipe(
-            "the best 2 of 4 experts",
+            "the best 2 of 4",
             floats([[0, 3, 1, 2]]),
             zeros(4),
             top_k=2,
@@ -140,7 +138,7 @@ FUSED: Recipes = {
     ],
     "MoE": [
         recipe(
-            "expert 1 multiplies by 10",
+            "expert 1 gives × 10",
             *(counting(2, 2), floats([[9, 0], [0, 9]]), floats([eye(2), eye(2)])),
             fc2_experts_weights=floats([eye(2), eye(2) * 10]),
             k=1,

@@ -42,7 +42,7 @@ def eye(size: int) -> Array:
     return np.eye(size, dtype=np.float32)
 
 
-def floats(values: ArrayLike) -> Array:
+def floats(values: object) -> Array:
     return np.array(values, np.float32)
 
 

@@ -138,11 +138,14 @@ QUANTISED: Recipes = {
             position_embedding_quant=uint8(ones(2, 2)),
             gamma_quant=uint8([1, 1]),
             beta_quant=uint8([0, 0]),
-            **dict.fromkeys(
-                ("word_embedding_scale", "position_embedding_scale", "gamma_scale", "beta_scale"), floats(1)
-            ),
-            **dict.fromkeys(("word_embedding_zero_point", "position_embedding_zero_point"), uint8(0)),
-            **dict.fromkeys(("gamma_zero_point", "beta_zero_point"), uint8(0)),
+            word_embedding_scale=floats(1),
+            position_embedding_scale=floats(1),
+            gamma_scale=floats(1),
+            beta_scale=floats(1),
+            word_embedding_zero_point=uint8(0),
+            position_embedding_zero_point=uint8(0),
+            gamma_zero_point=uint8(0),
+            beta_zero_point=uint8(0),
         )
     ],
     "QMoE": [

@@ -147,9 +147,9 @@ def compare(
         other = dataclasses.replace(other, overrides=_overrides_of(a if b is None else b))
         own_feeds = traces[1].feeds if len(traces) == 2 else other.feeds
         work = two_models(reference, other, own_feeds, Ruler(rtol, atol))
-    elif isinstance(first, Model) and not isinstance(second, Model):
+    elif isinstance(first, Model) and isinstance(second, Mapping):
         work = against_arrays(first, second, feeds, first_options, ids, Ruler(rtol, atol, is_reversed=True))
-    elif isinstance(second, Model) and not isinstance(first, Model):
+    elif isinstance(second, Model) and isinstance(first, Mapping):
         work = against_arrays(second, first, feeds, second_options, ids, Ruler(rtol, atol))
     else:
         raise Error("Both sides are arrays. At least one must be a model.")
@@ -165,9 +165,10 @@ def _check_is_dict(name: str, given: object, example: str) -> None:
         raise Error(f"{name} is a dict, such as {example}.")
 
 
-def _opened(side: Any) -> Model | Mapping[str, Any]:
+def _opened(side: Any) -> Model | Mapping[str, Any] | TorchModule:
     if is_module(side):
-        return side
+        module: TorchModule = side
+        return module
     if isinstance(side, Trace):
         return side.model
     if isinstance(side, Mapping):

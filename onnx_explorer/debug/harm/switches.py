@@ -113,8 +113,13 @@ class _Writer:
             kept = [helper.make_node("Identity", [before], [self._new_name()])]
             self._spared.update({(node, target): before for node in site.part.spared})
             self._latest[target] = self._new_name()
-            branches = {"then_branch": _branch(lowered, self._weights.values()), "else_branch": _branch(kept)}
-            yield helper.make_node("If", [flag_name(site.number)], [self._latest[target]], **branches)
+            yield helper.make_node(
+                "If",
+                [flag_name(site.number)],
+                [self._latest[target]],
+                then_branch=_branch(lowered, self._weights.values()),
+                else_branch=_branch(kept),
+            )
 
     def _in_place_of(self, target: Value, end: Value, part: Part) -> list[NodeProto]:
         nodes: list[NodeProto] = []

@@ -54,7 +54,8 @@ def copied_array(tensor: TorchTensor) -> Array:
     if tensor.is_quantized:
         tensor = tensor.dequantize()
     if tensor.dtype == torch().bfloat16:
-        return copied_array(tensor.view(torch().int16)).view(ml_dtypes.bfloat16)
+        reinterpreted: Array = copied_array(tensor.view(torch().int16)).view(ml_dtypes.bfloat16)
+        return reinterpreted
     array: Array = np.array(tensor.numpy(force=True), order="C")
     return array
 

@@ -93,6 +93,17 @@ def test_a_limited_trace_says_only_what_it_saw():
     assert "reached no output" not in finding.message
 
 
+def test_a_nan_that_sways_a_choice_is_not_called_harmless():
+    (finding,) = traced("r = Sqrt(x)  [pick] y = ArgMax(r)", x=[-1, 4]).nonfinite()
+    assert "'pick' makes a choice by it" in finding.message
+    wines = ox.sample_feeds("wine")
+    wines["proline"][0] = np.nan
+    (finding,) = ox.trace(ox.sample("wine"), wines).nonfinite()
+    assert "'TreeEnsembleClassifier' makes a choice by it" in finding.message
+    (finding,) = traced("r = Sqrt(x)  n = IsNaN(r)  k = Where(n, x, r)  y = ArgMax(k)", x=[-1, 4]).nonfinite()
+    assert "reached no output" in finding.message
+
+
 def test_the_advice_on_float16_fits_what_is_too_large():
     (finding,) = traced("y = Sign(x)", x=[1e6]).float16_overflows()
     assert "this input" in finding.hint

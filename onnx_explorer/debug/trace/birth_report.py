@@ -29,6 +29,7 @@ class Birth(NamedTuple):
 class Fate(NamedTuple):
     is_harmful: bool | None  # None where the trace does not show whether it reaches an output
     divider: Node | None = None  # It divides by this infinity, so the outputs may be finite and wrong.
+    chooser: Node | None = None  # It makes a choice by this NaN, with the same effect.
 
 
 def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, fate: Fate) -> Finding:
@@ -76,6 +77,9 @@ def described_birth(recorded: Recorded, ranges: Ranges, birth: Birth, fate: Fate
         outcome = (
             f"{fate.divider.id!r} divides by it and gives 0, so the outputs can be finite and still wrong."
         )
+    elif fate.chooser:
+        severity = "warning"
+        outcome = f"{fate.chooser.id!r} makes a choice by it, so the outputs can be finite and still wrong."
     elif fate.is_harmful is None:
         severity, outcome = "warning", "The trace does not show whether it reaches an output."
     elif is_minus_infinity and not cause.is_overflow:

@@ -7,6 +7,7 @@ from onnx_explorer.debug.trace.birth_report import Birth, Fate, described_birth,
 from onnx_explorer.debug.trace.ranges import Range, Ranges, worst
 from onnx_explorer.debug.trace.recorded import Recorded, seen_from
 from onnx_explorer.findings import Finding
+from onnx_explorer.model.ensembles import is_ensemble
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.traversal import downstream, next_values, reachable
 from onnx_explorer.runtime.stepping.records import Place
@@ -34,8 +35,11 @@ def births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
             return True
         return None if birth.value in unfollowed else False
 
-    dividers = spread.dividers()
-    fates = {birth: Fate(is_harmful(birth), _divider_of(birth, dividers)) for birth in born}
+    dividers, choosers = spread.first_takers(_divides_by_infinity), spread.first_takers(_chooses_by_nan)
+    fates = {
+        birth: Fate(is_harmful(birth), _divider_of(birth, dividers), choosers.get(birth.value))
+        for birth in born
+    }
     born.sort(key=lambda birth: (not fates[birth].is_harmful, fates[birth].divider is None, birth.place))
     return [
         _with_repeats(described_birth(recorded, ranges, birth, fates[birth]), repeats)
@@ -49,6 +53,15 @@ def float16_births(recorded: Recorded, ranges: Ranges) -> list[Finding]:
     if not overflowed:
         return []
     return [finding for finding in births(recorded, ranges) if finding.value in overflowed]
+
+
+def _divides_by_infinity(node: Node, value: Value, found: Range) -> bool:
+    return found.infinities > 0 and node.op_type in ("Div", "Reciprocal") and node.inputs[-1] is value
+
+
+def _chooses_by_nan(node: Node, _: Value, found: Range) -> bool:
+    """These give an ordinary class or index whatever they are given."""
+    return found.nans > 0 and (is_ensemble(node) or node.op_type in ("ArgMax", "ArgMin"))
 
 
 def _divider_of(birth: Birth, dividers: dict[Value, Node]) -> Node | None:
@@ -100,8 +113,8 @@ class _Spread:
     def before(self, value: Value) -> list[Value]:
         return self._before.get(value, [])
 
-    def dividers(self) -> dict[Value, Node]:
-        """For each infinity whose trail ends in a divisor, the first node that divides by it."""
+    def first_takers(self, takes: Callable[[Node, Value, Range], bool]) -> dict[Value, Node]:
+        """For each value whose trail leads to a node that `takes` holds of, the first such node."""
         found: dict[Value, Node] = {}
 
         def earlier(value: Value) -> list[Value]:
@@ -109,7 +122,7 @@ class _Spread:
 
         for value, summary in self._ranges.items():
             for node in value.consumers:
-                if summary.infinities and node.op_type in ("Div", "Reciprocal") and node.inputs[-1] is value:
+                if takes(node, value, summary):
                     found.update(dict.fromkeys(reachable([value], earlier), node))
         return found
 

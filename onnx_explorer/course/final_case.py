@@ -25,7 +25,7 @@ def walk_through(original: Callable[[Array], dict[str, Array]], scans: Array) ->
     model = sample("final_case")
 
     _step("1. Does it run?", "ox.trace(export, scans).error", trace(model, scans).error)
-    shape = model.node("/embed/Constant").outputs[0]
+    shape = model.value("/embed/Constant_output_0")
     print(
         f"The Add is only the victim. The Reshape before it asks for {shape.numpy().tolist()}: the example's batch\n"
         "of 1 became a constant, so all scans are run together as one long one. Let the batch be what is left over.\n"
@@ -38,7 +38,7 @@ def walk_through(original: Callable[[Array], dict[str, Array]], scans: Array) ->
         "ox.trace(model, scans).nonfinite()[0]",
         trace(model, scans).nonfinite()[0],
     )
-    epsilon = model.node("/standardise/Constant_2").outputs[0]
+    epsilon = model.value("/standardise/Constant_2_output_0")
     print(
         "The last scan is an empty box, and its variance is 0. The original adds 1e-8 before it divides.\n"
         f"The export adds {epsilon.numpy()}, which is what float16 makes of 1e-8.\n"

@@ -76,6 +76,9 @@ def _typed_model(operator: Operator, example: Example, trial: Trial) -> ModelPro
     proto = one_node_model(operator, example)
     (node,) = proto.graph.node
     node.ClearField("name")
+    for attribute in node.attribute:
+        if attribute.HasField("t"):
+            attribute.t.ClearField("name")  # It means nothing, and onnx cannot parse one that needs quotes.
     for names in (node.input, node.output):
         names[:] = [_identifier(name) for name in names]
     for info in (*proto.graph.input, *proto.graph.output):

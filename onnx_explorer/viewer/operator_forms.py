@@ -30,10 +30,10 @@ class PlaygroundForm:
         removals = {positions[-1]: label for label, positions in self._removals().items()}
         for box in state.boxes:
             fields.append(_field_of(box))
-            if box.role is Role.VALUES and box.position in removals:
-                fields.append(Field("button", removals[box.position], ""))
             if box.refusal and Field("button", _DISCARD, "") not in fields:
                 fields.append(Field("button", _DISCARD, ""))
+            if box.role is Role.VALUES and box.position in removals:
+                fields.append(Field("button", removals[box.position], ""))
         if variadic_inputs.can_add(state.example, state.operator.schema):
             fields.append(Field("button", _ADD, ""))
         return fields

@@ -87,3 +87,10 @@ def test_a_sequence_is_fed_in_python_and_said_to_be_missing_from_the_text():
     case = tried("SequenceAt")
     assert_as_shown(run_python(case), case)
     assert as_onnx_text(*case).startswith("# input_sequence must be fed")
+
+
+def test_an_exporters_name_for_a_constant_does_not_spoil_the_text():
+    value = make_attribute("value", np.array([1, 2]), None)
+    value.t.name = "/model/constants/INT64/[1, 2]"
+    case = tried("Constant", Example("test", [], {"value": value}))
+    assert_as_shown(ox.run(ox.parse(as_onnx_text(*case))), case)

@@ -10,7 +10,7 @@ from onnx_explorer.debug.harm.finding_parts import at_opset_of, find_parts
 from onnx_explorer.debug.harm.parts import Found, Part
 from onnx_explorer.debug.harm.ranking import harms
 from onnx_explorer.debug.harm.switchboard import Switchboard
-from onnx_explorer.debug.metrics import Metric, checked_metric, relative_error
+from onnx_explorer.debug.output_metrics import Metric, checked_metric, relative_error
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.formats.load import ModelSource, load

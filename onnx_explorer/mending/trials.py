@@ -9,7 +9,7 @@ from typing import Any
 from onnx_explorer.debug.compare.shared_feeds import shared_feeds
 from onnx_explorer.debug.data_sets import DataSet, Sample
 from onnx_explorer.debug.harm.parts import Part
-from onnx_explorer.debug.metrics import Metric, score
+from onnx_explorer.debug.output_metrics import Metric, score
 from onnx_explorer.debug.run import FailedError, running
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error

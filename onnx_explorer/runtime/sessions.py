@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from onnx_explorer import ort_info
+from onnx_explorer.runtime.float16_rounding import UNDOING_PASS, rounded_after_each_node
 from onnx_explorer.runtime.messages import reason_of
 from onnx_explorer.runtime.options import Level, Options
 from onnx_explorer.runtime.package import Package
-from onnx_explorer.runtime.rounding import UNDOING_PASS, rounded_after_each_node
 
 _LEVELS: dict[Level, str] = {
     "none": "ORT_DISABLE_ALL",

@@ -12,7 +12,7 @@ import onnx_explorer as ox
 from onnx_explorer.debug import data_sets
 from onnx_explorer.debug.compare.many_samples import many_samples
 from onnx_explorer.debug.compare.measuring import Ruler
-from onnx_explorer.debug.metrics import relative_error
+from onnx_explorer.debug.output_metrics import relative_error
 from onnx_explorer.runtime.options import UNOPTIMISED
 from onnx_explorer.steps import advance
 from tests.debug.test_blame import model

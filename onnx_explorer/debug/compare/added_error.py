@@ -7,11 +7,11 @@ from collections.abc import Mapping
 import ml_dtypes
 import numpy as np
 
+from onnx_explorer.debug.compare.blamed_regions import likeliest, place_text, suspects
 from onnx_explorer.debug.compare.channels import lost_channels, worst_channel
 from onnx_explorer.debug.compare.comparison import NOISE, Row
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.pairing import is_cut, region_of
-from onnx_explorer.debug.compare.regions import likeliest, place_text, suspects
 from onnx_explorer.debug.compare.thresholds import mark_amplifiers
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.trace.recorded import Recorded

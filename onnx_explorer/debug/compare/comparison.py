@@ -8,7 +8,7 @@ from onnx_explorer.debug.compare.spread import Spread
 from onnx_explorer.debug.data_sets import DataSet
 from onnx_explorer.debug.harm.harm import Harm
 from onnx_explorer.debug.harm.measuring_harm import measuring_harm
-from onnx_explorer.debug.metrics import Metric, checked_metric
+from onnx_explorer.debug.output_metrics import Metric, checked_metric
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.run_types import RunTypes
 from onnx_explorer.debug.trace.trace import Trace

@@ -13,7 +13,7 @@ from onnx_explorer.debug.compare.spread import Agreement, Spread
 from onnx_explorer.debug.compare.top_class import Choice, choice_among
 from onnx_explorer.debug.compare.two_models import two_models
 from onnx_explorer.debug.data_sets import DataSet, Sample, reading_data
-from onnx_explorer.debug.metrics import relative_error
+from onnx_explorer.debug.output_metrics import relative_error
 from onnx_explorer.debug.run import FailedError, running
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error

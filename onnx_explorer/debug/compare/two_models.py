@@ -6,12 +6,12 @@ from typing import Any
 
 from onnx_explorer.debug.compare.added_error import add_own_errors
 from onnx_explorer.debug.compare.as_asked import unmet_options
+from onnx_explorer.debug.compare.blamed_regions import suspects
 from onnx_explorer.debug.compare.comparison import Comparison, Row, Runs, comparison_of
 from onnx_explorer.debug.compare.float16_faults import blame_float16_causes
 from onnx_explorer.debug.compare.measuring import Counterpart, Ruler
 from onnx_explorer.debug.compare.optimiser_faults import TracedSide, measure_optimised_outputs
 from onnx_explorer.debug.compare.pairing import Pairs, is_cut, paired_values, region_of
-from onnx_explorer.debug.compare.regions import suspects
 from onnx_explorer.debug.compare.unequal_feeds import different_feeds
 from onnx_explorer.debug.data_sets import DataSet
 from onnx_explorer.debug.run_request import RunRequest

@@ -13,7 +13,7 @@ from onnx_explorer.debug.harm.harm import Harm, HarmRow
 from onnx_explorer.debug.harm.parts import Found, Part
 from onnx_explorer.debug.harm.ranking import harms, outputs_of, rise
 from onnx_explorer.debug.harm.switchboard import Switchboard
-from onnx_explorer.debug.metrics import Metric, relative_error
+from onnx_explorer.debug.output_metrics import Metric, relative_error
 from onnx_explorer.debug.run import running
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.debug.run_types import RunTypes

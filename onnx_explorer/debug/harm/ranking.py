@@ -9,7 +9,7 @@ from typing import Any
 from onnx_explorer.debug.data_sets import Sample
 from onnx_explorer.debug.harm.parts import Part
 from onnx_explorer.debug.harm.switchboard import Switchboard
-from onnx_explorer.debug.metrics import Metric, relative_error, score
+from onnx_explorer.debug.output_metrics import Metric, relative_error, score
 from onnx_explorer.errors import Error
 from onnx_explorer.isolation import CrashError
 from onnx_explorer.runtime.failures import RefusedError, RunError

@@ -12,8 +12,8 @@ from onnx_explorer.model.model import Model
 from onnx_explorer.render.controls import Button, Control, Run, SetInput, SetSize
 from onnx_explorer.render.markup import muted, section
 from onnx_explorer.render.page import Page
+from onnx_explorer.render.results.scalar_inputs import element_count, parse_feed, scalar_inputs
 from onnx_explorer.render.results.subject import Destination, Subject
-from onnx_explorer.runtime.scalar_inputs import element_count, parse_feed, scalar_inputs
 from onnx_explorer.shapes.infer import Types, inferring
 from onnx_explorer.steps import Steps
 from onnx_explorer.wording import plural

@@ -44,7 +44,7 @@ def test_a_page_from_disk_can_be_searched_and_stepped_through(exported):
 def test_a_name_that_closes_a_script_stays_text(exported):
     proto = models.hostile_names()
     proto.graph.name = proto.graph.node[1].name = name = "</script></title><script>throw 1</script>"
-    view = exported(proto).find("throw")
+    view = exported(proto).find("1</script>")
     expect(view.panel).to_contain_text(name)
     assert view.page.title() == name
 
@@ -182,10 +182,10 @@ def test_a_page_lists_only_the_keys_that_work_in_it(show, exported):
         return dict(row.split("\t") for row in rows.all_inner_texts())
 
     live = listed(show(ox.explore(DIGITS)))
-    assert live["Double-click, Enter"] == "Open or close a group"
+    assert live["Double-click, Enter, Space"] == "Open or close a group"
     offline = listed(exported(DIGITS))
-    assert offline["Double-click, Enter"] == "Step into a group"
-    assert set(live) - set(offline) == {"U, D", "Shift + either"}
+    assert offline["Double-click, Enter, Space"] == "Step into a group"
+    assert set(live) - set(offline) == {"U, D", "Shift + one of those", "N, P", "Shift + N, O", "Ctrl + M"}
 
 
 def test_links_in_a_page_stay_in_their_call(exported):

@@ -2,9 +2,9 @@
 
 import re
 
-from onnx import AttributeProto, helper
+from onnx import AttributeProto, TensorProto, helper
 
-from onnx_explorer.model.schemas import Schema, kind_wanted
+from onnx_explorer.model.schemas import Schema, allowed_types, kind_wanted
 from onnx_explorer.tensors.dtypes import dtype_name, dtype_of
 from onnx_explorer.wording import text
 
@@ -73,7 +73,8 @@ _SWITCHES = frozenset(
     )
 )
 _NUMBERS = {"qk_matmul_output_mode": ("0", "1", "2", "3"), "LpNormalization.p": ("1", "2")}
-_ELEMENT_TYPES = ("to", "dtype", "output_dtype", "output_datatype", "stash_type", "softmax_precision")
+_PRECISIONS = ("stash_type", "softmax_precision")
+_ELEMENT_TYPES = ("to", "dtype", "output_dtype", "output_datatype", *_PRECISIONS)
 
 
 def choices_of(name: str, schema: Schema) -> tuple[str, ...]:
@@ -84,7 +85,7 @@ def choices_of(name: str, schema: Schema) -> tuple[str, ...]:
     if kind != "INT":
         return ()
     if is_element_type(name):
-        return tuple(element_types())
+        return _allowed_element_types(name, schema)
     if name in _SWITCHES:
         return ("0", "1")
     return _NUMBERS.get(f"{schema.name}.{name}") or _NUMBERS.get(name, ())
@@ -100,6 +101,16 @@ def _words(name: str, schema: Schema) -> tuple[str, ...]:
     if not declared.description:
         return tuple(words)
     return tuple(word for word in words if word in mentioned)
+
+
+def _allowed_element_types(name: str, schema: Schema) -> tuple[str, ...]:
+    """Those that an output may have, unless the attribute is the precision of the work in between."""
+    if name in _PRECISIONS:
+        return ("float32", "float16", "float64", "bfloat16")
+    allowed = " ".join(each for formal in schema.outputs for each in allowed_types(schema, formal)).upper()
+    return tuple(
+        shown for shown, code in element_types().items() if f"({TensorProto.DataType.Name(code)})" in allowed
+    )
 
 
 def is_element_type(name: str) -> bool:

@@ -72,6 +72,7 @@ def test_a_nodes_own_wrong_word_is_blamed_and_can_be_replaced():
         ("Resize", 10, "mode", "nearest linear"),
         ("ScatterND", 16, "reduction", "none add mul"),
         ("BitShift", 11, "direction", "LEFT RIGHT"),
+        ("RandomNormal", 13, "dtype", "float32 float16 float64"),
         ("Gemm", 13, "transB", "0 1"),
         ("Einsum", 12, "equation", ""),
     ],

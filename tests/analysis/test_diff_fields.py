@@ -9,7 +9,7 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 import onnx_explorer as ox
 from tests.support import models
 
-# All that a diff passes over, as docs/making.md lists it.
+# All that a diff passes over, as docs/editing.md lists it.
 NO_CHANGE = {
     *("doc_string", "denotation", "producer_name", "producer_version", "model_version", "ModelProto.domain"),
     *(f"{kind}Proto.metadata_props" for kind in ("Graph", "Node", "Function", "Tensor", "ValueInfo")),

@@ -134,6 +134,8 @@ def test_a_tree_whose_label_flips_is_named_with_its_threshold():
 
     comparison = ox.compare(forest("1.0"), forest("1.0000001"), [[5, 2]])
     assert set(named(comparison)) == {"trees"}
+    assert "trees, in y, amplifies" in str(comparison)
+    assert "trees, in p, amplifies" in str(comparison)
     message = finding(comparison, "difference-amplified").message
     assert "Feature 1 is 2.0 in a and 2.0000002 in b in row 0, and a split is at 2.0" in message
 

@@ -98,6 +98,7 @@ class Row(Public):
     is_miscount: bool = field(default=False, repr=False, compare=False)  # It changes integers.
     is_retyped: bool = field(default=False, repr=False, compare=False)  # an output, as from float to int
     loses_channel: bool = field(default=False, repr=False, compare=False)
+    tensor_count: int = field(default=1, repr=False, compare=False)  # The figures are those of the worst.
 
     @property
     def blame(self) -> float:
@@ -125,6 +126,12 @@ class Row(Public):
         if self.is_amplifier:
             found.append("amplifies a tiny difference")
         return list(filter(None, found))
+
+    def remarks_in(self, model: Model) -> list[str]:
+        """With its value first, where one node has a row for each of several results."""
+        if self.node and not self.is_region and len(model.node(self.node).makes) > 1:
+            return [f"in {self.value}", *self.remarks]
+        return self.remarks
 
 
 @dataclass(frozen=True, repr=False)
@@ -251,7 +258,7 @@ def _culprit_name(row: Row, model: Model) -> str:
 def _cells(row: Row, model: Model) -> tuple[str, ...]:
     errors = percent(row.blame), percent(row.relative), f"{row.absolute:.3g}"
     return (
-        ", ".join([_culprit_name(row, model), *row.remarks]),
+        ", ".join([_culprit_name(row, model), *row.remarks_in(model)]),
         *errors,
         f"{row.cosine:.5f}",
         f"{row.sqnr:z.1f}",

@@ -110,6 +110,7 @@ class Ruler(NamedTuple):
             and value.graph.is_main
             and own.is_blank,
             sides=Sides(*pair, owner) if pair else None,
+            tensor_count=len(own.tensors),
         )
 
     def output_row(self, value: Value, counterpart: Counterpart, own: Counterpart, owner: object) -> Row:

@@ -101,7 +101,7 @@ class ComparisonSubject(RunSubject):
 
     def _label(self, row: Row, page: Page) -> Markup:
         name = self._region(row, page) if row.is_region else page.link(self.model.node(row.node or ""))
-        return join([name, *map(muted, row.remarks)], ", ")
+        return join([name, *map(muted, row.remarks_in(self.model))], ", ")
 
     def _region(self, row: Row, page: Page) -> Markup:
         first, last = (page.link(self.model.node(row.suspects[end])) for end in (0, -1))
@@ -161,6 +161,8 @@ def _figures(row: Row) -> Markup:
         ("Largest error", f"{row.absolute:.4g}"),
         ("Cosine", f"{row.cosine:.6f}"),
     ]
+    if row.tensor_count > 1 and row.relative:
+        rows.append(("Measured on", f"the worst of its {row.tensor_count:,} items or passes"))
     if row.reference != row.value:
         rows.append(("Compared with", row.reference))
     return join([row.note and tag("p", row.note), facts(rows)])

@@ -17,11 +17,11 @@ from onnx_explorer.render.markup import badge, join, muted, section, tag
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.render.panel.data_panel import describe_data
 from onnx_explorer.render.panel.node_panel import port_label
-from onnx_explorer.render.results.trial_card import (
-    _CellAttributes,
-    _input_attributes,
-    _output_attributes,
-    _planes,
+from onnx_explorer.render.results.lit_cells import (
+    CellAttributes,
+    cell_planes,
+    input_attributes,
+    output_attributes,
 )
 from onnx_explorer.render.tensor_view.tensor_source import TensorSource
 from onnx_explorer.runtime.stepping.records import Place
@@ -110,14 +110,14 @@ class _StepPanel:
         data = self._operands.data[value]
         # Among large ones, only a setting is worth the room.
         if isinstance(data, Tensor) and (self._is_all_small or data.size <= _MOST_IN_SETTING):
-            cells = _written_out(data, _input_attributes(position, self._page))
+            cells = _written_out(data, input_attributes(position, self._page))
             return self._operand(label, value, tag("div.type", described(data)), cells)
         return self._operand(label, value, self._page.later(described(data), lambda: self._view(value)))
 
     def _result(self, position: int, value: Value) -> Markup:
         label, data = port_label(self._node, position, is_input=False), self._operands.data[value]
         if isinstance(data, Tensor) and _is_small(data):
-            cells = _written_out(data, _output_attributes(self._trial, position, self._page))
+            cells = _written_out(data, output_attributes(self._trial, position, self._page))
             more = (
                 self._page.later("Statistics and plots", lambda: self._view(value)) if data.size > 1 else None
             )
@@ -145,10 +145,10 @@ def _is_small(data: object) -> bool:
     return data.size <= _MOST_PLANES * math.prod(data.shape[-2:])
 
 
-def _written_out(tensor: Tensor, cells: _CellAttributes) -> Markup:
+def _written_out(tensor: Tensor, cells: CellAttributes) -> Markup:
     if not tensor.size:
         return muted("no elements")
     try:
-        return _planes(tensor.numpy(), cells)
+        return cell_planes(tensor.numpy(), cells)
     except Error as error:  # such as a weight whose file has changed
         return tag("div.problem", str(error))

@@ -1,6 +1,7 @@
 """Functions from a model to a new model. None changes its argument or reads more weights than it must."""
 
 from onnx_explorer.edit.function_edits import expand_operator, inline_functions
+from onnx_explorer.edit.merging.model_merge import merge
 from onnx_explorer.edit.node_edits import bypass_node, remove_node, set_attribute, sort
 from onnx_explorer.edit.opset_conversion import convert_opset
 from onnx_explorer.edit.pruning import prune
@@ -11,6 +12,7 @@ __all__ = [
     "convert_opset",
     "expand_operator",
     "inline_functions",
+    "merge",
     "prune",
     "remove_node",
     "rename",

@@ -6,6 +6,7 @@ from onnx_explorer import ort_info
 from onnx_explorer.builder.attribute_protos import checked_opset
 from onnx_explorer.edit.descriptions import restore_descriptions
 from onnx_explorer.edit.function_edits import inline_functions
+from onnx_explorer.edit.ir_versions import checked_ir_version, in_ir_version
 from onnx_explorer.edit.onnx_tools import draft_or_reason
 from onnx_explorer.edit.opset_refusals import (
     NotConvertedError,
@@ -27,13 +28,21 @@ from onnx_explorer.shapes.infer import infer_types
 _REPAIRED = "onnx_explorer.repaired"  # The converter leaves the nodes of another domain alone.
 
 
-def convert_opset(model: ModelSource, version: int) -> Model:
+def convert_opset(model: ModelSource, version: int, ir_version: int | None = None) -> Model:
     """The same computation in another version of the default domain. Local functions are inlined first.
 
-    A node that cannot give the same results there is refused by name.
+    A node that cannot give the same results there is refused by name. `ir_version` is for a runtime that
+    loads only older files; one that cannot hold the model is refused too.
     """
     model = load(model)
     version = checked_opset(version)
+    if ir_version is None:
+        return _in_opset(model, version)
+    ir_version = checked_ir_version(ir_version)
+    return in_ir_version(_in_opset(model, version), ir_version)
+
+
+def _in_opset(model: Model, version: int) -> Model:
     if version == model.opsets.get(""):
         return model
     model = inline_functions(model)

@@ -23,7 +23,7 @@ def rename_values(body: Body, names: Mapping[str, str]) -> None:
         _rename_in(node.output, names)
     named: list[ValueInfoProto | TensorProto] = list(value_infos(body))
     if isinstance(body, GraphProto):
-        named += _stored_tensors(body)
+        named += stored_tensors(body)
         _rename_annotations(body, names)
     else:
         _rename_in(body.input, names)
@@ -57,12 +57,12 @@ def _rename_annotations(graph: GraphProto, names: Mapping[str, str]) -> None:
                 entry.value = names[text(entry.value)]
 
 
-def _stored_tensors(graph: GraphProto) -> list[TensorProto]:
+def stored_tensors(graph: GraphProto) -> list[TensorProto]:
     return [*graph.initializer, *(each.values for each in graph.sparse_initializer)]
 
 
 def defined_in(graph: GraphProto) -> set[str]:
-    names = [info.name for info in graph.input] + [tensor.name for tensor in _stored_tensors(graph)]
+    names = [info.name for info in graph.input] + [tensor.name for tensor in stored_tensors(graph)]
     for node in graph.node:
         names += node.output
     return set(map(text, names))

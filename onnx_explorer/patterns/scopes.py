@@ -11,6 +11,8 @@ from onnx_explorer.wording import text
 Scope: TypeAlias = tuple[str, ...]
 
 MOST_SCOPE_DEPTH = 32
+# A key in the metadata of a merged graph and of its nodes. A node's says which model it came from, as a path.
+MERGED_FROM = "onnx_explorer.merged_from"
 _NUMBERED_MODULE = re.compile(r"\.\d+\.[A-Za-z]")
 _DOTTED_PART = re.compile(r"[^.]+(?:\.\d+(?=\.|$))*")
 _LATER_CALL = re.compile(r"(.+)_(\d{1,6})")
@@ -18,6 +20,26 @@ _LATER_CALL = re.compile(r"(.+)_(\d{1,6})")
 
 def scopes(nodes: Sequence[Node]) -> dict[Node, Scope]:
     """The scope of each of one graph's nodes, which are given in an order in which they can run."""
+    if nodes and any(entry.key == MERGED_FROM for entry in nodes[0].graph.proto.metadata_props):
+        return _scopes_by_model(nodes)
+    return _scopes_in_one_model(nodes)
+
+
+def _scopes_by_model(nodes: Sequence[Node]) -> dict[Node, Scope]:
+    """Each model of a merge is a scope around its own. A node that was added since goes with its neighbours."""
+    by_model: dict[str, list[Node]] = {}
+    for node in nodes:
+        for entry in node.proto.metadata_props:
+            if entry.key == MERGED_FROM:
+                by_model.setdefault(text(entry.value), []).append(node)
+    known: dict[Node, Scope] = {}
+    for path, own in by_model.items():
+        for node, scope in _scopes_in_one_model(own).items():
+            known[node] = (*path.split("/"), *scope)[:MOST_SCOPE_DEPTH]
+    return known | _adopted([node for node in nodes if node not in known], known)
+
+
+def _scopes_in_one_model(nodes: Sequence[Node]) -> dict[Node, Scope]:
     are_dotted = _have_dotted_names(nodes)
     known: dict[Node, Scope] = {}
     for node in nodes:

@@ -229,3 +229,23 @@ def test_the_metadata_of_both_is_kept():
     helper.set_model_props(second, {"licence": "MIT", "rate": "22050", "labels": "a,b"})
     wanted = {"licence": "MIT", "rate": "16000", "rate_1": "22050", "labels": "a,b"}
     assert chained(first, second).metadata == wanted
+
+
+def test_modules_of_one_name_are_not_drawn_as_one():
+    b = ox.Builder()
+    value = b.input("x", "float32", ["n", 3])
+    for module in "encoder", "head":
+        with b.scope(module):
+            value = b.op.Sin(b.op.Neg(b.op.Abs(value)))
+    b.output(value, "y")
+    model = b.build()
+    twice = chained(model, model)
+    assert len(twice.find(group="first/encoder")) == len(twice.find(group="second/head")) == 3
+    assert len(chained(model, twice).find(group="second/first/head")) == 3
+    assert not any(node.proto.metadata_props for node in chained(model, NEGATE).nodes)
+
+
+def test_an_output_of_the_first_model_stays_as_declared():
+    first = parse("""g (float[n, 3] x) => (float[total, 3] both, float[n, 3] y) {
+        both = Concat<axis = 0>(x, x) \n y = Neg(x) }""")
+    assert ox.edit.merge(first, NEGATE, {"y": "x"}).outputs[0].shape == ("total", 3)

@@ -9,6 +9,7 @@ from onnx_explorer.edit.merging.common_opsets import in_common_opsets
 from onnx_explorer.edit.merging.link_reading import GivenLinks, Links, read_links
 from onnx_explorer.edit.merging.link_types import LinkedSizes
 from onnx_explorer.edit.merging.name_clashes import NewNames, settle_functions
+from onnx_explorer.edit.merging.scope_clashes import keep_scopes_apart, labels_of
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
@@ -32,6 +33,7 @@ def merge(first: ModelSource, second: ModelSource, links: GivenLinks) -> Model:
     """
     first, second = load(first), load(second)
     title = f"{first.source.name or first.title} + {second.source.name or second.title}"
+    labels = labels_of(first, second)
     for role, model in (("first", first), ("second", second)):
         if model.skeleton.training_info:
             raise Error(
@@ -45,6 +47,7 @@ def merge(first: ModelSource, second: ModelSource, links: GivenLinks) -> Model:
 
     ours, theirs = Transaction(first), Transaction(second)
     sizes.write(ours.draft.proto, theirs.draft.proto)
+    keep_scopes_apart(ours.draft, theirs.draft, labels)
     new_links = {
         _new_name(second, names.of_second, target): _new_name(first, names.of_first, source)
         for target, source in by_input.items()
@@ -54,6 +57,9 @@ def merge(first: ModelSource, second: ModelSource, links: GivenLinks) -> Model:
     _check_conflicts(merged, first, second)
 
     draft = Draft(merged.twin(Source(title)))
+    if not sizes.fixes_first:
+        remaining = {value.name for value in first.outputs}.difference(by_input.values())
+        _restate_outputs(draft.proto.graph, joined.skeleton.graph, remaining)
     if not first.skeleton.graph.value_info and not second.skeleton.graph.value_info:
         infos, sources = draft.proto.graph.value_info, set(new_links.values())
         keep(infos, (text(info.name) in sources for info in infos))
@@ -133,6 +139,13 @@ def _without_relays(joined: Model, links: Links) -> Model:
         elif "" not in opsets_of(transaction.draft.proto.opset_import):
             transaction.draft.proto.opset_import.add(domain="", version=_FIRST_OPSET_WITH_ANY_IDENTITY)
     return transaction.commit(infer_shapes=True).model
+
+
+def _restate_outputs(graph: GraphProto, declared: GraphProto, names: set[str]) -> None:
+    """The first model's outputs are what they were, so they keep the words that its author chose."""
+    for info, before in zip(graph.output, declared.output, strict=True):
+        if text(info.name) in names:
+            info.CopyFrom(before)
 
 
 def _check_conflicts(merged: Model, first: Model, second: Model) -> None:

@@ -28,6 +28,8 @@ class Finding(Shown):
     node: str | None = None
     value: str | None = None
     module: str = field(default="", compare=False, repr=False)  # its node's, where the id does not say it
+    # The field of the model that it is about, where one code serves for several.
+    field_name: str = field(default="", compare=False, repr=False)
 
     @classmethod
     def of_error(

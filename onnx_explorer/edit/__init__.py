@@ -1,5 +1,6 @@
 """Functions from a model to a new model. None changes its argument or reads more weights than it must."""
 
+from onnx_explorer.edit.fixing.safe_repairs import fix
 from onnx_explorer.edit.function_edits import expand_operator, inline_functions
 from onnx_explorer.edit.merging.model_merge import merge
 from onnx_explorer.edit.node_edits import bypass_node, remove_node, set_attribute, sort
@@ -11,6 +12,7 @@ __all__ = [
     "bypass_node",
     "convert_opset",
     "expand_operator",
+    "fix",
     "inline_functions",
     "merge",
     "prune",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from onnx_explorer import ort_info
 from onnx_explorer.analysis.check.model_header import header_faults
 from onnx_explorer.analysis.check.onnx_checker import weighed_against_onnx
+from onnx_explorer.analysis.check.repair_hints import with_repair_hint
 from onnx_explorer.analysis.check.runtime_loading import try_runtime
 from onnx_explorer.analysis.check.stored_tensors import tensor_faults
 from onnx_explorer.analysis.check.structure import structural_faults
@@ -67,7 +68,7 @@ def check(model: ModelSource) -> Report:
     findings = _own_findings(model)
     is_accepted, findings = weighed_against_onnx(model, findings)
     loads, refusals = try_runtime(model, findings)
-    findings += refusals
+    findings = [with_repair_hint(each, model) for each in (*findings, *refusals)]
     worst_first = list(_SEVERITIES)
     findings.sort(key=lambda each: worst_first.index(each.severity))
     return Report(model, is_accepted and not has_errors(findings), loads, with_modules(findings, model))

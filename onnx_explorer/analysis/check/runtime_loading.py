@@ -124,7 +124,7 @@ def _only_unoptimised(model: Model, loader: _Loader, failure: _Failure) -> Findi
 def _misspelt_domain() -> Finding:
     message = f'{_runtime_name()} refuses the model, because it spells the default domain "ai.onnx".'
     hint = 'Spell it "" in nodes and opset imports, as ox.run does before it loads the model.'
-    return Finding("warning", "runtime-refuses", message, hint)
+    return Finding("warning", "runtime-refuses", message, hint, field_name="domain")
 
 
 def _crash(loader: _Loader, failure: _Failure) -> Finding:
@@ -136,17 +136,22 @@ def _crash(loader: _Loader, failure: _Failure) -> Finding:
 
 
 def _versions_too_new(model: Model) -> Iterator[Finding]:
-    def too_new(what: str, version: int, newest: int, fix: str) -> Finding:
+    def too_new(what: str, version: int, newest: int, fix: str, field_name: str) -> Finding:
         message = f"The model has {what} {version}, and {_runtime_name()} takes up to {newest}."
-        return Finding("warning", "runtime-too-old", message, f"{fix}, or upgrade onnxruntime.")
+        return Finding(
+            "warning", "runtime-too-old", message, f"{fix}, or upgrade onnxruntime.", field_name=field_name
+        )
 
     if model.ir_version > ort_info.newest_ir_version():
-        yield too_new("IR version", model.ir_version, ort_info.newest_ir_version(), "Lower ir_version")
+        yield too_new(
+            "IR version", model.ir_version, ort_info.newest_ir_version(), "Lower ir_version", "ir_version"
+        )
     for domain, version in model.opsets.items():
         newest = ort_info.newest_opset(domain)
         if newest is not None and version > newest:
             fix = "Export it with an older one" if domain else "Convert it with ox.edit.convert_opset"
-            yield too_new(f"{domain} opset".strip(), version, newest, fix)
+            field_name = "opset_import" if domain else "default_opset"
+            yield too_new(f"{domain} opset".strip(), version, newest, fix, field_name)
 
 
 def _refused(model: Model, reason: str) -> Finding:

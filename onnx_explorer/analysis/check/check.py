@@ -65,10 +65,10 @@ class Report(Shown):
 def check(model: ModelSource) -> Report:
     """Find every fault of a model, each with its node, an explanation and a fix."""
     model = load(model)
-    findings = _own_findings(model)
+    findings = [with_repair_hint(each, model) for each in _own_findings(model)]
     is_accepted, findings = weighed_against_onnx(model, findings)
     loads, refusals = try_runtime(model, findings)
-    findings = [with_repair_hint(each, model) for each in (*findings, *refusals)]
+    findings += [with_repair_hint(each, model) for each in refusals]
     worst_first = list(_SEVERITIES)
     findings.sort(key=lambda each: worst_first.index(each.severity))
     return Report(model, is_accepted and not has_errors(findings), loads, with_modules(findings, model))

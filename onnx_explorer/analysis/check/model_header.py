@@ -10,15 +10,20 @@ from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model, once_per_model
-from onnx_explorer.model.protos import domain_of
+from onnx_explorer.model.protos import domain_of, opsets_of, value_infos
+from onnx_explorer.model.traversal import walk
 from onnx_explorer.shapes.infer import Types, infer_types
-from onnx_explorer.wording import text
+from onnx_explorer.wording import listing, text
+
+_NAME_THE_SIZE = "Give the dimension a name, or leave its size unset."
 
 
 def header_faults(model: Model) -> Iterator[Finding]:
     yield from _ir_version(model)
     yield from _opsets(model)
+    yield from _function_imports(model)
     yield from _metadata(model)
+    yield from _inner_negative_sizes(model)
     for info in model.skeleton.graph.input:
         yield from _stated_type(model, info, is_output=False)
     for info in model.skeleton.graph.output:
@@ -42,6 +47,9 @@ def _ir_version(model: Model) -> Iterator[Finding]:
 
 
 def _opsets(model: Model) -> Iterator[Finding]:
+    is_reported = any(each.code == "opset-missing" for each in model.findings)  # by loading
+    if not model.opsets and model.ir_version >= 3 and not is_reported:
+        yield Finding("error", "opset-missing", "The model imports no opset.", "Add one to opset_import.")
     newest = {domain: last for domain, (_, last) in defs.C.schema_version_map().items()}
     for domain, version in model.opsets.items():
         if domain in newest and version > newest[domain]:
@@ -53,6 +61,34 @@ def _opsets(model: Model) -> Iterator[Finding]:
         if count > 1:
             message = f"Domain {domain or 'ai.onnx'} is imported at {count} versions."
             yield Finding("warning", "opset-repeated", message, "Keep one.")
+
+
+def _function_imports(model: Model) -> Iterator[Finding]:
+    """A function has imports of its own. A domain that the model lacks too is reported at each node."""
+    for function in model.functions:
+        lacking = model.opsets.keys() - opsets_of(function.proto.opset_import).keys()
+        for node in walk([function]):
+            if node.domain in lacking:
+                lacking.remove(node.domain)
+                message = f"The function {function.name} uses domain {node.domain or 'ai.onnx'!r}, and does not import it."
+                hint = "Add the domain to the function's opset_import."
+                yield Finding("error", "opset-missing", message, hint, node.id)
+
+
+def _inner_negative_sizes(model: Model) -> Iterator[Finding]:
+    """They mostly follow from an input's, whose finding then stands for them."""
+    main = model.skeleton.graph
+    if any(map(_has_negative_size, (*main.input, *main.output))):
+        return
+    inner = [info for graph in model.graphs for info in value_infos(graph.proto) if _has_negative_size(info)]
+    if inner:
+        names = listing((repr(text(info.name)) for info in inner), 3)
+        message = f"A negative dimension, which is read as an unknown size, is stored for {names}."
+        yield Finding("warning", "negative-dimension", message, _NAME_THE_SIZE)
+
+
+def _has_negative_size(info: ValueInfoProto) -> bool:
+    return any(dim.dim_value < 0 for dim in info.type.tensor_type.shape.dim)
 
 
 def _metadata(model: Model) -> Iterator[Finding]:
@@ -73,10 +109,9 @@ def _stated_type(model: Model, info: ValueInfoProto, is_output: bool) -> Iterato
             hint += " ox.infer_shapes(model) fills it in."
         producer = value.producer if value else None
         yield Finding("error", "missing-type", f"{subject} declares no {missing}.", hint).at(producer, value)
-    if any(dim.dim_value < 0 for dim in info.type.tensor_type.shape.dim):
+    if _has_negative_size(info):
         message = f"{subject} has a negative dimension, which is read as an unknown size."
-        hint = "Give the dimension a name, or leave its size unset."
-        yield Finding("warning", "negative-dimension", message, hint).at(value=value)
+        yield Finding("warning", "negative-dimension", message, _NAME_THE_SIZE).at(value=value)
 
 
 def _is_inferred(model: Model, value: Value) -> bool:

@@ -19,14 +19,14 @@ def for_dead_node(model: Model, finding: Finding) -> Repair | None:
     node = model.nodes_by_id.get(finding.node or "")
     if node not in _dead_parts(model):
         return None
-    return Repair("removes it, with what serves it alone", _remove, node)
+    return Repair("", _remove, node)
 
 
 def for_unused_weight(model: Model, finding: Finding) -> Repair | None:
     weight = model.values_by_id.get(finding.value or "")
     if weight not in _dead_parts(model):
         return None
-    return Repair("removes it", _remove, weight)
+    return Repair("", _remove, weight)
 
 
 @once_per_model

@@ -1,8 +1,13 @@
 """Repairs of what a model says of itself: its IR version, its default domain's spelling, and its metadata."""
 
+import onnx
+from onnx import TensorProto
+
 from onnx_explorer import ort_info
 from onnx_explorer.edit.fixing.repair import Repair
+from onnx_explorer.edit.ir_versions import in_ir_version
 from onnx_explorer.edit.transaction import Transaction
+from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import all_tensors, copy_of, keep, spell_default_domain
@@ -11,10 +16,15 @@ _FIRST_IR_WITH_OPSETS = 3
 
 
 def for_ir_version(model: Model, _: Finding) -> Repair | None:
-    newest = ort_info.newest_ir_version()
-    if _FIRST_IR_WITH_OPSETS <= model.ir_version <= newest or not _can_hold(newest, model):
-        return None
-    return Repair(f"sets it to {newest}, which holds all that the model uses", _set_ir_version, newest)
+    """The newest that ONNX Runtime loads, or else the newest that onnx knows."""
+    for version in (ort_info.newest_ir_version(), onnx.IR_VERSION):
+        if _FIRST_IR_WITH_OPSETS <= model.ir_version <= version:
+            return None
+        if _can_hold(version, model):
+            return Repair(
+                f"sets it to {version}, which holds all that the model uses", _set_ir_version, version
+            )
+    return None
 
 
 def for_old_runtime(model: Model, finding: Finding) -> Repair | None:
@@ -39,7 +49,13 @@ def _can_hold(version: int, model: Model) -> bool:
     known.DiscardUnknownFields()
     if known.ByteSize() != model.skeleton.ByteSize():
         return False
-    return all(tensor.data_type <= 24 for tensor in all_tensors(known)) and version > 0
+    if any(tensor.data_type not in TensorProto.DataType.values() for tensor in all_tensors(known)):
+        return False
+    try:
+        in_ir_version(model, version)
+    except Error:
+        return False
+    return True
 
 
 def _set_ir_version(transaction: Transaction, versions: list[int]) -> None:

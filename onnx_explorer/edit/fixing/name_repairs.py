@@ -30,7 +30,7 @@ def for_order(model: Model, finding: Finding) -> Repair | None:
     node = model.nodes_by_id.get(finding.node or "")
     if node is None or node.graph not in _sortable(model):
         return None
-    return Repair("puts the nodes in order", _sort, node.graph)
+    return Repair("", _sort, node.graph)
 
 
 def for_value_name(model: Model, finding: Finding) -> Repair | None:

@@ -12,7 +12,7 @@ Step: TypeAlias = Callable[[Transaction, list[Any]], None]
 
 
 class Repair(NamedTuple):
-    """`words` go on from "ox.edit.fix", as in "removes it"."""
+    """`words` go on from "ox.edit.fix", as in "names it". They are empty if the finding's hint has said it."""
 
     words: str
     step: Step

@@ -23,7 +23,7 @@ def for_stored_type(model: Model, finding: Finding) -> Repair | None:
         declared, found = Known.of_type(value.declared_type), Known.of_type(_inferred_type(model, value))
         if (declared.element, declared.container_kind) != (found.element, found.container_kind):
             return None
-    return Repair("stores the inferred one", _restate, value)
+    return Repair("", _restate, value)
 
 
 def for_missing_type(model: Model, finding: Finding) -> Repair | None:
@@ -33,7 +33,7 @@ def for_missing_type(model: Model, finding: Finding) -> Repair | None:
     found = Known.of_type(_inferred_type(model, value))
     if not (found.container or (found.element and found.shape is not None)):
         return None
-    return Repair("fills it in", _restate, value)
+    return Repair("", _restate, value)
 
 
 def for_negative_size(model: Model, finding: Finding) -> Repair | None:

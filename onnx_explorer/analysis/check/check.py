@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from onnx_explorer import ort_info
 from onnx_explorer.analysis.check.model_header import header_faults
 from onnx_explorer.analysis.check.onnx_checker import weighed_against_onnx
+from onnx_explorer.analysis.check.pinned_dimensions import pinned_dimensions, suspects
 from onnx_explorer.analysis.check.repair_hints import with_repair_hint
 from onnx_explorer.analysis.check.runtime_loading import try_runtime
 from onnx_explorer.analysis.check.stored_tensors import tensor_faults
@@ -15,11 +16,13 @@ from onnx_explorer.display import Shown
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding, has_errors
 from onnx_explorer.formats.load import ModelSource, load
+from onnx_explorer.model.dimensions import input_shapes
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.module_paths import with_modules
 from onnx_explorer.progress import with_progress
-from onnx_explorer.shapes.infer import infer_types
+from onnx_explorer.shapes.infer import inferring
+from onnx_explorer.steps import finish
 from onnx_explorer.wording import first_lines, plural
 
 # The worst first, each with what a finding of it is called.
@@ -27,6 +30,7 @@ _SEVERITIES = {"error": "error", "warning": "warning", "info": "note"}
 _ONCE_PER_OPERATOR = ("runtime-operator", "custom-operator")
 # These leave nodes unused, and that is not another fault.
 _BROKEN_LINKS = ("undefined-name", "repeated-name", "cycle")
+_GAPS_IN_INFERENCE = ("inference-stopped", "data-dependent-shape")
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,14 +109,16 @@ def _once_per_operator(findings: list[Finding]) -> list[Finding]:
 
 
 def _shape_faults(model: Model, faulty_nodes: set[str]) -> list[Finding]:
-    """Inference's errors and warnings, except at nodes that have an error already."""
+    """The faults that inference finds, except at nodes that have an error already."""
     try:
-        found = infer_types(model).findings
+        inference = finish(inferring(model, input_shapes(model), visit=suspects))
+        assert isinstance(inference.visited, list)
+        found = [*inference.findings, *pinned_dimensions(model, inference.visited)]
     except Error as error:
         return [Finding.of_error(error, "inference-stopped")]
     faults = []
     for each in found:
-        if each.severity == "info" or each.node in faulty_nodes:
+        if each.code in _GAPS_IN_INFERENCE or each.node in faulty_nodes:
             continue
         if each.code == "stale-shape":  # Inference replaces one, but the standard forbids it.
             faults.append(replace(each, severity="error"))

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
     from onnx_explorer.patterns.matching.matches import Match, Matches
 
 # A result that is shown on its model's graph.
-GraphResult: TypeAlias = "Report | Summary | Diff | Trace | Comparison | Harm | Mended | Profile | Matches | Match | Groups | ModelGroup"
+GraphResult: TypeAlias = (
+    "Report | Summary | Diff | Trace | Comparison | Harm | Mended | Profile"
+    " | Matches | Match | Groups | ModelGroup"
+)
 
 
 def subject_of(thing: object) -> Subject | None:

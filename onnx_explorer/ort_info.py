@@ -96,9 +96,9 @@ def kernels_for(schema: defs.OpSchema) -> list["KernelDef"]:
 @functools.cache
 def default_opset() -> int:
     """The newest opset that it loads and in which no operator has lost its kernel."""
-    needed = [name for domain, name in _kernels() if not domain and _runs(name, _WELL_SUPPORTED_OPSET)]
+    needed = [name for domain, name in _kernels() if not domain and runs(name, _WELL_SUPPORTED_OPSET)]
     for opset in range(newest_opset() or _WELL_SUPPORTED_OPSET, _WELL_SUPPORTED_OPSET, -1):
-        if all(_runs(name, opset) for name in needed):
+        if all(runs(name, opset) for name in needed):
             return opset
     return _WELL_SUPPORTED_OPSET
 
@@ -109,7 +109,7 @@ def ir_version_for(model: onnx.ModelProto) -> int:
     return max(10, min(needed, newest_ir_version()))
 
 
-def _runs(name: str, opset: int) -> bool:
+def runs(name: str, opset: int) -> bool:
     """Whether an operator of the default domain has a kernel, or a function to stand in for one."""
     if not defs.has(name, opset, ""):
         return False

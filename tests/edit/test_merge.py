@@ -161,6 +161,13 @@ def test_the_older_opset_is_taken_if_only_that_holds_both():
         ox.edit.merge(old, newer, {"y": "x"})
 
 
+def test_a_merge_stays_in_an_opset_that_the_runtime_loads():
+    newest = ox.load(NEGATE).to_proto()
+    newest.opset_import[0].version = onnx.defs.onnx_opset_version()
+    merged = ox.edit.merge(NEGATE, newest, {"y": "x"})
+    np.testing.assert_allclose(results(merged, x=X)["y"], np.sin(np.sin(X)), rtol=1e-5)
+
+
 def test_other_domains_are_settled_where_their_operators_are_known():
     def using(node, domain, version):
         return parse(

@@ -2,6 +2,7 @@
 
 import math
 
+from onnx_explorer import ort_info
 from onnx_explorer.edit.opset_conversion import convert_opset
 from onnx_explorer.errors import Error
 from onnx_explorer.model.draft import Draft
@@ -15,13 +16,25 @@ _WIDENINGS = {("TreeEnsembleClassifier", 1, 3), ("TreeEnsembleRegressor", 1, 3),
 
 
 def in_common_opsets(first: Model, second: Model) -> tuple[Model, Model]:
-    """The newer of two versions is taken, or the older if only that can hold both models."""
+    """The newer of two versions is taken, or the older if only that can hold both models, or run them."""
     for domain in sorted(_imports(first).keys() & _imports(second).keys()):
-        versions = {_imports(first).get(domain), _imports(second).get(domain)}
-        newest_first = sorted(filter(None, versions), reverse=True)
-        if len(newest_first) > 1:
-            first, second = _in_one_of(first, second, domain, newest_first)
+        older, newer = sorted(_imports(model)[domain] for model in (first, second))
+        if older == newer:
+            continue
+        versions = [newer, older]
+        if not domain and any(_stops_running(model, newer) for model in (first, second)):
+            versions.reverse()
+        first, second = _in_one_of(first, second, domain, versions)
     return first, second
+
+
+def _stops_running(model: Model, opset: int) -> bool:
+    """Whether the installed ONNX Runtime runs the model in its own opset, and would not in this one."""
+    own = _imports(model)[""]
+    if own <= (ort_info.newest_opset() or 0) < opset:
+        return True
+    operators = {node.op_type for node in model.walk() if not node.domain}
+    return any(ort_info.runs(each, own) and not ort_info.runs(each, opset) for each in operators)
 
 
 def _imports(model: Model) -> dict[str, int]:

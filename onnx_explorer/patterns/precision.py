@@ -96,8 +96,18 @@ def _of_dequantised(node: Node, folding: Folding) -> str:
     for dequantiser in weights_first:
         element = _integers_in(dequantiser, folding)
         if element not in (0, TensorProto.INT32):  # A bias is wider than the rest.
-            return element_name(element)
+            return (
+                f"from {element_name(element)}" if _has_plain_weight(node, folding) else element_name(element)
+            )
     return ""
+
+
+def _has_plain_weight(node: Node, folding: Folding) -> bool:
+    """Whether it is a layer that was spared or restored, whatever its input went through."""
+    weight = node.input_at(1)
+    if family_of(node) != "linear" or weight is None or not folding.is_fixed(weight):
+        return False
+    return _converter(weight, folding) is None or weight.is_constant
 
 
 def _of_floats(node: Node, folding: Folding) -> str:

@@ -216,3 +216,16 @@ def test_an_output_keeps_its_declared_shape_where_inference_knows_less(
     panel = describe_value(model.outputs[0], Page(infer_types(model)))
     assert shown in panel
     assert ("as declared" in panel) == is_as_declared
+
+
+def test_a_layer_with_float_weights_is_not_called_quantised():
+    proto = models.parse(
+        """g (float[2] x) => (float y) {
+            q = QuantizeLinear(x, s, z)
+            d = DequantizeLinear(q, s, z)
+            w = Constant <value = float[2] {1, 2}> ()
+            y = MatMul(d, w)
+        }""",
+        weights=SCALING,
+    )
+    assert "MatMul · from int8" in picture(proto)[0]

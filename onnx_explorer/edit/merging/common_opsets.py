@@ -18,11 +18,12 @@ _WIDENINGS = {("TreeEnsembleClassifier", 1, 3), ("TreeEnsembleRegressor", 1, 3),
 def in_common_opsets(first: Model, second: Model) -> tuple[Model, Model]:
     """The newer of two versions is taken, or the older if only that can hold both models, or run them."""
     for domain in sorted(_imports(first).keys() & _imports(second).keys()):
-        older, newer = sorted(_imports(model)[domain] for model in (first, second))
-        if older == newer:
+        # A conversion inlines functions, and so may have ended the import of their domain.
+        imported = {_imports(model)[domain] for model in (first, second) if domain in _imports(model)}
+        if len(imported) < 2:
             continue
-        versions = [newer, older]
-        if not domain and any(_stops_running(model, newer) for model in (first, second)):
+        versions = sorted(imported, reverse=True)
+        if not domain and any(_stops_running(model, versions[0]) for model in (first, second)):
             versions.reverse()
         first, second = _in_one_of(first, second, domain, versions)
     return first, second

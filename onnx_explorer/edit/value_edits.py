@@ -6,11 +6,12 @@ from typing import TypeVar
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper
 
 from onnx_explorer.arguments import checked_text
+from onnx_explorer.edit.freeing.baked_sizes import with_input_shapes
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.formats.convert import to_tensor_proto
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.dimensions import input_shapes, resized
+from onnx_explorer.model.dimensions import resized
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model, id_of
 from onnx_explorer.model.protos import all_bodies, value_infos
@@ -74,18 +75,16 @@ def _named_dimensions(proto: ModelProto) -> list[TensorShapeProto.Dimension]:
 def set_input_shapes(model: ModelSource, shapes: Mapping[Resized, int | Sequence[Dim]]) -> Model:
     """Give inputs new shapes or dimensions sizes, and infer the outputs' again.
 
-    A name makes a size dynamic: `{"x": ["batch", 3, 224, 224]}`. If the graph cannot take the
-    new shapes, the result's `findings` say where.
+    A name makes a size dynamic: `{"x": ["batch", 3, 224, 224]}`. Where a fixed size changes, the constants
+    that hold it are rewritten, and the result is run against the original. Its `findings` say where the
+    graph cannot take the new shapes, what was guessed, and what could not be checked.
     """
     model = load(model)
-    before = input_shapes(model)
-    after = resized(model, _by_name(model, shapes), any_rank=True)
-    transaction = Transaction(model)
-    for value, info in transaction.inputs:
-        shape = after.get(value.name)
-        if shape != before.get(value.name):
-            info.type.tensor_type.shape.CopyFrom(helper.make_tensor_type_proto(0, shape).tensor_type.shape)
-    return transaction.commit(infer_shapes=True).model
+    wanted = _by_name(model, shapes)
+    after = resized(model, wanted, any_rank=True)
+    given = [shape for shape in (wanted or {}).values() if isinstance(shape, list | tuple)]
+    named = {size for shape in given for size in shape if isinstance(size, str)}
+    return with_input_shapes(model, after, named)
 
 
 def _by_name(

@@ -28,7 +28,7 @@ _CONTAINERS: dict[str | None, type[Message]] = {
     "map_type": MapProto,
 }
 # Converters write these for "any size", and do not mean that the sizes are equal.
-_MEANINGLESS = re.compile(r"None|-1|\*|unk.*|dynamic.*|DynamicDimension.*", re.IGNORECASE)
+MEANINGLESS_NAME = re.compile(r"None|-1|\*|unk.*|dynamic.*|DynamicDimension.*", re.IGNORECASE)
 _CHANNEL_MOVES = ((0, 3, 1, 2), (0, 2, 3, 1))
 
 
@@ -285,6 +285,6 @@ def _named_axes(model: Model) -> dict[str, tuple[tuple[int, str], ...]]:
         found[value.name] = tuple(
             (axis, size)
             for axis, size in enumerate(shape)
-            if isinstance(size, str) and shape.count(size) == 1 and not _MEANINGLESS.fullmatch(size)
+            if isinstance(size, str) and shape.count(size) == 1 and not MEANINGLESS_NAME.fullmatch(size)
         )
     return found

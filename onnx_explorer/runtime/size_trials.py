@@ -9,6 +9,7 @@ from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.traversal import running_order
 from onnx_explorer.shapes.infer import inferring
+from onnx_explorer.shapes.runtime_limits import broken_limit, overhanging_window
 from onnx_explorer.shapes.use import Fault
 from onnx_explorer.shapes.walker import Frame
 from onnx_explorer.steps import finish
@@ -68,35 +69,10 @@ def _is_too_short(node: Node, frame: Frame) -> bool:
     before, after = frame.get(data).static_shape, frame.get(result).static_shape
     if 0 in before:
         return False
-    if any(word in node.op_type for word in _WINDOWED):
-        return min(after, default=1) <= 0 or _overhangs(node, before, frame)
-    if node.op_type == "Pad" and node.attributes.get("mode") == "reflect":
-        amounts = _contents(node, 1, frame) or node.ints_attribute("pads")
-        lengths = [before[axis] for axis in _contents(node, 3, frame) if -len(before) <= axis < len(before)]
-        return any(
-            amount >= length for amount, length in zip(amounts, (lengths or list(before)) * 2, strict=False)
-        )
-    return node.op_type == "Slice" and 0 in after
-
-
-def _overhangs(node: Node, shape: tuple[int, ...], frame: Frame) -> bool:
-    """With a stride, onnx rounds the number of windows up to 1 where not even one fits."""
-    if node.op_type == "STFT":
-        window = node.input_at(2)
-        lengths = _contents(node, 3, frame) or (frame.get(window).static_shape if window else ())
-        return any(length > size for length, size in zip(lengths, shape[1:], strict=False))
-    if "Transpose" in node.op_type or "SAME" in str(node.attributes.get("auto_pad")):
-        return False
-    weight = node.input_at(3 if node.op_type == "QLinearConv" else 1)
-    kernel = node.ints_attribute("kernel_shape") or (frame.get(weight).static_shape[2:] if weight else ())
-    pads = node.ints_attribute("pads") or [0] * 2 * len(kernel)
-    dilations = node.ints_attribute("dilations") or [1] * len(kernel)
-    axes = zip(shape[2:], kernel, dilations, pads, pads[len(kernel) :], strict=False)
-    return any((side - 1) * gap + 1 > size + start + end for size, side, gap, start, end in axes)
-
-
-def _contents(node: Node, position: int, frame: Frame) -> list[int]:
-    value = node.input_at(position)
-    elements = (value and frame.get(value).contents) or ()
-    numbers = [each for each in elements if isinstance(each, int)]
-    return numbers if len(numbers) == len(elements) else []
+    if any(word in node.op_type for word in _WINDOWED) and min(after, default=1) <= 0:
+        return True
+    if "Pool" in node.op_type:  # ONNX Runtime may let it pass, but it is no fair sample.
+        return bool(overhanging_window(node, frame, before))
+    if node.op_type == "Slice":
+        return 0 in after
+    return node.op_type != "Gather" and broken_limit(node, frame) is not None

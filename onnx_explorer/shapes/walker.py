@@ -124,13 +124,16 @@ class Walker:
         """Fill in a frame from what is known of its graph's inputs, and return it."""
         graph = frame.graph
         frame.known.update(zip(graph.inputs, map(self._named, inputs), strict=False))
-        frame.known.update((value, _known_of_constant(value)) for value in graph.initializers)
+        frame.known.update((value, self._constant(value)) for value in graph.initializers)
         self._visits_left -= len(graph.nodes) + 1
         for node in running_order(graph):
             for value, known in zip(node.outputs, self._outputs(frame, node), strict=False):
                 if value:
                     frame.known[value] = self._named(known)
         return frame
+
+    def _constant(self, value: Value) -> Known:
+        return _known_of_constant(value)
 
     def _named(self, known: Known) -> Known:
         """An open size gets a symbol, so that values of the same unknown size are known to agree."""
@@ -153,7 +156,7 @@ class Walker:
         if node.op_type == "Constant" and len(node.outputs) == 1:
             value = node.first_output
             if value and value.is_constant:
-                return [_known_of_constant(value)]
+                return [self._constant(value)]
         if node.id in self._skipped:
             frame.stops[node] = Stop.CRASH
             return ()

@@ -14,6 +14,7 @@ from onnx_explorer.model.schemas import parameter_name
 from onnx_explorer.runtime.stepping.records import Failure
 from onnx_explorer.runtime.stepping.segments import node_name
 from onnx_explorer.shapes.explain import plain_reason
+from onnx_explorer.shapes.runtime_limits import Gap
 from onnx_explorer.tensors.dtypes import described
 from onnx_explorer.wording import listing
 
@@ -40,6 +41,19 @@ def explained(recorded: Recorded, failure: Failure, crash: str) -> Finding:
         return _clash_finding(clash, failed, node)
     hint = "ox.check may say more, and trace.reproduce(folder) writes this node as a model."
     return Finding("error", "run-failed", f"{failed} {_runtimes_reason(failure, node)}.", hint, node.id)
+
+
+def clashing_sizes(recorded: Recorded, failure: Failure) -> tuple[Gap, ...]:
+    """The two that made the node fail, if they are known."""
+    if failure.node is None or not failure.proto:
+        return ()
+    clash = clash_in(recorded, recorded.model.node(failure.node), failure)
+    if clash is None:
+        return ()
+    sizes = [size for size, _ in clash.sizes]
+    if clash.indices:
+        sizes.append(clash.rows_needed)
+    return (Gap(*sizes),) if len(sizes) == 2 else ()
 
 
 def _call_text(recorded: Recorded, node: Node, failure: Failure) -> str:

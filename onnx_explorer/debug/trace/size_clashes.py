@@ -21,6 +21,7 @@ class Clash(NamedTuple):
     reason: str
     sizes: list[tuple[int, SizeOrigin]]
     indices: SizeOrigin | None = None  # where they came from, if one is out of range
+    rows_needed: int = 0  # for all of the indices
 
 
 class _Call:
@@ -185,7 +186,8 @@ def _gather(call: _Call) -> Clash | None:
     if not outside.size:
         return None
     reason = f"Index {outside.flat[0]} of {index_value.id!r} is outside axis {axis}, whose size is {size}"
-    return Clash(reason, [(size, call.origins.of_axis(table, axis))], call.origins.of_contents(index_value))
+    sizes = [(size, call.origins.of_axis(table, axis))]
+    return Clash(reason, sizes, call.origins.of_contents(index_value), int(indices.max()) + 1)
 
 
 _RULES: dict[str, Callable[[_Call], Clash | None]] = {

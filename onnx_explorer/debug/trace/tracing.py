@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from onnx_explorer.arguments import one_or_several, refusing_unknown_keywords
+from onnx_explorer.debug.accepted.size_advice import with_accepted_sizes
 from onnx_explorer.debug.run_request import RunRequest
-from onnx_explorer.debug.trace.causes import explained
+from onnx_explorer.debug.trace.causes import clashing_sizes, explained
 from onnx_explorer.debug.trace.hidden_rounding import exposure_note, may_hide_rounding, rounding_note
 from onnx_explorer.debug.trace.overriding import checked_overrides
 from onnx_explorer.debug.trace.recorded import Recorded
@@ -132,7 +133,13 @@ def tracing(
         recording, crash = yield from _recording(_with_scope(job, wanted=None))
     lease.package.check_unchanged()
     recorded = Recorded(request.model, request.feeds, recording, wanted, file, memory)
-    error = explained(recorded, recording.failure, crash) if recording.failure else None
+    error = None
+    if recording.failure:
+        error = explained(recorded, recording.failure, crash)
+        if not (crash or substitutes or overrides):
+            error = yield from with_accepted_sizes(
+                error, request, clashing_sizes(recorded, recording.failure)
+            )
     is_plain = not (error or substitutes or recording.why_not_runtime)
     if is_plain and may_hide_rounding(request.model, request.options):
         notes = yield from _rounding_notes(job, recorded)

@@ -1,0 +1,1 @@
+"""Which sizes a model accepts, for a run that failed on one."""

@@ -38,6 +38,7 @@ class Construction:
         # Where the next node goes.
         self.graph = self.main
         self.scope: list[str] = []
+        self.name_prefix = ""  # of the names that are left to us
         self.call = NodeProto()  # while a function is traced: a node with the attributes of its first call
 
     def import_domain(self, domain: str, version: int | None = None) -> None:
@@ -52,6 +53,12 @@ class Construction:
         if self.scope:
             return "/".join(["", *self.scope, name])
         return name
+
+    def generated_name(self, op_type: str) -> str:
+        """For a node that the user did not name."""
+        if self.name_prefix:
+            return self.name_prefix + self.scoped(op_type).lstrip("/")
+        return self.scoped(op_type)
 
     def model_of(self, graph: GraphProto, with_functions: bool) -> ModelProto:
         """A copy of a graph, with the imports so far."""

@@ -167,7 +167,7 @@ def _name(construction: Construction, node: NodeProto, name: str | None, output_
     if name:
         node.name = construction.node_names.claim(construction.scoped(name))
     else:
-        node.name = construction.node_names.fresh(construction.scoped(node.op_type))
+        node.name = construction.node_names.fresh(construction.generated_name(node.op_type))
     for position, wanted in enumerate(output_names):
         if wanted:
             node.output[position] = construction.value_names.claim(wanted)

@@ -9,6 +9,8 @@ from onnx import GraphProto, TensorProto, ValueInfoProto
 from onnx_explorer.model.graph import Function, Graph, Node, Value
 from onnx_explorer.wording import text
 
+FIRST_IR_WITH_PLAIN_WEIGHTS = 4  # Before it, every weight had to be listed as an input.
+
 
 class End(NamedTuple):
     """An input or output of a graph, and the entry that declares it."""
@@ -26,6 +28,10 @@ def input_ends(graph: Graph, proto: GraphProto) -> list[End]:
 def output_ends(graph: Graph, proto: GraphProto) -> list[End]:
     """The outputs of `proto`, a copy of the graph's."""
     return [End(value, info) for value, info in zip(graph.outputs, proto.output, strict=True)]
+
+
+def is_used(value: Value) -> bool:
+    return bool(value.consumers) or value in value.graph.outputs
 
 
 class Insertion(NamedTuple):
@@ -50,6 +56,8 @@ class Changes:
     rewired: dict[Value, Value | str] = field(default_factory=dict)  # Text names a new value.
     orders: dict[Graph, Sequence[Node]] = field(default_factory=dict)
     weights: dict[Value, TensorProto] = field(default_factory=dict)  # new values for initializers
+    added: GraphProto = field(default_factory=GraphProto)  # new inputs and weights for the main graph
+    stored_types: list[tuple[Graph, ValueInfoProto]] = field(default_factory=list)
 
     @property
     def makes_new_links(self) -> bool:

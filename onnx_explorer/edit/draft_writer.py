@@ -8,7 +8,14 @@ from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 from google.protobuf.message import Message
 from onnx import FunctionProto, GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
 
-from onnx_explorer.edit.changes import Changes, End, Insertion, input_ends, output_ends
+from onnx_explorer.edit.changes import (
+    FIRST_IR_WITH_PLAIN_WEIGHTS,
+    Changes,
+    End,
+    Insertion,
+    input_ends,
+    output_ends,
+)
 from onnx_explorer.edit.edited import Written
 from onnx_explorer.edit.wiring import Wiring
 from onnx_explorer.errors import Error
@@ -59,6 +66,7 @@ class DraftWriter:
         for graph in self._model.graphs:
             self._write_graph(graph, insertions[graph])
         self._remove_functions()
+        self._write_additions()
         bodies = {graph: self._draft.body(graph) for graph in self._model.graphs}
         return Written(self._copies, bodies, self._is_lost, self._wiring.name_of)
 
@@ -198,6 +206,15 @@ class DraftWriter:
         if text(tensor.name) != name:
             tensor.name = name
         return tensor
+
+    def _write_additions(self) -> None:
+        main = self._draft.proto.graph
+        main.MergeFrom(self._changes.added)
+        if self._draft.proto.ir_version < FIRST_IR_WITH_PLAIN_WEIGHTS:
+            for tensor in self._changes.added.initializer:
+                main.input.append(helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+        for graph, info in self._changes.stored_types:
+            self._draft.body(graph).value_info.append(info)
 
     def _remove_functions(self) -> None:
         """Any that were added to the draft come after the original's, and stay."""

@@ -2,11 +2,12 @@
 
 from onnx_explorer.arguments import is_whole_number
 from onnx_explorer.builder.attribute_protos import make_attribute
+from onnx_explorer.edit.changes import is_used
 from onnx_explorer.edit.stored_types import new_end
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
 from onnx_explorer.formats.load import ModelSource, load
-from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.traversal import cycles, running_order
 from onnx_explorer.shapes.infer import infer_types
@@ -50,7 +51,7 @@ def bypass_node(model: ModelSource, node: str | Node, input: int = 0) -> Model: 
         raise Error(
             f"Node {target.id!r} has no input {input} to pass on, or no first output. Use remove_node."
         )
-    others = [repr(value.name) for value in target.makes[1:] if _is_used(value)]
+    others = [repr(value.name) for value in target.makes[1:] if is_used(value)]
     if others:
         raise Error(
             f"Only the first output can be bypassed, and {listing(others)} is used too. Use remove_node."
@@ -65,7 +66,7 @@ def remove_node(model: ModelSource, node: str | Node) -> Model:
     """Take a node out. What it gave other nodes becomes an input; if it made an output, its inputs do instead."""
     model = load(model)
     target = model.node(node)
-    if not target.graph.is_main and any(map(_is_used, target.makes)):
+    if not target.graph.is_main and any(map(is_used, target.makes)):
         raise Error(
             f"Node {target.id!r} is inside a body or function and its output is used. Use bypass_node."
         )
@@ -82,10 +83,6 @@ def remove_node(model: ModelSource, node: str | Node) -> Model:
         outputs[position:position] = [new_end(value, types) for value in inputs if value not in model.outputs]
         transaction.outputs = outputs
     return transaction.commit(infer_shapes=False).model
-
-
-def _is_used(value: Value) -> bool:
-    return bool(value.consumers) or value in value.graph.outputs
 
 
 def sort(model: ModelSource) -> Model:

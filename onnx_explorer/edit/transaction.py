@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, helper
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
 
 from onnx_explorer.builder.name_pool import NamePool
 from onnx_explorer.edit import soundness
@@ -16,7 +16,7 @@ from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Function, Graph, Node, Value
 from onnx_explorer.model.index import collector_paused
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.protos import attribute_tensors, nested
+from onnx_explorer.model.protos import attribute_tensors, nested, opsets_of
 from onnx_explorer.model.traversal import running_order
 from onnx_explorer.wording import text
 
@@ -93,6 +93,26 @@ class Transaction:
         del attributes[:]
         attributes.append(helper.make_attribute("value", tensor))
 
+    def add_weight(self, tensor: TensorProto) -> None:
+        """A new initializer of the main graph, under a fresh name. Bodies see it too, and functions do not."""
+        self._changes.added.initializer.append(tensor)
+        self.draft.lift(self._changes.added.initializer[-1])
+
+    def store_type(self, graph: Graph, info: ValueInfoProto) -> None:
+        """State the type of a value that a new node makes, unless the graph already states one."""
+        if graph.declared_type(text(info.name)) is None:
+            self._changes.stored_types.append((graph, info))
+
+    def import_domain(self, graph: Graph, domain: str, version: int) -> None:
+        """For a new node of that graph. An import that is there keeps its version."""
+        outermost = self.draft.body(graph.outermost)
+        lists = [self.draft.proto.opset_import]
+        if isinstance(outermost, FunctionProto):
+            lists.append(outermost.opset_import)
+        for imports in lists:
+            if domain not in opsets_of(imports):
+                imports.add(domain=domain, version=version)
+
     def fresh_name(self, wanted: str) -> str:
         """For a new node or value: `wanted`, or that with a number, such that nothing in the model has it."""
         return self._names.fresh(wanted)
@@ -107,6 +127,10 @@ class Transaction:
     @inputs.setter
     def inputs(self, ends: list[End]) -> None:
         self._changes.inputs = ends
+
+    def add_input(self, info: ValueInfoProto) -> None:
+        """One that is no value of the original."""
+        self._changes.added.input.append(info)
 
     @property
     def outputs(self) -> list[End]:

@@ -89,7 +89,7 @@ class Wiring:
         """They were written with the original's names."""
         graph, made = insertion.graph, insertion.made
         taken = {}
-        for name in _names_used(insertion.holder):
+        for name in names_used(insertion.holder):
             value = graph.visible_value(name)
             if value is None:
                 continue
@@ -103,7 +103,7 @@ class Wiring:
             self.write_made(node.output, [graph.values_by_name.get(text(name)) for name in node.output])
 
 
-def _names_used(holder: GraphProto) -> set[str]:
+def names_used(holder: GraphProto) -> set[str]:
     names: list[str] = []
     for body in nested([holder]):
         assert isinstance(body, GraphProto)

@@ -68,7 +68,7 @@ def match(model: ModelSource, pattern: str) -> Matches:
 
 
 def _matches(model: Model, call: Call) -> Iterator[Match]:
-    fixed = _fixed_in(model)
+    fixed = fixed_in(model)
     matchers = {graph: Matcher(graph, fixed) for graph in model.graphs}
     turns = {node: turn for turn, node in enumerate(walk((model.graph, *model.functions), running_order))}
     results = {value for graph in model.graphs for value in graph.outputs}
@@ -100,7 +100,7 @@ def _outputs(fit: Fit, inside: set[Node], results: Container[Value]) -> tuple[Va
 
 
 @once_per_model
-def _fixed_in(model: Model) -> set[Value]:
+def fixed_in(model: Model) -> set[Value]:
     """Weights, constants, and what is computed from them alone."""
     fixed: set[Value] = set()
     for graph in model.graphs:  # A body comes after the graph around it.

@@ -1,6 +1,6 @@
 """The builder that `ox.edit.replace` and `ox.edit.insert` hand to the user's function."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from onnx import TypeProto
@@ -10,12 +10,15 @@ from onnx_explorer.builder.builder import Builder
 from onnx_explorer.builder.extension import Extension
 from onnx_explorer.builder.operator_namespace import Operator
 from onnx_explorer.builder.var import Var
-from onnx_explorer.errors import Error
+from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.model.graph import Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.schemas import first_version
 from onnx_explorer.model.value_types import Dim
+from onnx_explorer.patterns.idioms.idiom_settings import settings_of
+from onnx_explorer.patterns.idioms.recognition import idioms_among
 from onnx_explorer.patterns.matching.matches import Match
+from onnx_explorer.wording import listing
 
 
 class OpsetTooOldError(Error):
@@ -27,19 +30,40 @@ class OpsetTooOldError(Error):
         self.needed = needed
 
 
+class _Settings(dict[str, object]):
+    def __missing__(self, name: str) -> NoReturn:
+        message = f"No {name!r} can be told for this match. It has: {listing(self) or 'no settings'}."
+        if name == "axis" and self:
+            message += " Its mean is not known to be over the last axes, as the operator's is."
+        raise NotFoundError(f"{message} Return None to leave it, or look at b.match.nodes.")
+
+
 class EditBuilder(Builder):
     """A builder inside a model. Its operators also take that model's `Value`s.
 
     In `replace`, `match` is what is being replaced, and `weights` are the weights and constants that it takes.
     """
 
-    INTERFACE = ("input", "weight", "op", "domain", "scope", "function", "match", "weights")
+    INTERFACE = ("input", "weight", "op", "domain", "scope", "function", "match", "weights", "settings")
 
     def __init__(self, model: Model) -> None:
         super().__init__()
         self._construction = self.extension = Extension(model, self.op)
         self.match: Match | None = None
         self.weights: tuple[Value, ...] = ()
+
+    @property
+    def settings(self) -> Mapping[str, object]:
+        """Of the match's idiom, however it is spelt.
+
+        A norm has `scale` and `bias` (each a `Value`, or None), `epsilon` and `axis`. A GELU has `approximate`.
+        """
+        idioms = idioms_among(self.match.nodes) if self.match else []
+        if len(idioms) != 1:
+            raise Error("b.settings is for a match with one idiom in it. Use b.weights and b.match.nodes.")
+        (idiom,) = idioms
+        shape = self.extension.known(idiom.inputs[0]).shape if idiom.inputs else None
+        return _Settings(settings_of(idiom, None if shape is None else len(shape)))
 
     def input(self, name: str, dtype: ElementType | TypeProto = "float32", shape: Sequence[Dim] = ()) -> Var:
         """A new input of the model. With the name of one that it has, that one gets this type."""

@@ -1,6 +1,6 @@
 """Write the changes of a transaction into its draft, in one pass."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -22,6 +22,7 @@ from onnx_explorer.errors import Error
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.protos import keep
+from onnx_explorer.model.renaming import rename_values
 from onnx_explorer.wording import text
 
 M = TypeVar("M", bound=Message)
@@ -57,6 +58,7 @@ class DraftWriter:
         spare_names |= {value: fresh_name(f"{value.name}_before") for value in self._relayed}
         self._wiring = Wiring(changes, spare_names, self._relayed)
         self._taken_over = self._values_taken_over()
+        self._heirs = self._new_values_for_outputs()
 
     def write(self) -> Written:
         self._write_names()
@@ -91,6 +93,18 @@ class DraftWriter:
             values.update(by_name[name] for name in insertion.made if name in by_name)
         return values
 
+    def _new_values_for_outputs(self) -> dict[str, str]:
+        """The new values that can take the name of a rewired output themselves, with that name."""
+        rewired = self._changes.rewired
+        counts = Counter(rewired.values())
+        homes = {name: each.graph for each in self._changes.insertions for name in each.made}
+        heirs = {}
+        for value in self._relayed:
+            new = rewired[value]
+            if isinstance(new, str) and counts[new] == 1 and homes.get(new) is value.graph:
+                heirs[new] = self._wiring.name_of(value)
+        return heirs
+
     def _is_lost(self, value: Value) -> bool:
         return (value.producer or value) in self._changes.removed and value not in self._taken_over
 
@@ -99,6 +113,8 @@ class DraftWriter:
         replaced = {insertion.place for insertion in self._changes.insertions}
         relays = []
         for value in self._relayed:
+            if self._changes.rewired[value] in self._heirs:
+                continue
             source = self._wiring.name_taken_for(self._changes.rewired[value])
             identity = helper.make_node("Identity", [source], [self._wiring.name_of(value)])
             place = value.producer
@@ -122,6 +138,8 @@ class DraftWriter:
             self._wiring.write_made(self._copies[node].output, node.outputs)
         for insertion in self._changes.insertions:
             self._wiring.write_new_nodes(insertion)
+            if self._heirs:
+                rename_values(insertion.holder, self._heirs)
 
     def _write_graph(self, graph: Graph, insertions: list[Insertion]) -> None:
         body = self._draft.body(graph)

@@ -3,6 +3,7 @@
 from onnx import GraphProto
 
 from onnx_explorer.edit.changes import End
+from onnx_explorer.edit.kept_types import restore_stated
 from onnx_explorer.errors import Error
 from onnx_explorer.model.dimensions import dimension_names, input_shapes
 from onnx_explorer.model.draft import Draft
@@ -28,10 +29,10 @@ def new_end(value: Value, types: Types) -> End:
     return End(value, typed_info(value.name, known.type_proto()))
 
 
-def with_fresh_shapes(model: Model) -> Model:
+def with_fresh_shapes(model: Model, *, keep_stated: bool = False) -> Model:
     """The model with its outputs' shapes inferred again, and its inner ones where it stored any.
 
-    Its `findings` say where the shapes conflict.
+    Its `findings` say where the shapes conflict. With `keep_stated`, a declaration that still holds stays.
     """
     shapes = input_shapes(model)
     inferred = with_inferred(model, shapes)
@@ -46,6 +47,8 @@ def with_fresh_shapes(model: Model) -> Model:
     invented = [name for name in dimension_names(shapes) if name not in declared_sizes]
     if invented:
         _forget_dimensions(draft.proto.graph, invented)
+    if keep_stated:
+        restore_stated(draft, dimension_names(shapes))
     return draft.finish(tuple(each for each in inferred.findings if each.code.endswith("conflict")))
 
 

@@ -71,7 +71,7 @@ class Transaction:
         """Give all users of `old` another value: one of the original's, or by its name one that new nodes make.
 
         The nodes that were added along with `new` still take `old`, so they can be put after it.
-        An output of a graph keeps its name, through an Identity.
+        An output of a graph keeps its name: a new node takes it over, or else an Identity does.
         """
         if isinstance(new, str):
             new = old.graph.visible_value(new) or new
@@ -154,7 +154,10 @@ class Transaction:
             soundness.check_names(self.model, linked, written.name_of)
         if changes.makes_new_links:
             linked = self._in_order(linked)
-        model = with_fresh_shapes(linked) if infer_shapes else linked
+        model = linked
+        if infer_shapes:
+            same_inputs = _input_types(linked) == _input_types(self.model)
+            model = with_fresh_shapes(linked, keep_stated=same_inputs)
         return Edited(model, linked, written)
 
     @cached_property
@@ -187,3 +190,7 @@ class Transaction:
         if is_changed:
             return self.draft.finish()
         return linked
+
+
+def _input_types(model: Model) -> list[str | None]:
+    return [value.type for value in model.inputs]

@@ -8,6 +8,7 @@ from onnx import GraphProto
 from onnx_explorer.analysis.diff.attribute_changes import attribute_changes
 from onnx_explorer.analysis.diff.change import Change
 from onnx_explorer.analysis.diff.matching import Matching
+from onnx_explorer.analysis.diff.stated_sizes import disagree
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.value_types import read_type
 from onnx_explorer.wording import plural, text
@@ -100,9 +101,15 @@ def _output_changes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
 
 
 def _shape_changes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
-    """Stored types that differ. That only one model stores a type matters only for an input or output."""
+    """Stored types that differ. That one model states more than the other matters only for an input or output."""
     ends = dict.fromkeys([*a.inputs, *a.outputs])
     of_a, of_b = _types_of_ends(a), _types_of_ends(b)
+    ends_of_b = {*b.inputs, *b.outputs}
+    handed_on = {  # the outputs that another node makes now
+        was: now
+        for was, now in zip(a.outputs, b.outputs, strict=False)
+        if was.name == now.name and matching.values.get(was) is not now
+    }
     for value in a.values if a.proto.value_info else ends | of_a:
         twin = matching.values.get(value)
         if twin is None:
@@ -111,10 +118,15 @@ def _shape_changes(a: Graph, b: Graph, matching: Matching) -> Iterator[Change]:
             before, after = of_a[value], of_b[twin]
         elif value.is_constant:
             continue  # Its own type is compared with its values.
-        else:
+        elif (value in ends and twin in ends_of_b) or disagree(value.stated_type, twin.stated_type):
             before, after = value.type, twin.type
-        if before != after and ((before and after) or value in ends):
+        else:
+            continue
+        if before != after:
             yield Change("changed", "shape", value.id, twin.id, f"{before} → {after}")
+    for was, now in handed_on.items():
+        if of_a.get(was) != of_b.get(now):
+            yield Change("changed", "shape", was.id, now.id, f"{of_a.get(was)} → {of_b.get(now)}")
 
 
 def _types_of_ends(graph: Graph) -> dict[Value, str | None]:

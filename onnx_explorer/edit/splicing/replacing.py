@@ -13,6 +13,7 @@ from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.renaming import rename_values
 from onnx_explorer.model.traversal import walk
+from onnx_explorer.tensors.dtypes import category
 from onnx_explorer.wording import listing, plural
 
 
@@ -21,7 +22,8 @@ def replace(model: ModelSource, target: Target, make: Make) -> Model:
 
         ox.edit.replace(model, "GELU", lambda b, x: b.op.Gelu(x))
 
-    `b` is a builder. `b.match` is what goes, and `b.weights` are the weights and constants that it takes.
+    `b` is a builder. `b.match` is what goes, `b.weights` the weights and constants that it takes, and
+    `b.settings` an idiom's scale, epsilon and so on.
     `make` returns the new outputs, or None to leave that match alone. What only the old nodes needed goes too.
     """
     original = load(model)
@@ -57,8 +59,8 @@ def _replaced(model: Model, sites: Sequence[Site], make: Make) -> Model:
                 done.append(site)
     if not done:
         raise Error("The function returned None every time, so nothing would change. Return the new value.")
-    _remove_leftovers(splice, done, succeeded)
-    return with_findings(splice.finish(), _overlap_findings(overlapping))
+    removed = _remove_leftovers(splice, done, succeeded)
+    return with_findings(splice.finish(), (*_overlap_findings(overlapping), *_dropped_findings(removed)))
 
 
 def _build(splice: Splice, site: Site, make: Make) -> Built | None:
@@ -117,8 +119,11 @@ def _succeeded(site: Site, count: int) -> Sequence[Value]:
     )
 
 
-def _remove_leftovers(splice: Splice, sites: Sequence[Site], succeeded: set[Value]) -> None:
-    """Take out what only the old nodes needed, and refuse if anything that stays needs one of them."""
+def _remove_leftovers(splice: Splice, sites: Sequence[Site], succeeded: set[Value]) -> list[Value]:
+    """Take out what only the old nodes needed, and return the weights among it.
+
+    It is refused if anything that stays needs one of the old nodes.
+    """
     leftovers = Leftovers(splice.model, splice.taken, splice.called)
     leftovers.remove(node for site in sites for node in site.nodes)
     results = {
@@ -137,6 +142,8 @@ def _remove_leftovers(splice: Splice, sites: Sequence[Site], succeeded: set[Valu
         splice.transaction.remove(part)
     unused = set(leftovers.parts)
     splice.transaction.inputs = [end for end in splice.transaction.inputs if end.value not in unused]
+    weights = dict.fromkeys(weight for site in sites for weight in site.weights)
+    return [weight for weight in weights if (weight.producer or weight) in unused]
 
 
 def _still_used(site: Site, value: Value, users: list[str]) -> Error:
@@ -154,3 +161,21 @@ def _overlap_findings(sites: Sequence[Site]) -> tuple[Finding, ...]:
     ends = listing(repr(site.nodes[-1].id) for site in sites)
     message = f"Of the matches, {len(sites):,} shared a node with an earlier one and did not get replaced: at {ends}."
     return (Finding("info", "overlapping-match", message, "Call replace again on the result."),)
+
+
+def _dropped_findings(removed: Iterable[Value]) -> tuple[Finding, ...]:
+    """A match's inputs leave out its weights, so it is easy to lose a norm's scale or a fused bias unawares."""
+    learnt = [repr(weight.id) for weight in removed if _holds_several_floats(weight)]
+    if not learnt:
+        return ()
+    message = (
+        f"The new nodes do not take {plural(len(learnt), 'weight')} that the old ones did: {listing(learnt)}."
+    )
+    hint = "If that is not meant, take them from b.weights or b.settings. ox.compare shows what it does."
+    return (Finding("info", "dropped-weight", message, hint),)
+
+
+def _holds_several_floats(weight: Value) -> bool:
+    if weight.dtype is None or not weight.is_constant:
+        return weight.producer is not None and weight.producer.op_type == "DequantizeLinear"
+    return category(weight.dtype) == "float" and any(size != 1 for size in weight.shape or ())

@@ -105,7 +105,7 @@ class _Region:
         settings: list[float | None] = []
         if operation in ("ReduceMean", "GlobalAveragePool"):
             taken = taken[:1]
-            axes = _reduced_axes(node)
+            axes = reduced_axes(node)
             if order:
                 axes = sorted(order[axis % len(order)] for axis in axes)
             self._axes = self._axes or axes
@@ -142,7 +142,7 @@ def _saturated(probe: Probe) -> Probe:
     return probes.applied("Clip", probe, probes.constant(0), probes.constant(6)) or probe
 
 
-def _reduced_axes(mean: Node) -> list[int]:
+def reduced_axes(mean: Node) -> list[int]:
     """Empty unless they are known, and are kept with a size of 1."""
     if mean.op_type != "ReduceMean":  # tf2onnx writes a mean over the last of three axes as a pool.
         shape = mean.needs[0].shape

@@ -87,7 +87,10 @@ export function onEntry(holder, entered) {
   holder.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !event.isComposing) report(event, true);
   });
-  holder.addEventListener("focusout", (event) => report(event, false));
+  holder.addEventListener("focusout", (event) => {
+    // A form changes the model or writes a file, which looking elsewhere must not do.
+    if (event.target instanceof Element && !event.target.closest(".ox-form")) report(event, false);
+  });
 }
 
 /**

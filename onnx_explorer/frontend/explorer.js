@@ -43,6 +43,16 @@ function stepFor({ key, shiftKey, repeat }, panel) {
 }
 
 /**
+ * What Ctrl + Z and Ctrl + Y do. While a box has text that was not sent, they are its own.
+ * @param {KeyboardEvent} event
+ */
+function undoingFor({ key, shiftKey, ctrlKey, metaKey, altKey, target }) {
+  if (altKey || !(ctrlKey || metaKey)) return undefined;
+  if (target instanceof HTMLInputElement && target.value !== target.defaultValue) return undefined;
+  return { z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
+}
+
+/**
  * The graph's keys work from all over the explorer, except where a control needs them itself.
  * @param {HTMLElement} root
  * @param {Stage} stage
@@ -71,6 +81,11 @@ function routeKeys(root, stage, toolbar, panel, playground) {
   };
   root.addEventListener("focus", () => (playground.isOpen ? playground.back.focus() : stage.focus()));
   root.addEventListener("keydown", (event) => {
+    const undoing = undoingFor(event);
+    if (undoing && !playground.isOpen && stage.picture.edition) {
+      event.preventDefault();
+      panel.use(undoing, {});
+    }
     if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
     const action = actionFor(event);
     if (!action) return;
@@ -99,6 +114,7 @@ export function mount(host, element) {
     else if (spotlight) shell.act("spotlight", { nodes: JSON.parse(spotlight) });
     else if (action === "toggle" || action === "step" || action === "expand")
       stage.change(action, Number(key));
+    else if (action === "overview") shell.act("select", {});
     else if (node || value) shell.act("select", { node, value, reveal: true });
   });
   const body = html(
@@ -116,6 +132,18 @@ export function mount(host, element) {
   shell.root.append(html("style", {}, colours.join("")), toolbar.element, body, playground.element);
   shell.isWaiting = () => !stage.isLaidOut;
 
+  // Once the picture is painted. After an edit, this also has the kernel finish what it has only sketched.
+  let asked = 0;
+  const askForShapes = () => {
+    const mine = ++asked;
+    element.dataset.oxShapes = "pending";
+    requestAnimationFrame(() =>
+      setTimeout(async () => {
+        if (mine === asked) await corner.work("Inferring shapes…", "shapes", {}, true);
+        if (mine === asked) element.dataset.oxShapes = "done";
+      }, 100),
+    );
+  };
   const show = () => {
     if (source !== host.get("_picture")) {
       source = host.get("_picture");
@@ -123,10 +151,10 @@ export function mount(host, element) {
     }
     /** @type {Selected} */
     const selected = host.get("_selection");
-    panel.show(
-      selected.panel,
-      selected.key === stage.selected.key && selected.value === stage.selected.value,
-    );
+    const isEdited = picture.edition !== stage.picture.edition;
+    const isSame = selected.key === stage.selected.key && selected.value === stage.selected.value;
+    panel.show(selected.panel, isEdited || isSame);
+    if (isEdited) askForShapes();
     panel.offerOverview(!selected.isEmpty);
     stage.show(picture, selected);
     toolbar.show(picture, selected);
@@ -135,13 +163,6 @@ export function mount(host, element) {
   };
   shell.watch("_picture", show);
   shell.watch("_selection", show);
-
-  element.dataset.oxShapes = "pending";
-  requestAnimationFrame(() =>
-    setTimeout(async () => {
-      await corner.work("Inferring shapes…", "shapes", {}, true);
-      element.dataset.oxShapes = "done";
-    }, 100),
-  );
+  askForShapes();
   return () => shell.dispose();
 }

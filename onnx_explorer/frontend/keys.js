@@ -20,6 +20,8 @@ export const SHORTCUTS = [
   ["U, D", "Highlight upstream, downstream", "needs-kernel"],
   ["N, P", "In a trace: the next node that ran, the previous one", "needs-kernel"],
   ["Shift + N, O", "In a trace: skip a node's body, leave this body", "needs-kernel"],
+  ["E", "Edit the model from the panel", "needs-kernel"],
+  ["Ctrl + Z, Ctrl + Y", "Undo an edit, redo it", "needs-kernel"],
   ["/", "Search"],
   ["F, ?", "Full screen, this list"],
   ["Esc", "Back to the graph; there, select nothing"],

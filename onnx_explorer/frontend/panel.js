@@ -45,6 +45,8 @@ export class Panel {
     this.markup = "";
     this.isFilling = false;
     this.isPressed = false;
+    /** @type {HTMLInputElement | null} */
+    this.lastSent = null;
     /** @type {[string, boolean] | null} What to show once the pointer is released. */
     this.postponed = null;
     /** @type {TensorView[]} Those that came with the markup, and not with a section opened later. */
@@ -81,14 +83,16 @@ export class Panel {
   /** @param {HTMLInputElement} input */
   send(input) {
     if (!input.dataset.control || this.isFilling) return;
-    input.defaultValue = input.value;
+    if (!input.closest(".ox-form")) input.defaultValue = input.value;
+    this.lastSent = input;
     this.use(input.dataset.control, { ...argumentsOf(input), typed: input.value });
   }
 
   /** Pressing a button commits the box beside it, and the answer must not replace that button mid-click. */
   holdStillWhilePressed() {
     this.element.addEventListener("pointerdown", ({ target, button }) => {
-      this.isPressed = button === 0 && target instanceof Element && target.matches("[data-control]");
+      this.isPressed =
+        button === 0 && target instanceof Element && target.matches("[data-control], [data-submit]");
     });
     const release = () => {
       const { postponed } = this;
@@ -132,7 +136,8 @@ export class Panel {
     if (
       twin instanceof HTMLInputElement &&
       focused instanceof HTMLInputElement &&
-      focused.value !== focused.defaultValue
+      focused.value !== focused.defaultValue &&
+      !(focused === this.lastSent && twin.defaultValue !== focused.defaultValue)
     )
       twin.value = focused.value;
     if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
@@ -197,6 +202,16 @@ export class Panel {
     if (place instanceof HTMLElement) this.load(place, Number(place.dataset.later), 0);
   }
 
+  /** @param {HTMLElement} button It stands before the code. */
+  async copy(button) {
+    try {
+      await navigator.clipboard.writeText(button.nextElementSibling?.textContent ?? "");
+      button.textContent = "Copied";
+    } catch {
+      this.shell.complain(new Error("This page may not use the clipboard. Select the text and copy it."));
+    }
+  }
+
   /** @param {Element} target */
   async click(target) {
     const button = target.closest("button");
@@ -206,7 +221,12 @@ export class Panel {
       await this.load(pages, Number(pages.dataset.pages), Number(button.dataset.start));
       const again = pages.querySelector(`:scope > .ox-pager > [title="${button.title}"]`);
       if (again instanceof HTMLElement) again.focus({ preventScroll: true });
-    } else if (button.dataset.control) this.use(button.dataset.control, argumentsOf(button));
+    } else if ("submit" in button.dataset) {
+      const box = button.parentElement?.querySelector("input");
+      box?.focus();
+      if (box) this.send(box);
+    } else if ("copy" in button.dataset) this.copy(button);
+    else if (button.dataset.control) this.use(button.dataset.control, argumentsOf(button));
     else this.follow(button.dataset);
   }
 }

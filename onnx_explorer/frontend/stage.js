@@ -139,13 +139,15 @@ export class Stage {
    */
   show(picture, selected) {
     const [before, was] = [this.picture, this.selected];
-    const anchor = this.anchor ?? was.key;
+    const isEdited = picture.edition !== before.edition;
+    const carried = new Map(picture.carried);
+    const anchor = isEdited ? this.steadiest(carried) : (this.anchor ?? was.key);
     const from = this.box(anchor);
     [this.picture, this.selected] = [picture, selected];
     this.setSize();
     this.painter.invalidate();
-    const to = this.box(anchor);
-    if (picture.framing !== before.framing) {
+    const to = this.box(isEdited ? (carried.get(anchor ?? -1) ?? null) : anchor);
+    if (picture.framing !== before.framing || (isEdited && !to)) {
       this.reframe();
       const steppedOutOf = before.trail[picture.trail.length];
       if (steppedOutOf) this.reveal(this.box(steppedOutOf[0]));
@@ -156,6 +158,20 @@ export class Stage {
     }
     if (selected.reveal !== was.reveal) this.revealSelected();
     this.repaint();
+  }
+
+  /**
+   * The box that stays in place through an edit: the selected one, or else that nearest the middle.
+   * @param {Map<number, number>} carried
+   */
+  steadiest(carried) {
+    const { view } = this.camera;
+    const distance = (/** @type {Box} */ { key, area: [x, y, width] }) => {
+      if (key === this.selected.key && isAt({ area: view }, x + width / 2, y)) return 0;
+      return Math.hypot(x + width / 2 - view[0] - view[2] / 2, y - view[1] - view[3] / 2);
+    };
+    const kept = this.picture.boxes.filter((box) => carried.has(box.key));
+    return kept.sort((one, other) => distance(one) - distance(other)).at(0)?.key ?? null;
   }
 
   repaint() {

@@ -34,6 +34,17 @@ export class Toolbar {
       },
       "Every node",
     );
+    this.edit = html(
+      "button",
+      {
+        title: "Change the model from the panel (E). Your own model and its file stay as they are",
+        click: () => {
+          shell.root.classList.remove("no-panel");
+          shell.act("editing", { on: this.edit.getAttribute("aria-pressed") !== "true" });
+        },
+      },
+      "Edit",
+    );
     const rows = SHORTCUTS.map(([keys, effect, where]) =>
       html("tr", { class: where }, html("th", {}, keys), html("td", {}, effect)),
     );
@@ -51,6 +62,7 @@ export class Toolbar {
         { class: "tools needs-kernel" },
         ...this.ways,
         this.everyNode,
+        this.edit,
         html("span", { class: "rule" }),
         iconButton("expand", "Open every group", () => shell.act("expand")),
         iconButton("collapse", "Close every group", () => shell.act("collapse")),
@@ -85,6 +97,7 @@ export class Toolbar {
       },
       u: () => this.highlight("upstream"),
       d: () => this.highlight("downstream"),
+      e: () => this.edit.offsetParent && this.edit.click(),
       "?": () => this.helpButton.click(),
       f: () => this.shell.toggleFullScreen(),
     }[event.key.toLowerCase()];
@@ -97,6 +110,7 @@ export class Toolbar {
   show(picture, selected) {
     this.directions = selected.directions;
     press(this.everyNode, !picture.fold);
+    press(this.edit, Boolean(selected.isEditing));
     for (const button of this.ways) {
       const isOn = selected.directions.includes(button.dataset.way ?? "");
       press(button, isOn);

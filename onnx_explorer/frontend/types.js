@@ -45,11 +45,14 @@
  * @property {[title: string, entries: [colour: string, words: string][]] | null} legend
  * @property {boolean} fold
  * @property {number} framing Changes when the camera should start afresh.
+ * @property {number} [edition] Changes when the model does, and with it the keys.
+ * @property {[before: number, after: number][]} [carried] The keys of the boxes that outlived that change.
  *
  * @typedef {object} Selected
  * @property {number | null} key
  * @property {string | null} value
  * @property {boolean} isEmpty
+ * @property {boolean} [isEditing]
  * @property {string[]} directions
  * @property {number[] | null} lit The boxes upstream or downstream, while that is highlighted.
  * @property {number} reveal Changes when the camera should go to the selection.

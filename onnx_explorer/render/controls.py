@@ -37,6 +37,11 @@ class Run(Control):
 
 
 @dataclass(frozen=True)
+class Check(Control):
+    """Find the model's faults, as `ox.check` does."""
+
+
+@dataclass(frozen=True)
 class ChooseMeasure(Control):
     """Colour the graph by another measure."""
 

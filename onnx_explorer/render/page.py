@@ -8,6 +8,7 @@ from typing import TypeVar
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.patterns.module_paths import module_beside
 from onnx_explorer.render.controls import Button, Control
@@ -82,6 +83,26 @@ class Page:
     def entry(self, label: str, control: Control, setting: int | str | None, **attributes: object) -> Markup:
         """An `<input>` that holds `setting`, which only a live page has."""
         return Markup()
+
+    def form(
+        self,
+        label: str,
+        control: Control,
+        setting: str,
+        verb: str,
+        placeholder: str = "",
+        choices: Sequence[str] = (),
+    ) -> Markup:
+        """Like `entry`, but it is sent only by Enter or by its button, which says `verb`."""
+        return Markup()
+
+    def offers_fix(self, finding: Finding) -> bool:
+        """Whether the finding can be repaired from here."""
+        return False
+
+    def code(self, python: str) -> Markup:
+        """Code that is meant to be copied."""
+        return tag("pre.source", python)
 
     def group_actions(self, key: int) -> Markup:
         """The buttons that open a group, or step into it."""

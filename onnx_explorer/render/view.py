@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias, runtime_checkable
 
 from onnx_explorer.formats.load import ModelSource
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.render.panel.edit_log import EditLog
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.render.results.subject_choice import GraphResult, static_subject
 from onnx_explorer.scene.diagram import Diagram
@@ -23,6 +24,7 @@ class View:
     part: Node | Value | None
     item: Item | None = None
     is_first: bool = True  # If so, nobody has yet opened the way to `part`.
+    edits: EditLog = field(default_factory=EditLog)  # that were made in the explorer
 
 
 @runtime_checkable

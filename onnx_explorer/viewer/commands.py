@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from onnx_explorer.errors import Error
-from onnx_explorer.render import controls
+from onnx_explorer.render import controls, edit_controls
 from onnx_explorer.render.controls import Control
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
@@ -222,6 +222,22 @@ _COMMANDS: dict[str, type[Command]] = {
     "playground": InPlayground,
     "close_playground": ClosePlayground,
     "pass": controls.ChoosePass,
+    "check": controls.Check,
+    "editing": edit_controls.ShowEditing,
+    "rename": edit_controls.Rename,
+    "attribute": edit_controls.SetAttribute,
+    "input_shape": edit_controls.SetInputShape,
+    "dimension": edit_controls.SetDimension,
+    "output": edit_controls.SetOutput,
+    "cut": edit_controls.Cut,
+    "bypass": edit_controls.Bypass,
+    "remove": edit_controls.Remove,
+    "fix": edit_controls.Fix,
+    "fix_all": edit_controls.FixAll,
+    "undo": edit_controls.Undo,
+    "redo": edit_controls.Redo,
+    "save": edit_controls.Save,
+    "overwrite": edit_controls.AnswerOverwrite,
 }
 _METHODS = {kind: method for method, kind in _COMMANDS.items()}
 

@@ -17,6 +17,7 @@ from onnx_explorer.progress import with_progress
 from onnx_explorer.render.json_data import JsonObject
 from onnx_explorer.render.markup import muted, tag
 from onnx_explorer.render.page import LinkedPage
+from onnx_explorer.render.panel.edit_log import describe_edits
 from onnx_explorer.render.picture.scene_json import scene_json
 from onnx_explorer.render.results.selection_panel import describe_selection
 from onnx_explorer.render.results.subject import Subject
@@ -90,8 +91,11 @@ def _contents(view: View, previews: bool, labels: AxisLabels) -> Steps[JsonObjec
     shown = {} if view.is_first else {focus: scene_json(diagram, diagram.scene(types, subject.overlay))}
     scenes = _scene_inside_each_group(diagram, subject, types) | shown
 
-    selections = _Selections(subject, _ExportedPage(types, previews, labels))
-    selections.add(None, None)
+    page = _ExportedPage(types, previews, labels)
+    selections = _Selections(subject, page)
+    selections.add(
+        None, None, tag("div.editing", describe_edits(view.edits, page)) if view.edits.done else ""
+    )
     # The model's inputs and outputs come first, since the room for previews may run out.
     in_order: list[Node | Value] = [
         *model.inputs,
@@ -160,14 +164,14 @@ class _Selections:
         self._subject = subject
         self._page = page
 
-    def add(self, item: Item | None, part: Node | Value | None) -> None:
+    def add(self, item: Item | None, part: Node | Value | None, above: str = "") -> None:
         """A part with its box, a group with no part, or neither for the overview."""
         self.positions[part or item] = len(self.as_json)
         self.as_json.append(
             {
                 "key": item.key if item else None,
                 "value": part.id if isinstance(part, Value) else None,
-                "panel": describe_selection(self._subject, item, part, self._page),
+                "panel": above + describe_selection(self._subject, item, part, self._page),
             }
         )
 

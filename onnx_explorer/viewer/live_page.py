@@ -8,6 +8,8 @@ from typing import TypeVar
 from markupsafe import Markup
 
 from onnx_explorer.errors import Error
+from onnx_explorer.findings import Finding
+from onnx_explorer.model.model import Model
 from onnx_explorer.render.controls import Button, Control
 from onnx_explorer.render.json_data import Json
 from onnx_explorer.render.markup import flag, tag
@@ -32,8 +34,10 @@ class LivePage(LinkedPage):
 
     is_live = True
 
-    def __init__(self, types: Types, labels: AxisLabels | None = None) -> None:
+    def __init__(self, types: Types, labels: AxisLabels | None = None, editable: Model | None = None) -> None:
+        """`editable` is the model whose findings can be repaired from here."""
         super().__init__(types, labels=labels)
+        self._editable = editable
         self._fragments: dict[int, Callable[[int], Markup]] = {}
         self._tensors: dict[int, TensorSource] = {}
 
@@ -51,6 +55,44 @@ class LivePage(LinkedPage):
 
     def entry(self, label: str, control: Control, setting: int | str | None, **attributes: object) -> Markup:
         return tag("label.field", label, tag("input", **_sending(control), value=setting, **attributes))
+
+    def form(
+        self,
+        label: str,
+        control: Control,
+        setting: str,
+        verb: str,
+        placeholder: str = "",
+        choices: Sequence[str] = (),
+    ) -> Markup:
+        menu = f"choices-{next(_handles)}" if choices else None
+        looks = {
+            "placeholder": placeholder or None,
+            "list": menu,
+            "spellcheck": "false",
+            "autocomplete": "off",
+        }
+        return tag(
+            "div.form",
+            tag(
+                "label.field",
+                tag("span", label, title=label),
+                tag("input", **_sending(control), value=setting, **looks),
+            ),
+            tag("button", verb, data_submit="", aria_label=f"{verb}: {label}"),
+            menu and tag("datalist", *(tag("option", value=each) for each in choices), id=menu),
+        )
+
+    def code(self, python: str) -> Markup:
+        return tag("div.copyable", tag("button", "Copy", data_copy=""), super().code(python))
+
+    def offers_fix(self, finding: Finding) -> bool:
+        if self._editable is None or finding.severity == "info":
+            return False
+        # Imported here, so that a model's first picture does not wait for the edits.
+        from onnx_explorer.edit.fixing.safe_repairs import safe_repair
+
+        return safe_repair(self._editable, finding) is not None
 
     def group_actions(self, key: int) -> Markup:
         buttons = [

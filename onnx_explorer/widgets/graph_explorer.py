@@ -69,6 +69,7 @@ class GraphExplorer(ServedWidget):
 
     def __init__(self, state: ExplorerState, **traits: object) -> None:
         self._kept: ExplorerState | Bookmark = state
+        self._types_on_card = weakref.ref(state.types)
         super().__init__("explorer.js", _picture=state.picture, _selection=state.selection, **traits)
         self.selected = state.selected_id
         _awake.add(self._rest)
@@ -84,7 +85,18 @@ class GraphExplorer(ServedWidget):
 
     @property
     def model(self) -> Model:
-        return self._state.model
+        """With the edits that were made in the panel. The model that was given never changes."""
+        with self._lock:
+            self._settle()
+            return self._state.model
+
+    def _settle(self) -> None:
+        subject = self._state.subject
+        try:
+            self._state.settle()
+        finally:
+            if self._state.subject is not subject:
+                self._show_changes()
 
     def expand_all(self) -> None:
         """Open every group."""
@@ -108,7 +120,7 @@ class GraphExplorer(ServedWidget):
         """Remove every view, and free the picture."""
         super().close()
         with self._lock:
-            if isinstance(self._kept, Bookmark) or self.model is not _NO_MODEL:
+            if isinstance(self._kept, Bookmark) or self._kept.model is not _NO_MODEL:
                 self._kept = ExplorerState(Subject(_NO_MODEL, ()))
             self._picture = ""
             self._selection = {}
@@ -117,20 +129,30 @@ class GraphExplorer(ServedWidget):
     def _select(self, proposal: Mapping[str, str | Node | Value | ModelGroup | None]) -> str | None:
         """This is no observer, because a node and a value can have the same id."""
         with self._lock:
-            if self._state.choose_unless_selected(proposal["value"]):
+            if self._state.navigator.choose_unless_selected(proposal["value"]):
                 self._send_view()
             return self._state.selected_id
 
     def _answering(self, command: Command) -> Steps[Json]:
         _awake.add(self._rest)
-        types_before = self._state.subject.types
-        answer = yield from self._state.answering(command)
-        if not isinstance(command, commands.Question):
-            self._send_view()
-            self.selected = self._state.selected_id
-        if self._card.is_shown and self._state.subject.types is not types_before:
-            self._card.update(self._static_html())  # The first card could not wait for the shapes.
+        if isinstance(command, commands.Question):
+            return (yield from self._state.answering(command))
+        try:
+            answer = yield from self._state.answering(command)
+        except Error:
+            self._show_changes()
+            raise
+        self._show_changes()
         return answer
+
+    def _show_changes(self) -> None:
+        state = self._state
+        self._send_view()
+        self.selected = state.selected_id
+        # Neither the first card nor an edit waits for the shapes, so the card follows when they come.
+        types = state.subject.types
+        if self._card.is_shown and types is not None and types is not self._types_on_card():
+            self._card.update(self._static_html())
 
     def _send_view(self) -> None:
         _awake.add(self._rest)
@@ -141,6 +163,7 @@ class GraphExplorer(ServedWidget):
 
     def _static_html(self) -> str:
         _awake.add(self._rest)
+        self._types_on_card = weakref.ref(self._state.types)
         return self._state.static_card()
 
     def _rest(self) -> None:

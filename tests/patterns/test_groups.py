@@ -46,10 +46,10 @@ def test_an_id_finds_and_selects(model, fold):
     state = ExplorerState(ModelSubject(model), fold)
     for name, group in ox.groups(model).items():
         assert set(model.find(group=name)) == set(model.find(group=group)) == set(group.nodes)
-        state.choose_unless_selected(name)
+        state.navigator.choose_unless_selected(name)
         if fold:
             assert state.selected_id == name
-    state.choose_unless_selected(None)
+    state.navigator.choose_unless_selected(None)
     assert state.selection["isEmpty"]
 
 
@@ -82,7 +82,7 @@ def test_a_module_that_is_no_group_is_taken_too():
     (norm,) = model.find("LayerNormalization", group="layers.0/norm1")
     assert ox.summary(model).groups["layers.0/norm1"].parameters
     state = ExplorerState(ModelSubject(model))
-    state.choose_unless_selected("layers.0/norm1")
+    state.navigator.choose_unless_selected("layers.0/norm1")
     assert state.part is norm
 
 
@@ -117,7 +117,7 @@ def test_a_groups_operator_table_has_those_of_its_bodies():
         ["b/x"] y = Neg(q) }}"""
     )
     state = ExplorerState(ModelSubject(model))
-    state.choose_unless_selected("a")
+    state.navigator.choose_unless_selected("a")
     assert "Cosh" in Parsed(state.panel).text
 
 

@@ -2,6 +2,7 @@
 
 import json
 from html.parser import HTMLParser
+from itertools import pairwise
 
 from onnx_explorer.steps import finish
 from onnx_explorer.viewer.commands import parse_command
@@ -31,6 +32,11 @@ def _command(element, **typed):
     return parse_command(element["data-control"], json.loads(element["data-arguments"]) | typed)
 
 
+def controls_in(markup):
+    """What each of its buttons and boxes sends."""
+    return [_command(each) for each in _Elements(markup).found if "data-control" in each]
+
+
 def press(state, words):
     (button,) = (
         each for each in _Elements(state.panel).found if "data-control" in each and each.get("words") == words
@@ -40,10 +46,10 @@ def press(state, words):
 
 def type_in(state, label, typed):
     """Into the box whose label starts so."""
-    elements = _Elements(state.panel).found
-    (position,) = (
-        at
-        for at, each in enumerate(elements)
-        if each.get("class") == "ox-field" and each["words"].startswith(label)
-    )
-    finish(state.answering(_command(elements[position + 1], typed=typed)))
+    boxes = [
+        box
+        for before, box in pairwise(_Elements(state.panel).found)
+        if "data-control" in box and "words" not in box and before.get("words", "").startswith(label)
+    ]
+    (box,) = boxes
+    finish(state.answering(_command(box, typed=typed)))

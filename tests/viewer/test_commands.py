@@ -6,6 +6,7 @@ import pytest
 import onnx_explorer as ox
 from onnx_explorer import frontend
 from onnx_explorer.render import controls
+from onnx_explorer.render.edit_controls import EditorControl
 from onnx_explorer.viewer import commands
 from onnx_explorer.viewer.commands import message_of, parse_command
 
@@ -44,13 +45,14 @@ def test_every_control_comes_back_as_it_was_sent():
         controls.SetSize("size:a:b", "3"),
         controls.SetInput("flag", "true"),
         controls.Run(),
+        controls.Check(),
         controls.ChooseMeasure("MACs"),
         controls.StepTo("3"),
         controls.Advance("over"),
         controls.TryNode("pass:0"),
         controls.ChoosePass("step", "2"),
     ]
-    assert {type(each) for each in sent} == set(controls.Control.__subclasses__())
+    assert {type(each) for each in sent} == set(controls.Control.__subclasses__()) - {EditorControl}
     assert [parse_command(*message_of(each)) for each in sent] == sent
 
 

@@ -24,7 +24,7 @@ def test_a_removed_node_is_drawn_under_the_node_that_fed_it(prepare, which):
     assert all(state.model.node(node.id).op_type == node.op_type for node in after.walk())
 
     def box_of(node):
-        state.choose(node)
+        state.navigator.choose(node)
         return next(box for box in state.scene.boxes if box.item.key == state.selection["key"])
 
     box_of(removed)  # Both are open before either is measured.

@@ -121,7 +121,7 @@ def test_only_the_last_few_keep_their_scenes_and_an_old_one_still_works(explorer
 
 def test_a_view_that_leaves_frees_the_scene_and_the_search(explorer):
     request(explorer, "search", query="gelu")
-    held = [weakref.ref(each) for each in (explorer._state.diagram.levels, explorer._state._search)]
+    held = [weakref.ref(each) for each in (explorer._state.diagram.levels, explorer._state.navigator.search)]
     explorer._handle_custom_msg({"id": "view-", "leave": True}, [])
     gc.collect()
     assert [each() for each in held] == [None, None]

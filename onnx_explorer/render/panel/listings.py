@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from markupsafe import Markup
 
@@ -12,6 +13,8 @@ from onnx_explorer.model.value_types import ValueType
 from onnx_explorer.patterns.families import family_of
 from onnx_explorer.patterns.port_families import PortFamily, with_families
 from onnx_explorer.patterns.small_constants import small_constant
+from onnx_explorer.render.controls import Button
+from onnx_explorer.render.edit_controls import Fix, FixAll
 from onnx_explorer.render.markup import badge, dot, facts, join, muted, prose, table, tag
 from onnx_explorer.render.page import Page
 from onnx_explorer.scene.metrics import printable
@@ -31,15 +34,34 @@ def finding_list(findings: Sequence[Finding], page: Page, model: Model | None = 
         part = model.nodes_by_id.get(finding.node or "") or model.values_by_id.get(finding.value or "")
         return page.link(part) if part else None
 
-    return page.listed(
-        findings, page.findings_at_once, lambda each: describe_finding(each, link_to_place(each))
-    )
+    def describe(finding: Finding) -> Markup:
+        return describe_finding(finding, link_to_place(finding), _fix_button(finding, page))
+
+    return page.listed(findings, page.findings_at_once, describe)
 
 
-def describe_finding(finding: Finding, place: Markup | None) -> Markup:
+def _fix_button(finding: Finding, page: Page) -> Markup | None:
+    if not page.offers_fix(finding):
+        return None
+    control = Fix(finding.code, finding.message, finding.node, finding.value)
+    return page.buttons([Button("Fix", control, tooltip="A repair that changes no result")])
+
+
+def fix_all_button(findings: Sequence[Finding], page: Page) -> Markup:
+    """Nothing unless several of them can be repaired."""
+    if len(list(islice(filter(page.offers_fix, findings), 2))) < 2:
+        return Markup()
+    return page.buttons([Button("Fix all", FixAll(), tooltip="Every repair that changes no result")])
+
+
+def describe_finding(finding: Finding, place: Markup | None, fix: Markup | None = None) -> Markup:
     label = tag("div", badge(finding.severity), " ", muted(finding.code), " ", place)
     return tag(
-        f"div.finding.{finding.severity}", label, tag("div", finding.message), tag("div.muted", finding.hint)
+        f"div.finding.{finding.severity}",
+        label,
+        tag("div", finding.message),
+        tag("div.muted", finding.hint),
+        fix,
     )
 
 

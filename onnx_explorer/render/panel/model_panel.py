@@ -15,6 +15,7 @@ from onnx_explorer.render.markup import badge, facts, heading, join, muted, pros
 from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.listings import (
     finding_list,
+    fix_all_button,
     metadata_list,
     operator_table,
     port_list,
@@ -36,7 +37,7 @@ def describe_model(model: Model, findings: Sequence[Finding], page: Page, contro
         prose("\n\n".join(doc_strings)),
         _main_facts(model),
         controls,
-        section("Findings", finding_list(faults, page, model)),
+        section("Findings", fix_all_button(faults, page), finding_list(faults, page, model)),
         section("Runtime optimisations", _optimization_list(model, page)),
         section("Inputs", port_list(model.inputs, page)),
         section("Outputs", port_list(model.outputs, page)),

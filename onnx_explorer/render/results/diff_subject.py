@@ -22,6 +22,8 @@ _SIGNS: dict[Kind, str] = {"added": "+", "removed": "−", "changed": "~"}
 
 
 class DiffSubject(Subject):
+    why_not_editable = "This picture joins two models, so it cannot be edited. Explore one of them."
+
     def __init__(self, diff: Diff) -> None:
         union = union_of(diff)
         super().__init__(union.model, ())

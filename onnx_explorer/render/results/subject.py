@@ -1,7 +1,7 @@
 """What an explorer is about: a model, or a result that lies over one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from markupsafe import Markup
@@ -36,6 +36,14 @@ class Stop(NamedTuple):
     calls: Sequence[Node] = ()
 
 
+class RunSettings(NamedTuple):
+    """What a reader chose for running a model, which outlives an edit."""
+
+    sizes: Mapping[str, int] = {}
+    typed_inputs: Mapping[tuple[str, str], str] = {}  # by an input's name and type
+    own_run: "RunRequest | None" = None  # one on the user's own feeds
+
+
 # What using a control leads to: a subject to show instead, a node to go to, or neither.
 Destination: TypeAlias = "Subject | Stop | None"
 
@@ -52,6 +60,8 @@ class Subject:
 
     types: Types | None = None  # until they are inferred
     labels = AxisLabels()  # for the axes of its tensors
+    is_result = True  # It says more than the model does, and that no longer holds after an edit.
+    why_not_editable = ""
 
     def __init__(self, model: Model, findings: Sequence[Finding]) -> None:
         self.model = model
@@ -97,6 +107,10 @@ class Subject:
 
     def use(self, control: Control) -> Destination:
         raise Error("This control is out of date. Try again.")
+
+    @property
+    def run_settings(self) -> RunSettings:
+        return RunSettings()
 
     # The playground.
 

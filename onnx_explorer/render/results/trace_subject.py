@@ -15,7 +15,7 @@ from onnx_explorer.render.page import Page
 from onnx_explorer.render.panel.bar_charts import Bar, bar_table
 from onnx_explorer.render.panel.listings import finding_list, value_list
 from onnx_explorer.render.results.run_subject import RunSubject
-from onnx_explorer.render.results.subject import Destination, Stop, Subject
+from onnx_explorer.render.results.subject import Destination, RunSettings, Stop, Subject
 from onnx_explorer.render.results.trace_overlay import Magnitudes
 from onnx_explorer.render.results.trace_step import describe_step, recorded_view
 from onnx_explorer.render.results.trace_walk import Walk
@@ -88,6 +88,13 @@ class TraceSubject(RunSubject):
 
     def follow(self, part: Node | Value | None, item: Item | None) -> None:
         self._walk.follow(part, item)
+
+    @property
+    def run_settings(self) -> RunSettings:
+        if self._origin:
+            return self._origin.run_settings
+        request = self._trace.request
+        return RunSettings(own_run=None if request.is_generated else request)
 
     # The playground.
 

@@ -29,10 +29,11 @@ def new_end(value: Value, types: Types) -> End:
     return End(value, typed_info(value.name, known.type_proto()))
 
 
-def with_fresh_shapes(model: Model, *, keep_stated: bool = False) -> Model:
+def with_fresh_shapes(model: Model, unedited: Model | None = None) -> Model:
     """The model with its outputs' shapes inferred again, and its inner ones where it stored any.
 
-    Its `findings` say where the shapes conflict. With `keep_stated`, a declaration that still holds stays.
+    Its `findings` say where the shapes conflict. Given the model before the edit, which has the same inputs,
+    a declaration that still holds stays.
     """
     shapes = input_shapes(model)
     inferred = with_inferred(model, shapes)
@@ -47,8 +48,8 @@ def with_fresh_shapes(model: Model, *, keep_stated: bool = False) -> Model:
     invented = [name for name in dimension_names(shapes) if name not in declared_sizes]
     if invented:
         _forget_dimensions(draft.proto.graph, invented)
-    if keep_stated:
-        restore_stated(draft, dimension_names(shapes))
+    if unedited:
+        restore_stated(draft, unedited)
     return draft.finish(tuple(each for each in inferred.findings if each.code.endswith("conflict")))
 
 

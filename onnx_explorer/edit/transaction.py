@@ -157,7 +157,7 @@ class Transaction:
         model = linked
         if infer_shapes:
             same_inputs = _input_types(linked) == _input_types(self.model)
-            model = with_fresh_shapes(linked, keep_stated=same_inputs)
+            model = with_fresh_shapes(linked, self.model if same_inputs else None)
         return Edited(model, linked, written)
 
     @cached_property

@@ -11,6 +11,7 @@ TOPICS = (
     "loading",
     "tensors",
     "library",
+    "editing",
     "running",
     "decoding",
     "debugging",

@@ -62,7 +62,7 @@ def _insert_after(splice: Splice, value: Value, make: Make) -> bool:
     splice.adopt(built)
     if new.name == value.name:
         return bool(built.holder.input)
-    splice.note_types(value, new, new.name if new.name in built.made else None)
+    splice.note_types(value, new, None)
     splice.transaction.insert(value.graph, built.holder.node)
     splice.transaction.rewire(value, new.name)
     return True

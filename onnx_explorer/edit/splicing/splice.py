@@ -128,7 +128,7 @@ class Splice:
                 self._import(graph, node)
 
     def note_types(self, old: Value, new: Var, name: str | None) -> None:
-        """`new` takes the place of `old`. `name` is what it will be called, if a new node makes it."""
+        """`new` takes the place of `old`. Under `name`, if any, it inherits the old type where it has none."""
         extension = self._extension
         before = extension.known(old)
         if name and not new.known.is_typed and before.is_typed and old not in old.graph.outputs:

@@ -7,7 +7,7 @@ from onnx_explorer import ort_info
 from onnx_explorer.analysis.check.model_header import header_faults
 from onnx_explorer.analysis.check.onnx_checker import weighed_against_onnx
 from onnx_explorer.analysis.check.pinned_dimensions import pinned_dimensions, suspects
-from onnx_explorer.analysis.check.repair_hints import with_repair_hint
+from onnx_explorer.analysis.check.repair_hints import with_offers, with_repair_hint
 from onnx_explorer.analysis.check.runtime_loading import try_runtime
 from onnx_explorer.analysis.check.stored_tensors import tensor_faults
 from onnx_explorer.analysis.check.structure import structural_faults
@@ -73,6 +73,7 @@ def check(model: ModelSource) -> Report:
     is_accepted, findings = weighed_against_onnx(model, findings)
     loads, refusals = try_runtime(model, findings)
     findings += [with_repair_hint(each, model) for each in refusals]
+    findings = with_offers(findings, model)
     worst_first = list(_SEVERITIES)
     findings.sort(key=lambda each: worst_first.index(each.severity))
     return Report(model, is_accepted and not has_errors(findings), loads, with_modules(findings, model))

@@ -115,12 +115,12 @@ def _stated_type(model: Model, info: ValueInfoProto, is_output: bool) -> Iterato
 
 
 def _is_inferred(model: Model, value: Value) -> bool:
-    known = _inferred_types(model).of(value)
+    known = inferred_types(model).of(value)
     return known is not None and bool(known.container or (known.element and known.shape is not None))
 
 
 @once_per_model
-def _inferred_types(model: Model) -> Types:
+def inferred_types(model: Model) -> Types:
     try:
         return infer_types(model)
     except Error:

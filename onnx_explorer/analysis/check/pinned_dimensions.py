@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from onnx_explorer.findings import Finding, Severity
+from onnx_explorer.findings import Finding
 from onnx_explorer.model.dimensions import dimension_names, input_shapes, with_sizes
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
@@ -113,9 +113,14 @@ def _finding(
         f"{subject} of input {holder.name!r} is declared as free, but no size other than "
         f"{' or '.join(map(str, working))} can work: in this {node.op_type}, {met[0]} meets the fixed size {met[1]}."
     )
-    hint = "The weights are for that size."
-    if not is_width:
-        hint = "The export may have kept its example's size in a constant, here or before."
-    severity: Severity = "info" if is_width else "warning"
-    offer = f"To declare the size: model = ox.edit.set_input_shapes(model, {{{name!r}: {working[0]}}})"
-    yield Finding(severity, "pinned-dimension", message, f"{hint} {offer}", node.id, holder.id)
+    declared = f"ox.edit.set_input_shapes(model, {{{name!r}: {working[0]}}})"
+    if is_width:
+        hint = f"The weights are for that size. To declare it: model = {declared}"
+        yield Finding("info", "pinned-dimension", message, hint, node.id, holder.id)
+        return
+    free = {each: list(shape) for each, shape in shapes.items() if name in shape}
+    hint = (
+        "The export may have kept its example's size in a constant, here or before. "
+        f"To try to free it: model = ox.edit.set_input_shapes({declared}, {free!r})"
+    )
+    yield Finding("warning", "pinned-dimension", message, hint, node.id, holder.id)

@@ -129,6 +129,15 @@ def test_a_value_that_does_not_fit_is_refused(second, words):
         ox.edit.merge(NEGATE, parse(second), {"y": "x"})
 
 
+def test_the_line_that_converts_a_type_runs():
+    second = parse("g (double[n, 3] x) => (double[n, 3] y) { y = Abs(x) }")
+    with pytest.raises(ox.Error) as refusal:
+        ox.edit.merge(NEGATE, second, {"y": "x"})
+    names = {"ox": ox, "first": NEGATE}
+    exec(str(refusal.value).partition("To convert it: ")[2], names)
+    assert chained(names["first"], second).outputs[0].dtype == np.float64
+
+
 @pytest.mark.parametrize(
     ("links", "words"),
     [

@@ -43,7 +43,7 @@ def _casts(node: Node, schema: Schema, types: Types) -> dict[int, int]:
         if known.element:
             by_parameter[formal.type_str][position] = known.element
             allowed[formal.type_str] = set(map(_ELEMENTS.get, allowed_types(schema, formal)))
-    casts = {}
+    casts: dict[int, int] = {}
     for parameter, elements in by_parameter.items():
         # Floats come first, since a Cast to an integer type drops fractions.
         present = sorted(elements.values(), key=lambda element: element not in _FLOATS)

@@ -9,7 +9,7 @@ from onnx_explorer.edit.ir_versions import in_ir_version
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.model.model import Model
+from onnx_explorer.model.model import Model, once_per_model
 from onnx_explorer.model.protos import all_tensors, copy_of, keep, spell_default_domain
 
 _FIRST_IR_WITH_OPSETS = 3
@@ -36,11 +36,15 @@ def for_domain_spelling(_: Model, finding: Finding) -> Repair | None:
 
 
 def for_metadata(model: Model, _: Finding) -> Repair | None:
-    """Only if no key has two different values."""
-    entries = [(each.key, each.value) for each in model.skeleton.metadata_props]
-    if len(entries) > len(set(entries)) == len(dict(entries)):
+    if _repeats_only_equal_metadata(model):
         return Repair("keeps one, as their values are equal", _drop_repeated_metadata)
     return None
+
+
+@once_per_model
+def _repeats_only_equal_metadata(model: Model) -> bool:
+    entries = [(each.key, each.value) for each in model.skeleton.metadata_props]
+    return len(entries) > len(set(entries)) == len(dict(entries))
 
 
 def _can_hold(version: int, model: Model) -> bool:

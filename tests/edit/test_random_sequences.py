@@ -55,17 +55,16 @@ class Subject:
     def by_hand(self, node):
         """The model's protobuf, the list of nodes in it that has this node, and the node."""
         proto = self.model.to_proto()
-
-        def holder(graph):
-            if graph.is_main:
-                return proto.graph
-            if graph.owner is None:
-                return proto.functions[self.model.functions.index(graph)]
-            owner = holder(graph.owner.graph).node[graph.owner.position]
-            return next(each.g for each in owner.attribute if each.name == graph.role)
-
-        nodes = holder(node.graph).node
+        nodes = self.copy_of(node.graph, proto).node
         return proto, nodes, nodes[node.position]
+
+    def copy_of(self, graph, proto):
+        if graph.is_main:
+            return proto.graph
+        if graph.owner is None:
+            return proto.functions[self.model.functions.index(graph)]
+        owner = self.copy_of(graph.owner.graph, proto).node[graph.owner.position]
+        return next(each.g for each in owner.attribute if each.name == graph.role)
 
 
 class NothingToEditError(Exception):
@@ -100,8 +99,13 @@ def save(it):
 
 
 def convert_opset(it):
-    opset = it.choose(range(max(13, it.model.opsets[""]), 22))
-    return ox.edit.convert_opset(it.model, opset, ir_version=it.choose([None, 10])), it.results()
+    opset = it.choose(range(12, 22))
+    try:
+        return ox.edit.convert_opset(it.model, opset, ir_version=it.choose([None, 10])), it.results()
+    except ox.Error as refusal:
+        if opset < it.model.opsets[""] and ": node '" in str(refusal):
+            raise NothingToEditError from None  # An older opset may lack an operator.
+        raise
 
 
 def expand_operator(it):
@@ -127,7 +131,9 @@ def replace_weight(it):
         proto, _, twin = it.by_hand(weight.producer)
         tensor = twin.attribute[0].t
     else:
-        tensor = next(each for each in proto.graph.initializer if each.name == weight.name)
+        tensor = next(
+            each for each in it.copy_of(weight.graph, proto).initializer if each.name == weight.name
+        )
     tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
     return ox.edit.replace_weight(it.model, weight, array), it.results(proto)
 

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from tests.support.models import value
 
@@ -55,6 +55,10 @@ class _Writer:
         if depth < 2:
             kinds += ["if", "loop", "call"]
         match chance.choice(kinds):
+            case "plain" if in_function and chance.random() < 0.5:
+                made = add("Elu", x)
+                nodes[-1].attribute.add(name="alpha", ref_attr_name="strength", type=AttributeProto.FLOAT)
+                return made
             case "plain":
                 return add(chance.choice(PLAIN), x)
             case "sum":
@@ -73,19 +77,24 @@ class _Writer:
                 mixed = add("Softmax", folded, axis=1)  # Its meaning changes at opset 13.
                 return add("Reshape", mixed, constant([rows, WIDTH], np.int64))
             case "if":
-                yes, no = (self.branch(visible, depth, in_function) for _ in range(2))
+                yes = self.branch(visible, depth, in_function)
+                no = self.branch(visible, depth, in_function)
+                if chance.random() < 0.3:  # Two bodies may use the same names.
+                    no.CopyFrom(yes)
                 flag = add("Greater", constant(chance.random()), constant(0.5))
                 return add("If", flag, then_branch=yes, else_branch=no)
             case "loop":
                 body = self.loop_body(visible, depth, in_function)
                 return add("Loop", constant(2, np.int64), constant(True, bool), x, body=body)
             case _:
-                return add(self.function(depth), x, domain="local")
+                return add(self.function(depth), x, domain="local", strength=chance.choice([None, 0.25]))
 
     def branch(self, visible, depth, in_function):
         inner = list(visible)
+        outer_weights, self.weights = self.weights, []
         nodes = self.nodes(inner, self.chance.randint(1, 2), depth + 1, in_function)
-        return helper.make_graph(nodes, "branch", [], [value(inner[-1], [self.batch, WIDTH])])
+        own_weights, self.weights = self.weights, outer_weights
+        return helper.make_graph(nodes, "branch", [], [value(inner[-1], [self.batch, WIDTH])], own_weights)
 
     def loop_body(self, visible, depth, in_function):
         count, going, carried = self.name(), self.name(), self.name()
@@ -111,6 +120,7 @@ class _Writer:
         self.functions.append(
             helper.make_function("local", name, inner[:1], inner[-1:], nodes, self.imports())
         )
+        self.functions[-1].attribute_proto.append(helper.make_attribute("strength", 1.5))
         return name
 
     def imports(self):

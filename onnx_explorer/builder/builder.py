@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import ClassVar
 
 from onnx import TypeProto, helper
 
@@ -39,7 +40,16 @@ class Builder(Public):
     by keyword, with a Python function for a body. `name=` names the node and `outputs=` counts or names its outputs.
     """
 
-    INTERFACE = ("input", "weight", "op", "domain", "scope", "function", "output", "build")
+    INTERFACE: ClassVar[tuple[str, ...]] = (
+        "input",
+        "weight",
+        "op",
+        "domain",
+        "scope",
+        "function",
+        "output",
+        "build",
+    )
 
     def __init__(
         self,

@@ -51,6 +51,7 @@ class EditBuilder(Builder):
         self._construction = self.extension = Extension(model, self.op)
         self.match: Match | None = None
         self.weights: tuple[Value, ...] = ()
+        self.operators_used: set[tuple[str, str]] = set()  # by domain and name
 
     @property
     def settings(self) -> Mapping[str, object]:
@@ -96,4 +97,5 @@ class EditBuilder(Builder):
         opset, first = self.extension.opsets[domain], first_version(op_type, domain)
         if not domain and first is not None and first > opset:
             raise OpsetTooOldError(op_type, opset, first)
+        self.operators_used.add((domain, op_type))
         return super()._operator(domain, op_type)

@@ -10,7 +10,7 @@ from onnx_explorer.builder.operator_namespace import Operators
 from onnx_explorer.builder.surroundings import Surroundings
 from onnx_explorer.builder.var import OpenGraph, Var
 from onnx_explorer.errors import Error
-from onnx_explorer.model.graph import Function, Graph, Value
+from onnx_explorer.model.graph import Function, Graph, Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.schemas import Schema, newest_version
 from onnx_explorer.shapes.known import Known
@@ -31,7 +31,11 @@ class Extension(Construction):
         self.model = model
         self.surroundings = Surroundings(model)
         self.size_names = self.surroundings.new_names()
-        parts = [*model.nodes_by_id.values(), *model.values_by_id.values(), *model.functions]
+        parts: list[Node | Value | Function] = [
+            *model.nodes_by_id.values(),
+            *model.values_by_id.values(),
+            *model.functions,
+        ]
         self.node_names = self.value_names = _NumberingPool(part.name for part in parts)
         self.functions = {(each.domain, each.name): each.proto for each in model.functions}
         self.host = model.graph  # the model's graph that the new nodes are for

@@ -105,6 +105,17 @@ def test_a_newer_operator_converts_the_model_and_says_so():
     np.testing.assert_array_equal(result(again), result(edited))
 
 
+def test_an_operator_of_onnx_runtime_can_be_made_standard():
+    model = chain("y = SimplifiedLayerNormalization<epsilon=0.01>(x, scale)", NORM_WEIGHTS, opset=21)
+
+    def make(b, x):
+        return b.op.RMSNormalization(x, b.settings["scale"], epsilon=b.settings["epsilon"])
+
+    edited = ox.edit.replace(model, "RMSNorm", make)
+    expected = X / np.sqrt((X**2).mean(-1, keepdims=True) + 0.01) * [1, 2, 3, 4]
+    np.testing.assert_allclose(result(edited), expected, rtol=1e-5)
+
+
 def test_a_setting_that_would_be_wrong_is_refused():
     model = chain(NORM.format(axis=1, root="t = Add(v, e) r = Sqrt(t)"), NORM_WEIGHTS, opset=17)
     proto = model.to_proto()
@@ -146,6 +157,62 @@ def test_a_node_with_bodies_takes_with_it_what_only_they_needed():
     edited = ox.edit.replace(parsed(BRANCHES), "If", lambda b, c, a, x: b.op.Where(c, x, x * 2))
     assert (operators(edited), edited.functions) == (["Mul", "Where"], ())
     np.testing.assert_array_equal(result(edited, x=X, c=np.array(False)), X * 2)
+
+
+LOOP = """
+    g (float[n, 4] x) => (float[n, 4] y) <int64 three = {3}> {
+        y = Loop(three, , x) <body = each (int64 i, bool c, float[n, 4] v) => (bool d, float[n, 4] w)
+                              { d = Identity(c) w = Add(v, x) }>
+    }
+"""
+
+
+def test_a_loop_body_is_edited_and_its_carried_type_is_held():
+    model = parsed(LOOP)
+    np.testing.assert_array_equal(result(ox.edit.replace(model, "Add", lambda b, v, x: v * x)), X**4)
+    body = model.graphs[1]
+    np.testing.assert_array_equal(result(ox.edit.insert(model, body.inputs[2], lambda b, v: v * 2)), X * 15)
+    with pytest.raises(ox.Error, match=r"Loop.*could no longer run"):
+        ox.edit.insert(model, body.outputs[1], lambda b, w: b.op.Cast(w, to="int32"))
+
+
+def test_branches_must_still_agree():
+    model = parsed(BRANCHES)
+    with pytest.raises(ox.Error, match=r"If.*could no longer run"):
+        ox.edit.insert(model, model.graphs[1].outputs[0], lambda b, u: b.op.Cast(u, to="int32"))
+
+
+def test_a_functions_attribute_is_passed_on():
+    model = parsed("""
+        g (float[n, 4] x) => (float[n, 4] y) { a = local.F<k=0.5>(x) y = local.F<k=0.25>(a) }
+        <domain: "local", opset_import: ["": 18]>
+        F <k> (p) => (q) { q = Elu<alpha: float = @k>(p) }
+    """)
+    edited = ox.edit.replace(model, "Elu", lambda b, x: b.op.LeakyRelu(x, **b.match.nodes[0].attributes))
+    np.testing.assert_array_equal(result(edited), np.maximum(X, X / 8))
+
+
+def test_a_function_that_a_new_node_calls_stays():
+    edited = ox.edit.replace(parsed(BRANCHES), "F", lambda b, x: b.domain("local").F(-x))
+    np.testing.assert_array_equal(result(edited, x=X, c=np.array(False)), np.maximum(X, 0))
+
+
+def test_a_value_of_a_sibling_branch_is_refused():
+    model = parsed(BRANCHES)
+    with pytest.raises(ox.Error, match="not visible here"):
+        ox.edit.replace(model, "F", lambda b, x: x + model.graphs[1].outputs[0])
+
+
+def test_weights_stay_on_disk_and_new_ones_are_saved(tmp_path):
+    weight = np.arange(4000, dtype=np.float32).reshape(4, 1000)
+    b = ox.Builder()
+    b.output(b.input("x", "float32", ["n", 4]) @ weight, "y")
+    model = ox.save(b.build(), tmp_path / "a.onnx", external_data=True)
+    edited = ox.edit.replace(model, "MatMul", lambda b, x, w: b.op.Gemm(x, w, weight[0]))
+    assert edited.skeleton.ByteSize() < 1000
+    np.testing.assert_allclose(
+        result(ox.save(edited, tmp_path / "b.onnx")), X @ weight + weight[0], rtol=1e-5
+    )
 
 
 def test_new_bodies_and_functions():

@@ -12,7 +12,7 @@ from onnx_explorer.formats.load import ModelSource, load
 from onnx_explorer.model.graph import Node, Value
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.renaming import rename_values
-from onnx_explorer.model.traversal import walk
+from onnx_explorer.model.traversal import reachable, walk
 from onnx_explorer.tensors.dtypes import category
 from onnx_explorer.wording import listing, plural
 
@@ -137,7 +137,7 @@ def _remove_leftovers(splice: Splice, sites: Sequence[Site], succeeded: set[Valu
             if value in splice.taken:
                 users.append("the new nodes")
             if users:
-                raise _still_used(site, value, users)
+                raise _still_used(site, value, users, _taken_from(value, site, splice, leftovers))
     for part in leftovers.parts:
         splice.transaction.remove(part)
     unused = set(leftovers.parts)
@@ -146,9 +146,20 @@ def _remove_leftovers(splice: Splice, sites: Sequence[Site], succeeded: set[Valu
     return [weight for weight in weights if (weight.producer or weight) in unused]
 
 
-def _still_used(site: Site, value: Value, users: list[str]) -> Error:
+def _taken_from(inner: Value, site: Site, splice: Splice, leftovers: Leftovers) -> Value | None:
+    """A value, such as a shape, that comes from an inner one and back in, and that the new nodes take too."""
+    _, *later = reachable(
+        [inner], lambda value: [made for node in leftovers.users(value) for made in node.makes]
+    )
+    needed = {value for node in site.nodes for value in node.needs}
+    return next((value for value in later if value in needed and value in splice.taken), None)
+
+
+def _still_used(site: Site, value: Value, users: list[str], taken: Value | None) -> Error:
     hint = "Replace less or more, so that nothing else needs it"
-    if value in site.outputs:
+    if taken:
+        hint = f"The new nodes take {taken.id!r}, which is computed from it. Compute that from the inputs"
+    elif value in site.outputs:
         hint += f", or return a value for each of {listing(repr(each.name) for each in site.outputs)}"
     return Error(
         f"Cannot replace {site.title}: {value.id!r} would go, but is used by {listing(users)}. {hint}."

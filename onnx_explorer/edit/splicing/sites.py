@@ -9,7 +9,7 @@ from onnx_explorer.edit.changes import is_used
 from onnx_explorer.errors import Error, NotFoundError
 from onnx_explorer.model.graph import Graph, Node, Value
 from onnx_explorer.model.model import Model
-from onnx_explorer.model.traversal import in_running_order, upstream
+from onnx_explorer.model.traversal import in_running_order, reachable, upstream
 from onnx_explorer.patterns.groups import ModelGroup, find_group, group_ids, names_meant, nodes_of_group
 from onnx_explorer.patterns.matching.matches import Match, fixed_in, match
 from onnx_explorer.wording import shorten, suggestion
@@ -129,10 +129,11 @@ def _of_group(model: Model, given: str) -> Site:
     if not own:
         raise Error(f"The group {name!r} has no nodes to replace.")
     graph = own[-1].graph
-    # Arithmetic on shapes and weights may serve later groups too. It goes only if nothing needs it any more.
+    # Arithmetic on shapes and weights goes only if nothing needs it any more.
     folding = group_ids(model).tree.folding
-    working = [node for node in own if not all(map(folding.is_plumbing, node.makes))] or own
-    nodes = in_running_order(working, graph)
+    shared = _shared_preparation(own, {node for node in own if folding.unit_of(node).node is node})
+    working = [node for node in own if node not in shared and not all(map(folding.is_plumbing, node.makes))]
+    nodes = in_running_order(working or own, graph)
     inside = set(own)
     results = set(graph.outputs)
     leaving = [
@@ -141,8 +142,25 @@ def _of_group(model: Model, given: str) -> Site:
         for value in node.makes
         if value in results or not inside.issuperset(value.consumers)
     ]
+    leaving.sort(
+        key=lambda value: value.producer is not nodes[-1]
+    )  # The result goes before a cache or a mask.
     site = _of_nodes(model, nodes, leaving or nodes[-1].makes[:1])
     return site._replace(inputs=tuple(value for value in site.inputs if not folding.is_plumbing(value)))
+
+
+def _shared_preparation(own: Sequence[Node], standing: set[Node]) -> set[Node]:
+    """A mask or a quantised input is folded into its first user's group, though later groups take it too."""
+    inside, derived = set(own), set(standing)
+    for node in in_running_order(own, own[-1].graph):
+        if any(value.producer in derived for value in node.needs):
+            derived.add(node)
+    leaving = [
+        node
+        for node in inside - derived
+        if any(not inside.issuperset(value.consumers) for value in node.makes)
+    ]
+    return set(reachable(leaving, lambda node: inside.intersection(value.producer for value in node.needs)))
 
 
 def _of_nodes(model: Model, nodes: Sequence[Node], outputs: Sequence[Value]) -> Site:
@@ -168,7 +186,7 @@ def sites_after_conversion(converted: Model, targets: Sequence[object], sites: S
     """The same `sites`. Only patterns can be followed into a function, which the conversion has inlined."""
     if all(site.graph.outermost.is_main for site in sites):
         return [_converted_site(converted, site) for site in sites]
-    matches = []
+    matches: list[Match] = []
     for target in targets:
         with contextlib.suppress(Error):
             if isinstance(target, str) and (found := match(converted, target)):
@@ -182,7 +200,7 @@ def _converted_site(converted: Model, site: Site) -> Site:
     inputs = tuple(converted_twin(converted, value) for value in site.inputs)
     outputs = tuple(converted_twin(converted, value) for value in site.outputs)
     graph = outputs[0].graph
-    entering = {graph.visible_value(value.name) for value in _entering(site.nodes)}
+    entering = set(filter(None, (graph.visible_value(value.name) for value in _entering(site.nodes))))
     reached = upstream(outputs, until=entering, within=graph).nodes
     working = [node for node in reached if not fixed_in(converted).issuperset(node.makes)] or reached
     nodes = tuple(sorted(working, key=attrgetter("position")))

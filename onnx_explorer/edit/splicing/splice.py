@@ -76,12 +76,16 @@ class Splice:
         self.transaction = Transaction(model)
         self.builder = EditBuilder(model)
         self.taken: set[Value] = set()  # the model's values that the new nodes take, or pass on
-        self.called: set[Function] = set()
         self._extension = self.builder.extension
         self._functions = {(each.domain, each.name): each for each in model.functions}
         self._inputs: dict[str, ValueInfoProto] = {}
         self._changes_of_type: dict[str, str] = {}  # by value id, in words
         self._may_change_shapes = False
+
+    @property
+    def called(self) -> set[Function]:
+        """The model's functions that the new nodes may call."""
+        return {function for key, function in self._functions.items() if key in self.builder.operators_used}
 
     def build(
         self, make: Make, arguments: Sequence[Value | None], olds: Sequence[Value], near: Sequence[Node]
@@ -168,8 +172,6 @@ class Splice:
     def _import(self, graph: Graph, node: NodeProto) -> None:
         domain = domain_of(node.domain)
         self.transaction.import_domain(graph, domain, self._extension.opsets[domain])
-        if (domain, node.op_type) in self._functions:
-            self.called.add(self._functions[domain, node.op_type])
 
     def _add_functions(self) -> None:
         """Those that `b.function` defined."""

@@ -82,7 +82,7 @@ function routeKeys(root, stage, toolbar, panel, playground) {
   root.addEventListener("focus", () => (playground.isOpen ? playground.back.focus() : stage.focus()));
   root.addEventListener("keydown", (event) => {
     const undoing = undoingFor(event);
-    if (undoing && !playground.isOpen && stage.picture.edition) {
+    if (undoing && !playground.isOpen) {
       event.preventDefault();
       panel.use(undoing, {});
     }

@@ -1,6 +1,7 @@
 """Editing in an explorer: which model is on show, undo and redo, and the controls in the panel."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -12,11 +13,13 @@ from onnx_explorer.render import edit_controls
 from onnx_explorer.render.edit_controls import EditorControl, EditRequest
 from onnx_explorer.render.markup import join, tag
 from onnx_explorer.render.page import Page
-from onnx_explorer.render.panel.edit_log import EditLog, describe_edits, undo_buttons
+from onnx_explorer.render.panel.edit_log import EditLog, describe_edits, fault_tally, undo_buttons
 from onnx_explorer.render.results.subject import Subject
 from onnx_explorer.scene.outline import Item
 from onnx_explorer.viewer.edit_history import Edit, History
 from onnx_explorer.viewer.saver import Saver
+
+_EDITING_MODULES = ("onnx_explorer.viewer.panel_edits", "onnx_explorer.render.results.edited_subject")
 
 
 class _Sketched(NamedTuple):
@@ -50,6 +53,8 @@ class Editor:
         match control:
             case edit_controls.ShowEditing(on):
                 self.is_on = on
+                for name in _EDITING_MODULES:  # Now, and not while an edit waits.
+                    import_module(name)
             case edit_controls.Undo() if self._history.position:
                 show(self._go(-1, subject))
             case edit_controls.Redo() if self._history.can_redo:
@@ -119,11 +124,14 @@ class Editor:
         from onnx_explorer.render.panel.edit_forms import model_forms, selection_forms
 
         if is_overview:
-            forms = join(
-                [describe_edits(log, page), self._saver.describe(page), model_forms(subject.model, page)]
-            )
+            # Once there is something to repair, that must not be pushed out of sight.
+            faults = [each for each in subject.findings if each.severity != "info"]
+            sizes = model_forms(subject.model, page, is_open=not faults)
+            forms = join([describe_edits(log, page), self._saver.describe(page), sizes])
         else:
             forms = selection_forms(part, page)
+            if log.done:
+                forms += fault_tally(subject.findings)
         return tag("div.editing", undo_buttons(log, page, is_overview), forms)
 
 

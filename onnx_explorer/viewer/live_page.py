@@ -25,6 +25,7 @@ from onnx_explorer.viewer.commands import Command
 T = TypeVar("T")
 
 _GROUP_ACTIONS = {"toggle": "Open or close", "expand": "Open everything", "step": "Step into"}
+_SHORT_TEXT = 14  # A form with a longer label or setting has its box under its label.
 # Never reused, so that a late request from a replaced page cannot reach another tensor.
 _handles = itertools.count()
 
@@ -73,7 +74,7 @@ class LivePage(LinkedPage):
             "autocomplete": "off",
         }
         return tag(
-            "div.form",
+            "div.form.wide" if max(len(label), len(setting)) > _SHORT_TEXT else "div.form",
             tag(
                 "label.field",
                 tag("span", label, title=label),

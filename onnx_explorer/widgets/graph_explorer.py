@@ -139,7 +139,7 @@ class GraphExplorer(ServedWidget):
             return (yield from self._state.answering(command))
         try:
             answer = yield from self._state.answering(command)
-        except Error:
+        except Exception:
             self._show_changes()
             raise
         self._show_changes()

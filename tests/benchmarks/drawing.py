@@ -43,6 +43,11 @@ _ACTIONS = """() => {
             find(".surface").dispatchEvent(new MouseEvent("click", {clientX: left + 40, clientY: top + 10, detail: 1}));
         },
         open: () => key("Enter"),
+        enter: () => {
+            const box = find("[data-typed-in]");
+            box.dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", bubbles: true}));
+        },
+        press: () => find("[data-to-press]").click(),
         search: () => {
             const box = find(".search input");
             box.value = "softm";
@@ -113,6 +118,40 @@ class Ours:
                     view.box(title).evaluate("box => { box.dataset.chosen = ''; }")
                 self._page.wait_for_timeout(300)
         return {action: statistics.median(found) for action, found in times.items()}
+
+    def edits(self, path):
+        """Medians for edits of a Softmax, from the key or click to the painted picture. Each is undone."""
+        code = f"w = ox.explore({str(path)!r})\nw.selected = w.model.find('Softmax')[0]\nw"
+        self._notebook.command("notebook:clear-all-cell-outputs")
+        view = View(self._notebook.explore(code)).shapes().press("Edit")
+        self._page.evaluate("panel.content.activeCellIndex = panel.model.cells.length - 1")
+
+        def typing(label, words):
+            box = view.root.get_by_label(label, exact=True)
+            box.fill(words)
+            box.evaluate("box => { box.dataset.typedIn = ''; }")
+            return self._page.evaluate(_UNTIL_READY, "enter")
+
+        def pressing(words):
+            view.root.get_by_role("button", name=words, exact=True).evaluate(
+                "it => { it.dataset.toPress = ''; }"
+            )
+            return self._page.evaluate(_UNTIL_READY, "press")
+
+        def undone_after(edit):
+            seconds = edit()
+            view.shapes().press("↶ Undo").shapes()
+            self._notebook.evaluate("setattr(w, 'selected', w.model.find('Softmax')[0])")
+            self._page.wait_for_timeout(300)
+            return seconds
+
+        edits = {
+            "rename": lambda: typing("name", "attend"),
+            "set an attribute": lambda: typing("axis", "-1"),
+            "bypass": lambda: pressing("Bypass"),
+            "make an output": lambda: pressing("Make an output"),
+        }
+        return {name: median_of(undone_after, edit) for name, edit in edits.items()}
 
 
 def median_of(measurement, *arguments, **options):
@@ -187,6 +226,10 @@ def rows():
                     "Netron",
                     netron[name],
                     5 if name == "MiniLM" else 15,
+                )
+            for edit, seconds in ours.edits(paths["MiniLM"]).items():
+                yield measure.within(
+                    f"From MiniLM's panel: {edit}", seconds, "opening a group", found["MiniLM"]["open"], 3
                 )
             seconds = ours.first_picture(paths["Kokoro"], open_all=True)["run"]
             yield measure.faster(

@@ -215,6 +215,7 @@ def test_new_findings_show_and_can_be_fixed():
     state = chain("soft")
     press(state, "Remove")
     assert [(each.code, each.node) for each in state.subject.findings] == [("dead-node", "leaky")]
+    assert "The model has 1 warning" in " ".join(words(state).split())
     do(state, commands.Select(node="leaky"))
     press(state, "Fix")
     assert [each.op_type for each in settled(state).nodes] == ["Neg", "Add"]
@@ -230,9 +231,34 @@ def test_a_report_is_fixed_and_checked_again():
     state = editing(ox.check(original))
     do(state, next(each for each in controls_in(state.panel) if isinstance(each, ask.Fix)))
     press(state, "Fix all")
-    press(state, "Check")
+    settled(state)
     assert "It meets the ONNX standard" in words(state)
     assert repeated_by_code(state, original).to_proto() == state.model.to_proto()
+
+
+def test_what_only_a_whole_check_finds_outlives_an_edit():
+    text = "g (float[2] x) => (float[2] y) <float[2] w = {nan, 1}> { [add] y = Add(x, w) }"
+    state = editing(ox.load(models.parse(text)))
+    press(state, "Check")
+    found = [each.code for each in state.subject.findings]
+    do(state, ask.Rename("node", "add", "sum"))
+    settled(state)
+    assert found
+    assert [each.code for each in state.subject.findings] == found
+
+
+def test_an_attribute_of_a_call_and_a_node_in_its_function_are_edited():
+    text = """g (float[2, 4] x) => (float[2, 4] y) { [call] y = local.F<slope = 0.5>(x) }
+        <domain: "local", opset_import: ["": 18]>
+        F <slope> (a) => (c) { [leak] b = LeakyRelu<alpha: float = @slope>(a)\n [neg] c = Neg(b) }"""
+    state = editing(
+        ox.load(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 18, "local": 1]> {text}')),
+        "call",
+    )
+    type_in(state, "slope", "2")
+    do(state, commands.Select(node="neg", reveal=True))
+    press(state, "Bypass")
+    np.testing.assert_allclose(ox.run(settled(state), {"x": X})["y"], np.where(X < 0, 2 * X, X))
 
 
 def test_an_edit_leaves_a_trace_behind_and_undo_brings_it_back():

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 import onnx_explorer as ox
+from onnx_explorer.render import edit_controls
 from onnx_explorer.scene.levels import Levels
 from onnx_explorer.scene.scene import Scene
 from onnx_explorer.steps import finish
@@ -184,3 +185,23 @@ def test_one_that_was_put_away_comes_back_as_it_was_left(sample, seed):
     assert isinstance(explorer._kept, Bookmark)
     assert look() == before
     assert explorer._picture == explorer._state.picture
+
+
+def test_edits_are_in_its_model_and_outlive_being_put_away():
+    original = ox.sample("transformer")
+    softmax = original.find("Softmax")[0].id
+    explorer = ox.explore(original)
+    explorer.selected = softmax
+    finish(explorer._answering(edit_controls.Rename("node", softmax, "attend")))
+    assert explorer.selected == "attend"
+    finish(explorer._answering(edit_controls.Bypass("attend", 0)))
+    crowd_out()
+    assert isinstance(explorer._kept, Bookmark)
+    assert explorer.model.to_proto() == ox.edit.bypass_node(original, softmax).to_proto()
+    assert explorer._picture == explorer._state.picture
+    card = explorer._static_html()
+    assert "ox.edit.bypass_node(edited, &#39;attend&#39;)" in card
+    assert str(original.source.path) not in card
+    for _ in range(2):
+        finish(explorer._answering(edit_controls.Undo()))
+    assert explorer.model is original

@@ -13,7 +13,7 @@ from onnx_explorer.operators.attribute_choices import choices_of
 from onnx_explorer.operators.typed_text import TYPEABLE, attribute_text
 from onnx_explorer.render import edit_controls as ask
 from onnx_explorer.render.controls import Button
-from onnx_explorer.render.markup import join, tag
+from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.page import Page, name_of
 from onnx_explorer.wording import shorten, text
 
@@ -30,17 +30,15 @@ def selection_forms(part: Node | Value | None, page: Page) -> Markup:
     return tag("p.muted", "Open this, and select a node or a value in it to change that.")
 
 
-def model_forms(model: Model, page: Page) -> Markup:
+def model_forms(model: Model, page: Page, is_open: bool) -> Markup:
     def dimension_form(name: str) -> Markup:
-        return page.form(name, ask.SetDimension(name), "", "Set", placeholder="a size, or a name")
+        return page.form(name, ask.SetDimension(name), "", "Set", placeholder="size or name")
 
     forms = [
         page.listed(dimension_names(input_shapes(model)), _FORMS_AT_ONCE, dimension_form),
         page.listed(model.inputs, _FORMS_AT_ONCE, lambda value: _shape_form(value, name_of(value), page)),
     ]
-    if not any(forms):
-        return Markup()
-    return join([tag("div.topic", "Input sizes"), *forms])
+    return section("Input sizes", *forms, is_open=is_open)
 
 
 def shape_as_typed(value: Value) -> str:

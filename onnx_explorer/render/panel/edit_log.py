@@ -1,11 +1,13 @@
 """The list of an explorer's edits, with the Python that repeats them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup
 
+from onnx_explorer.findings import Finding
 from onnx_explorer.render.controls import Button
 from onnx_explorer.render.edit_controls import Redo, Undo
 from onnx_explorer.render.markup import join, muted, tag
@@ -47,6 +49,16 @@ def undo_buttons(log: EditLog, page: Page, is_overview: bool) -> Markup:
     else:
         tally = tag("button.link", f"{plural(len(log.done), 'edit')} · save", data_action="overview")
     return tag("div.undoing", page.buttons(buttons), tally)
+
+
+def fault_tally(findings: Sequence[Finding]) -> Markup:
+    """An edit may break a node that is out of sight, so this leads to the overview's findings."""
+    counts = Counter(each.severity for each in findings)
+    parts = [plural(counts[severity], severity) for severity in ("error", "warning") if counts[severity]]
+    if not parts:
+        return Markup()
+    link = tag("button.link", " and ".join(parts), data_action="overview")
+    return tag("div.finding.error" if counts["error"] else "div.finding.warning", "The model has ", link, ".")
 
 
 def describe_edits(log: EditLog, page: Page) -> Markup:

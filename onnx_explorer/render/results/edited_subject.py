@@ -8,14 +8,20 @@ from onnx_explorer.analysis.check.model_header import header_faults
 from onnx_explorer.analysis.check.structure import structural_faults
 from onnx_explorer.analysis.check.unused_parts import unused_parts
 from onnx_explorer.findings import Finding, has_errors
+from onnx_explorer.model.census import census_of
 from onnx_explorer.model.model import Model
-from onnx_explorer.render.markup import join, tag
+from onnx_explorer.render.markup import join, section, tag
 from onnx_explorer.render.page import Page
+from onnx_explorer.render.panel.listings import finding_list, fix_all_button
+from onnx_explorer.render.panel.model_panel import describe_model
 from onnx_explorer.render.results.model_subject import ModelSubject
 from onnx_explorer.render.results.subject import RunSettings, Subject
+from onnx_explorer.steps import Steps
 
 if TYPE_CHECKING:
     from onnx_explorer.debug.run_request import RunRequest
+
+_MOST_RECHECKED = 200_000_000  # parameters
 
 
 class EditedSubject(ModelSubject):
@@ -27,7 +33,9 @@ class EditedSubject(ModelSubject):
     def __init__(self, model: Model, before: Subject) -> None:
         super().__init__(model, _quick_findings(model))
         self.labels = before.labels
-        self.follows_a_result: bool = before.is_result
+        self.is_checked = before.is_checked
+        self._verdict = ""  # of a whole check, once there has been one
+        self.follows_a_result: bool = before.is_result and not before.is_checked
         if isinstance(before, EditedSubject):
             self.follows_a_result = before.follows_a_result
         settings = before.run_settings
@@ -38,12 +46,35 @@ class EditedSubject(ModelSubject):
     def run_settings(self) -> RunSettings:
         return super().run_settings._replace(own_run=self._own_run)
 
+    def inferring(self) -> Steps[None]:
+        """What began as a report stays one, unless the model is too large to be loaded after every edit."""
+        yield from super().inferring()
+        if self.is_checked and not self._verdict and census_of(self.model).parameters <= _MOST_RECHECKED:
+            from onnx_explorer.analysis.check.check import check
+
+            report = check(self.model)
+            self._verdict = report.verdict
+            # An edit's own warnings, such as a size that it could not free, are not among a check's.
+            remarks = [each for each in self.model.findings if each.severity == "warning"]
+            faults = [each for each in report.findings if each.severity != "info"]
+            self._findings_given = list(dict.fromkeys([*faults, *remarks]))
+            self._take_findings(self._findings_given)
+
     def overview(self, page: Page) -> Markup:
+        """Its faults come first, since they are what an edit is judged by."""
         notes = []
         if self.follows_a_result:
             notes.append("The result that was shown is of the model before the edit. Undo brings it back.")
-        notes.append("Only its structure and shapes were checked after the edit.")
-        return join([tag("p.muted", " ".join(notes)), super().overview(page)])
+        notes.append(self._verdict or "Only its structure and shapes were checked after the edit.")
+        faults = [each for each in self.findings if each.severity != "info"]
+        rest = [each for each in self.findings if each.severity == "info"]
+        return join(
+            [
+                tag("p.muted", " ".join(notes)),
+                section("Findings", fix_all_button(faults, page), finding_list(faults, page, self.model)),
+                describe_model(self.model, rest, page, self.controls(page)),
+            ]
+        )
 
     def _inputs_of_a_run(self) -> str:
         return "the inputs of your trace" if self._takes_own_feeds() else super()._inputs_of_a_run()

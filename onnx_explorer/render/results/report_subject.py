@@ -12,6 +12,8 @@ from onnx_explorer.steps import Steps
 
 
 class ReportSubject(Subject):
+    is_checked = True
+
     def __init__(self, report: Report, origin: Subject | None = None) -> None:
         """`origin` is the subject whose Check button made the report. Its controls stay in the panel."""
         super().__init__(report.model, report.findings)

@@ -61,6 +61,7 @@ class Subject:
     types: Types | None = None  # until they are inferred
     labels = AxisLabels()  # for the axes of its tensors
     is_result = True  # It says more than the model does, and that no longer holds after an edit.
+    is_checked = False  # Its findings are those of `ox.check`.
     why_not_editable = ""
 
     def __init__(self, model: Model, findings: Sequence[Finding]) -> None:

@@ -265,3 +265,10 @@ def test_an_output_of_the_first_model_stays_as_declared():
     first = parse("""g (float[n, 3] x) => (float[total, 3] both, float[n, 3] y) {
         both = Concat<axis = 0>(x, x) \n y = Neg(x) }""")
     assert ox.edit.merge(first, NEGATE, {"y": "x"}).outputs[0].shape == ("total", 3)
+
+
+def test_a_loosely_named_size_does_not_become_a_wrong_number():
+    first = parse("g (float[2, 3] x) => (float[2, 3] y) { y = Neg(x) }")
+    second = parse("""g (float[n, 3] x) => (float[n, 3] y) <float[n, 3] t> {
+        t = Concat<axis = 0>(x, x) \n y = Abs(t) }""")
+    assert chained(first, second).outputs[0].shape == (4, 3)

@@ -57,10 +57,6 @@ class LinkedSizes:
             _check_type(link)
             self._check_sizes(link)
 
-    @property
-    def fixes_first(self) -> bool:
-        return bool(self._fixed)
-
     def write(self, first: ModelProto, second: ModelProto) -> None:
         """Into copies of the two skeletons, whose values still have their names."""
         shapes = input_shapes(self._first)

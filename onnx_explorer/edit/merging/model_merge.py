@@ -57,9 +57,6 @@ def merge(first: ModelSource, second: ModelSource, links: GivenLinks) -> Model:
     _check_conflicts(merged, first, second)
 
     draft = Draft(merged.twin(Source(title)))
-    if not sizes.fixes_first:
-        remaining = {value.name for value in first.outputs}.difference(by_input.values())
-        _restate_outputs(draft.proto.graph, joined.skeleton.graph, remaining)
     if not first.skeleton.graph.value_info and not second.skeleton.graph.value_info:
         infos, sources = draft.proto.graph.value_info, set(new_links.values())
         keep(infos, (text(info.name) in sources for info in infos))
@@ -139,13 +136,6 @@ def _without_relays(joined: Model, links: Links) -> Model:
         elif "" not in opsets_of(transaction.draft.proto.opset_import):
             transaction.draft.proto.opset_import.add(domain="", version=_FIRST_OPSET_WITH_ANY_IDENTITY)
     return transaction.commit(infer_shapes=True).model
-
-
-def _restate_outputs(graph: GraphProto, declared: GraphProto, names: set[str]) -> None:
-    """The first model's outputs are what they were, so they keep the words that its author chose."""
-    for info, before in zip(graph.output, declared.output, strict=True):
-        if text(info.name) in names:
-            info.CopyFrom(before)
 
 
 def _check_conflicts(merged: Model, first: Model, second: Model) -> None:

@@ -34,7 +34,7 @@ _UNTIL_SHAPES = """async () => {
 _ACTIONS = """() => {
     const root = () => panel.content.activeCell.node.querySelector("[data-ox-state] > div").shadowRoot;
     const find = (selector) => root().querySelector(selector);
-    const key = (name) => find(".surface").dispatchEvent(new KeyboardEvent("keydown", {key: name}));
+    const key = (name) => find(".surface").dispatchEvent(new KeyboardEvent("keydown", {key: name, bubbles: true}));
     window.actions = {
         run: () => jupyterapp.commands.execute("notebook:run-cell"),
         select: () => {

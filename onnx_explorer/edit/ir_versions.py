@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import onnx
-from onnx import GraphProto, TensorProto, TypeProto, helper
+from onnx import FunctionProto, GraphProto, ModelProto, TensorProto, TypeProto, helper
 
 from onnx_explorer import ort_info
 from onnx_explorer.arguments import is_whole_number
@@ -77,7 +77,8 @@ def in_ir_version(model: Model, version: int) -> Model:
         _check_holds(model, version, used)
     draft = Draft(model)
     draft.proto.ir_version = version
-    for holder in (draft.proto, *draft.proto.functions):
+    holders: list[ModelProto | FunctionProto] = [draft.proto, *draft.proto.functions]
+    for holder in holders:
         # An old runtime refuses a new opset even if no node uses it, and ONNX Runtime's own tools import many.
         imports = [(domain_of(each.domain), each.version) for each in holder.opset_import]
         wanted = [

@@ -2,6 +2,8 @@
 
 import math
 
+from onnx import FunctionProto, ModelProto
+
 from onnx_explorer import ort_info
 from onnx_explorer.edit.opset_conversion import convert_opset
 from onnx_explorer.errors import Error
@@ -93,7 +95,8 @@ def _means_the_same(node: Node, version: int) -> bool:
 
 def _relabelled(model: Model, domain: str, version: int) -> Model:
     draft = Draft(model)
-    for holder in (draft.proto, *draft.proto.functions):
+    holders: list[ModelProto | FunctionProto] = [draft.proto, *draft.proto.functions]
+    for holder in holders:
         for entry in holder.opset_import:
             if domain_of(entry.domain) == domain:
                 entry.version = version

@@ -29,8 +29,8 @@ class NewNames:
         self.of_second: dict[Node | Value, str] = {}
         self.findings: list[Finding] = []
         ours, theirs = _graphs(first), _graphs(second)
-        parts = [part for graph in (*ours, *theirs) for part in (*graph.values, *graph.nodes)]
-        self._pool = NamePool(part.name for part in parts)
+        names = [node.name for graph in (*ours, *theirs) for node in graph.nodes]
+        self._pool = NamePool([*names, *(value.name for value in _values([*ours, *theirs]))])
 
         our_ends = _input_names(first) | {value.name for value in first.outputs}.difference(links.values())
         their_inputs = _input_names(second).difference(links)

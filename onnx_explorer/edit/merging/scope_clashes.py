@@ -26,7 +26,8 @@ def keep_scopes_apart(first: Draft, second: Draft, labels: tuple[str, str]) -> N
         return
     for draft, label in zip((first, second), labels, strict=True):
         graph = draft.proto.graph
-        for part in (graph, *graph.node):
+        parts: list[GraphProto | NodeProto] = [graph, *graph.node]
+        for part in parts:
             earlier = _note(part)
             if earlier is None:
                 part.metadata_props.add(key=MERGED_FROM, value=label)

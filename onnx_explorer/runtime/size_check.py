@@ -1,5 +1,6 @@
 """Run a model whose sizes were freed, at the old sizes and at others, against its original."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,12 +10,12 @@ from onnx import TensorProto, ValueInfoProto
 from onnx_explorer.edit.freeing.size_changes import SizeChange, with_places
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.isolation import worker
+from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.dimensions import InputShapes, with_sizes
 from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.parameters import stored_bytes
-from onnx_explorer.runtime.failures import RunError
+from onnx_explorer.runtime.failures import RefusedError, RunError
 from onnx_explorer.runtime.generated_feeds import generated_feeds
 from onnx_explorer.runtime.options import Options
 from onnx_explorer.runtime.runner import leased_package, run_whole
@@ -23,6 +24,7 @@ from onnx_explorer.tensors.dtypes import Array, as_real, category
 from onnx_explorer.wording import byte_size
 
 MOST_CHECKED_BYTES = 1_000_000_000
+_MOST_FED_ELEMENTS = 4_000_000
 _WATCHED_AT_ONCE = 12
 _COMPARE = "Compare the result with the model's source before you rely on it."
 
@@ -64,12 +66,14 @@ class SizeCheck:
         self._old = with_sizes(self._old, first.sizes)
         try:
             return self._compared(first.feeds, expected)
-        except Error as error:
+        except (CrashError, RefusedError, RunError) as error:
             name = error.node if isinstance(error, RunError) else ""
             node = next((each.id for each in self._freed.walk() if name and each.name == name), None)
             message = f"The result fails when it is run at a new size: {str(error).rstrip('.')}."
             hint = "ox.trace at that size shows the cause. Export the model again with the size dynamic."
             return Verdict((Finding("error", "size-stuck", message, hint, node),))
+        except Error as error:
+            return _unchecked(str(error).rstrip("."))
 
     def _compared(self, feeds: dict[str, Any], expected: list[Any]) -> Verdict:
         found = _run(self._freed, feeds)
@@ -79,15 +83,30 @@ class SizeCheck:
             return Verdict((Finding("error", "size-stuck", message, "Export the model again instead."),))
         batches = [change for change in self._changes if change.is_batch]
         if len(batches) < len(self._changes):
-            sizes = {
-                each: _copies(each) * each.old if each.is_batch else each.trial for each in self._changes
-            }
-            _run(self._freed, generated_feeds(self._freed, with_places(self._old, sizes), seed=0).feeds)
+            self._run_at_other_sizes()
         verdicts = [self._batch_verdict(change, feeds, is_random) for change in batches]
         if is_random:
             return _unchecked("it draws random numbers, so it was only seen to run")
         findings = tuple(finding for verdict in verdicts for finding in verdict.findings)
         return Verdict(findings, all(verdict.is_batch_confirmed for verdict in verdicts))
+
+    def _run_at_other_sizes(self) -> None:
+        sizes = {each: _copies(each) * each.old if each.is_batch else each.trial for each in self._changes}
+        try:
+            self._run_at(sizes)
+        except Error:
+            # It may have been exported at its limit, such as the length of a table of positions.
+            named = [each for each in self._changes if isinstance(each.new, str) and not each.is_batch]
+            halves = {each: each.old // 2 for each in named if each.old > 1}
+            if not halves:
+                raise
+            self._run_at(sizes | halves)
+
+    def _run_at(self, sizes: Mapping[SizeChange, int]) -> None:
+        shapes = with_places(self._old, sizes)
+        if _element_count(shapes) > max(_MOST_FED_ELEMENTS, _element_count(self._old)):
+            raise Error("the new sizes are too large to try")
+        _run(self._freed, generated_feeds(self._freed, shapes, seed=0).feeds)
 
     def _batch_verdict(self, change: SizeChange, first: dict[str, Any], is_random: bool) -> Verdict:
         """A larger batch must give each sample what the original gives it."""
@@ -165,6 +184,10 @@ class SizeCheck:
         if not np.array_equal(np.isfinite(a), finite):
             return False
         return bool(np.linalg.norm(a[finite] - b[finite]) <= self._tolerance * np.linalg.norm(b[finite]))
+
+
+def _element_count(shapes: InputShapes) -> int:
+    return sum(math.prod(map(int, shape)) for shape in shapes.values())
 
 
 def _copies(change: SizeChange) -> int:

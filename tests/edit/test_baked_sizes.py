@@ -284,3 +284,58 @@ def test_onnx_s_shufflenet_takes_a_batch_of_two():
     assert codes(freed) == []
     assert len(freed.nodes) == len(model.nodes)
     assert ox.run(freed, shapes={"batch": 2})[model.outputs[0].name].shape == (2, 1000)
+
+
+def test_two_counts_that_meet_change_together():
+    def make(n):
+        body = floats("p", np.arange(n).reshape(1, n)) + floats("q", np.arange(1, n + 1).reshape(1, n))
+        return export([2, n], body + "a = Sin(p) b = Cos(q) c = Mul(a, b) y = Add(x, c)")
+
+    assert_follows(make, [4], [7], [2, "seq"])
+
+
+def test_a_constant_that_is_shared_in_an_opset_without_integer_constants():
+    graph = """<ir_version: 4, opset_import: ["": 8]> g (float[1, 4, 2] x) => (float[1, 8] y) <int64[2] s = {1, 8}>
+        { n = Neg(x) a = Reshape(x, s) b = Reshape(n, s) y = Sub(a, b) }"""
+    freed = ox.edit.set_input_shapes(onnx.parser.parse_model(graph), {"x": ["batch", 4, 2]})
+    onnx.checker.check_model(freed.to_proto(), full_check=True)
+    np.testing.assert_array_equal(run(freed, np.ones((3, 4, 2), np.float32)), np.full((3, 8), 2))
+
+
+def test_sizes_too_large_to_run_are_not_run():
+    changed = ox.edit.set_input_shapes(flatten(1), {"x": [10**9, 10**5, 2]})
+    assert "size-unchecked" in codes(changed)
+    assert changed.outputs[0].shape == (10**9, 2 * 10**5)
+
+
+def shuffled(seed, b):
+    """Axes are permuted, joined and split at random, with sizes that equal the batch's. It ends batch first."""
+    random = np.random.default_rng(seed)
+    sizes = [b, *random.choice([1, 2, 2, 3, 4], 3).tolist()]
+    order, body = [0, 1, 2, 3], "v0 = Identity(x)\n"
+    for step in range(3):
+        perm = random.permutation(4).tolist()
+        order = [order[axis] for axis in perm]
+        shape, at = [sizes[axis] for axis in order], int(random.integers(3))
+        body += ints(f"j{step}", *shape[:at], shape[at] * shape[at + 1], *shape[at + 2 :]) + ints(
+            f"s{step}", *shape
+        )
+        body += f"""t{step} = Transpose<perm={perm}>(v{step}) m{step} = Reshape(t{step}, j{step})
+            r{step} = Reshape(m{step}, s{step}) v{step + 1} = Softmax<axis={order.index(step + 1)}>(r{step})\n"""
+    return export(sizes, body + f"y = Transpose<perm={np.argsort(order).tolist()}>(v3)")
+
+
+@pytest.mark.parametrize(("old", "least"), [(1, 4), (2, 10)])
+def test_random_reshapes_are_freed_rightly_or_reported(old, least):
+    """A batch of 1 beside another axis of 1 cannot be told from it."""
+    right = 0
+    for seed in range(10):
+        wanted = shuffled(seed, 5)
+        shape = wanted.inputs[0].shape
+        freed = ox.edit.set_input_shapes(shuffled(seed, old), {"x": ["batch", *shape[1:]]})
+        if not freed.findings:
+            x = np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+            np.testing.assert_allclose(run(freed, x), run(wanted, x), atol=1e-5, err_msg=f"seed {seed}")
+            right += 1
+    print(right)
+    assert right >= least

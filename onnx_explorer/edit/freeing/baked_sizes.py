@@ -37,14 +37,29 @@ class _Followed(NamedTuple):
 
 def with_input_shapes(model: Model, after: InputShapes, named: set[str]) -> Model:
     """`named` are the dimensions' names that the user gave."""
+    resized = _with_sizes_followed(model, after, named)
+    notes = [
+        _was_empty(name)
+        for name, shape in input_shapes(model).items()
+        if after[name].count(0) < shape.count(0)
+    ]
+    return _noted(resized, notes)
+
+
+def _was_empty(name: str) -> Finding:
+    message = f"Input {name!r} had a size of 0, which cannot be followed. Only its declaration was changed."
+    return Finding("warning", "size-unchecked", message, _COMPARE)
+
+
+def _with_sizes_followed(model: Model, after: InputShapes, named: set[str]) -> Model:
     if not size_changes(model, after, named, join_unnamed=False):
-        return _written(model, after, Plan())
+        return _declared(model, after)
     try:
         followed = _follow(model, after, named)
     except CrashError:
         message = "Shape inference crashed, so only the inputs' declarations were changed."
         notes = [Finding("warning", "size-unchecked", message, "ox.check may find a fault in the model.")]
-        return _noted(_written(model, after, Plan()), notes)
+        return _noted(_declared(model, after), notes)
     transaction = _transaction(followed.model, after, followed.plan, as_numbers=not dimension_names(after))
     edited = transaction.commit(infer_shapes=True)
     notes = [_stuck(followed.model, change, remark) for change, remark in followed.obstacles.items()]
@@ -124,12 +139,16 @@ def _transaction(model: Model, shapes: InputShapes, plan: Plan, as_numbers: bool
     return transaction
 
 
-def _written(model: Model, shapes: InputShapes, plan: Plan) -> Model:
-    return _transaction(model, shapes, plan, as_numbers=False).commit(infer_shapes=True).model
+def _declared(model: Model, shapes: InputShapes) -> Model:
+    return _transaction(model, shapes, Plan(), as_numbers=False).commit(infer_shapes=True).model
 
 
 def _stuck(model: Model, change: SizeChange, obstacle: Remark) -> Finding:
-    message = f"{change} at this {model.node(obstacle.node).op_type}: {obstacle.reason}."
+    op_type = model.node(obstacle.node).op_type
+    verdict = f"cannot become {change.new}. This {op_type} stops it"
+    if isinstance(change.new, str):
+        verdict = f"cannot be freed. Tried as {change.trial}, it is stopped by this {op_type}"
+    message = f"{change} {verdict}: {obstacle.reason}."
     return Finding("error", "size-stuck", message, _EXPORT_AGAIN, obstacle.node)
 
 
@@ -151,11 +170,14 @@ def _checked(followed: _Followed) -> list[Finding]:
         notes += _guesses(doubts)
     notes += [_was_one(change) for change in others if change.old == 1]
     if others and not verdict.findings:
-        message = (
-            f"The new sizes were followed into {plural(len(plan.nodes), 'node')}. The result equals the original "
-            "at the old sizes, and runs at others, where the original has no values to compare with."
+        rewritten = (
+            f"{plural(len(plan.nodes), 'node')} had to change" if plan.nodes else "No node had to change"
         )
-        notes.append(Finding("info", "size-followed", message, "ox.diff shows the changes."))
+        message = (
+            f"{rewritten}. The result equals the original at the old sizes, and runs at others. "
+            "The original has no values for those, so a number that the export worked out from a size may remain."
+        )
+        notes.append(Finding("info", "size-followed", message, _COMPARE))
     return notes
 
 
@@ -183,15 +205,16 @@ def _guesses(doubts: tuple[Remark, ...]) -> list[Finding]:
 
 
 def _noted(model: Model, notes: list[Finding]) -> Model:
-    """The model with these findings too. A conflict that inference found at a stuck node tells both."""
-    findings = []
-    for finding in model.findings:
-        stuck = next(
-            (each for each in notes if each.code == "size-stuck" and each.node == finding.node), None
-        )
-        if stuck and finding.is_conflict:
-            notes = [each for each in notes if each is not stuck]
-            findings.append(replace(finding, hint=f"{stuck.message} {stuck.hint}"))
-        elif finding.is_conflict:
-            findings.append(finding)
-    return Draft(model).finish((*findings, *notes))
+    """The model with these findings before inference's conflicts, which may only follow from them."""
+    if not notes:
+        return model
+    others = [each for each in model.findings if each.code != "external-data"]  # The draft finds those again.
+    leading = []
+    for note in notes:
+        conflict = next((each for each in others if each.is_conflict and each.node == note.node), None)
+        if conflict and note.code == "size-stuck":
+            others.remove(conflict)
+            leading.append(replace(conflict, hint=f"{note.message} {note.hint}"))
+        else:
+            leading.append(note)
+    return Draft(model).finish((*leading, *others))

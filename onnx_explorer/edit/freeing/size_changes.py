@@ -28,8 +28,7 @@ class SizeChange(NamedTuple):
 
     def __str__(self) -> str:
         name, axis = self.places[0]
-        goal = "be freed" if isinstance(self.new, str) else f"become {self.new}"
-        return f"The size {self.old} on axis {axis} of {name!r} cannot {goal}"
+        return f"The size {self.old} on axis {axis} of {name!r}"
 
 
 def size_changes(model: Model, after: InputShapes, named: set[str], join_unnamed: bool) -> list[SizeChange]:

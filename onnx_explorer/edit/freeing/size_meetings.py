@@ -35,7 +35,7 @@ def settle_meetings(site: Site) -> None:
     if site.node.op_type in ("GatherND", "ScatterND"):
         clashes += _settle_indices(site)
     if clashes:
-        raise ObstacleError(site.node, clashes[0][0], [size for _, size in clashes])
+        raise ObstacleError(site.node, clashes[0][0], [size for _, size in clashes], len(clashes))
 
 
 def _meetings(site: Site) -> list[_Meeting]:

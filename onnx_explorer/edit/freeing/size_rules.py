@@ -1,12 +1,13 @@
 """For each operator that takes sizes as an argument, how those follow a freed size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 
 from onnx_explorer.edit.freeing.constant_axes import takes_as_weight
 from onnx_explorer.edit.freeing.reshape_axes import follow_reshape
+from onnx_explorer.edit.freeing.row_indexing import follow_row_numbers, follow_row_offsets
 from onnx_explorer.edit.freeing.size_meetings import why_not_stretched
-from onnx_explorer.edit.freeing.size_plan import COUNTING, NewAttribute, NewOperator
+from onnx_explorer.edit.freeing.size_plan import NewAttribute, NewOperator
 from onnx_explorer.edit.freeing.size_site import ObstacleError, Site
 from onnx_explorer.edit.freeing.size_tracks import POINTS, Formula, Track
 
@@ -92,12 +93,19 @@ def _resized(site: Site, at: int, own: Track, size: Track) -> Formula | None:
     scaled = _scaled(own, size.old)
     # An earlier value with this size, such as a skip connection, also says how to round.
     if scaled.track in site.sources:
-        return site.choose((site.node.id, at), [Formula.of(scaled.track), None])
+        return _unless_kept(site, (site.node.id, at), Formula.of(scaled.track), size)
     readings = [scaled, None] if 1 in (scaled.times, scaled.over) else [None, scaled]
     readings += map(Formula.of, site.freed_sizes(size.old))
     reading = site.choose((site.node.id, at), readings)
     verdict = "to grow with its input" if reading else "to be fixed"
     site.doubt(f"the size that it gives, {size.old} from {own.old}, was taken {verdict}")
+    return reading
+
+
+def _unless_kept(site: Site, key: Hashable, likely: Formula, number: Track) -> Formula | None:
+    reading = site.choose(key, [likely, None])
+    if reading is None:
+        site.doubt(f"its {number.old} stays, because later nodes take no other size")
     return reading
 
 
@@ -138,7 +146,7 @@ def _bound(site: Site, position: int, at: int, own: Track, bound: Track) -> Form
         return _if_meant(site, position, at, bound) if is_end_of_table else None
     key = "Slice", own, position, bound
     if bound.old == own.old:
-        return site.choose(key, [Formula(times=_TO_THE_END), None])
+        return _unless_kept(site, key, Formula(times=_TO_THE_END), bound)
     readings = {
         "from the start": None,
         "from the end": Formula(times=bound.old - own.old),
@@ -213,6 +221,7 @@ def _squeeze(site: Site) -> None:
 
 
 def _gather(site: Site) -> None:
+    follow_row_offsets(site)
     data, indices = site.shape(0), site.sizes(1)
     if not data or not indices:
         return
@@ -242,19 +251,6 @@ def _divide(site: Site) -> None:
                 site.doubt(f"it still divides a sum by {size.old}")
 
 
-def _row_offsets(site: Site) -> None:
-    """PyTorch's `x[arange(batch), i]` is a Gather at `arange(batch) * stride + i`, and `arange(1)` is just 0."""
-    rows, batches = site.node.input_at(0), site.freed_sizes(1)
-    if not (rows and rows.is_constant and batches and site.shape(0) and site.sizes(0) == [Track.fixed(0)]):
-        return
-    sums = [user for value in site.node.makes for user in value.consumers if user.op_type == "Add"]
-    for gather in (user for each in sums for value in each.makes for user in value.consumers):
-        table = gather.input_at(0)
-        if gather.op_type == "Gather" and table and table.producer and table.producer.op_type == "Flatten":
-            site.stretch(0, 0, batches[0], COUNTING)
-            return
-
-
 RULES: dict[str, Callable[[Site], None]] = {
     "AveragePool": _pool,
     "ConstantOfShape": _numbers(0),
@@ -263,7 +259,7 @@ RULES: dict[str, Callable[[Site], None]] = {
     "Gather": _gather,
     "Loop": _numbers(0),
     "MaxPool": _pool,
-    "Mul": _row_offsets,
+    "Mul": follow_row_numbers,
     "Pad": _pad,
     "Range": _numbers(1),
     "Reshape": follow_reshape,

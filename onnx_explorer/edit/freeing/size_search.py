@@ -1,5 +1,6 @@
 """Find a reading of the model's constants with which every node takes the new sizes. This runs in the worker."""
 
+import itertools
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
@@ -44,7 +45,7 @@ class _Search:
         self._steps = steps
         self._tracks = Tracks()
         self._visits_left = _SPARE_VISITS + _MOST_WALKS * len(model.nodes_by_id)
-        self._walker = SizeWalker(Following(self._tracks, steps, {}), visits=2**62)
+        self._walker = SizeWalker(Following(self._tracks, steps, {}), self._visits_left)
         self._inputs = []
         for value in model.inputs:
             known = Known.of_type(value.declared_type)
@@ -55,7 +56,7 @@ class _Search:
     def plan(self) -> Plan:
         attempt = self._attempt({})
         while attempt.obstacle:
-            better = self._better(attempt, attempt.obstacle)
+            better = self._better(attempt)
             if better is None:
                 return Plan(obstacle=Remark(attempt.obstacle.node.id, str(attempt.obstacle)))
             attempt = better
@@ -69,18 +70,27 @@ class _Search:
         try:
             self._walker.walk(top, self._inputs)
         except ObstacleError as error:
-            obstacle, clashes = error, len(error.wanted) or len(self._model.nodes_by_id)
+            obstacle, clashes = error, error.clashes
         self._visits_left -= self._walker.progress
         return _Attempt(chosen, following, (self._walker.progress, -clashes), obstacle, top)
 
-    def _better(self, attempt: _Attempt, obstacle: ObstacleError) -> _Attempt | None:
-        for _, change in zip(range(_MOST_TRIES), _changes(attempt, obstacle), strict=False):
+    def _better(self, attempt: _Attempt, may_detour: bool = True) -> _Attempt | None:
+        detours = []
+        for change in itertools.islice(_changes(attempt), _MOST_TRIES):
             if self._visits_left < 0:
-                break
+                return None
             other = self._attempt(attempt.chosen | change)
             if other.progress > attempt.progress:
                 return other
-        return None
+            if may_detour and other.progress < attempt.progress and other.obstacle and other.obstacle.wanted:
+                detours.append(other)
+        return next(filter(None, (self._past(attempt, detour) for detour in detours)), None)
+
+    def _past(self, attempt: _Attempt, detour: _Attempt | None) -> _Attempt | None:
+        """Two constants that meet must change together, so the first change alone stops the walk earlier."""
+        while detour and detour.progress <= attempt.progress:
+            detour = self._better(detour, may_detour=False)
+        return detour
 
     def _plan_of(self, attempt: _Attempt) -> Plan:
         plans: dict[str, NodePlan] = {}
@@ -102,8 +112,11 @@ class _Search:
         return Plan(changed, tuple(dict.fromkeys(attempt.following.doubts)), carriers=tuple(carriers))
 
 
-def _changes(attempt: _Attempt, obstacle: ObstacleError) -> Iterator[Chosen]:
+def _changes(attempt: _Attempt) -> Iterator[Chosen]:
     """Other readings of the nodes that lead to an obstacle, the nearest first."""
+    obstacle = attempt.obstacle
+    if obstacle is None:
+        return
     distances = {node: rank for rank, node in enumerate(reachable([obstacle.node], _leading_to))}
     choices = [choice for choice in attempt.following.choices if choice.node in distances]
     choices.sort(key=lambda choice: distances[choice.node])

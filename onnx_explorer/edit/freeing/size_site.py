@@ -37,12 +37,16 @@ class Choice(NamedTuple):
 
 
 class ObstacleError(Exception):
-    """A node cannot take the new sizes. `wanted` are the sizes that some of its fixed ones would have to be."""
+    """A node cannot take the new sizes.
 
-    def __init__(self, node: Node, reason: str, wanted: Sequence[Track] = ()) -> None:
+    `wanted` are the sizes that a fixed number before it may have to be, and `clashes` counts the axes at fault.
+    """
+
+    def __init__(self, node: Node, reason: str, wanted: Sequence[Track] = (), clashes: int = 0) -> None:
         super().__init__(reason)
         self.node = node
         self.wanted = wanted
+        self.clashes = clashes
 
 
 @dataclass

@@ -13,17 +13,21 @@ from onnx_explorer.shapes.known import Inputs, Known
 from onnx_explorer.shapes.sizes import Names
 from onnx_explorer.shapes.walker import Frame, Walker
 
+_READS_ATTRIBUTES = {*RULES, "Concat", "GatherElements", "GatherND", "GRU", "LSTM", "RNN", "Scan"}
+
 
 class SizeWalker(Walker):
     """It raises `ObstacleError` at the first node that took the old sizes and cannot take the new ones."""
 
     def __init__(self, following: Following, visits: int) -> None:
         super().__init__(Names(), visits, trust_stored=False)
+        self._visits = visits
         self.restart(following)
 
     def restart(self, following: Following) -> None:
         """What the operators gave is remembered, so a second walk is much quicker."""
         self.following = following
+        self._visits_left = self._visits
         self.progress = 0  # how many nodes have been passed
         self.plans: dict[int, dict[Node, NodePlan]] = {}  # by the id of a frame
         self._sources: dict[int, ChainMap[Track, Source]] = {}
@@ -87,9 +91,9 @@ class SizeWalker(Walker):
                 return ()  # It is no fault of the new sizes.
             if conflict and point == 1:
                 shapes = " and ".join(str(each.value_type()) for each in plain[:2] if each)
-                raise ObstacleError(
-                    node, f"it would get {shapes}. {conflict.reason.rpartition('] ')[2].rstrip('.')}"
-                )
+                reason = conflict.reason.rpartition("] ")[2].rstrip(".")  # without onnx's tags
+                freed = [size for size in site.sources if size.is_freed]
+                raise ObstacleError(node, f"it would get {shapes}. {reason}", freed)
         return [tracks.joined(knowns) for knowns in zip(*found, strict=False)]
 
     def _through_bodies(self, frame: Frame, node: Node, inputs: Inputs) -> Sequence[Known]:
@@ -132,6 +136,3 @@ class SizeWalker(Walker):
                 if before[axis] == Track.fixed(1) and size.is_freed and size.old == 1:
                     site.stretch(position, axis, size, SAME)
         return len(site.plan.rewrites) > count
-
-
-_READS_ATTRIBUTES = {*RULES, "Concat", "GatherElements", "GatherND", "GRU", "LSTM", "RNN", "Scan"}

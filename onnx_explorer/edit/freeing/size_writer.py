@@ -7,6 +7,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from onnx_explorer.edit.freeing.size_plan import (
+    COUNTING,
     SAME,
     TRIANGLE,
     NewAttribute,
@@ -19,6 +20,8 @@ from onnx_explorer.edit.freeing.size_plan import (
 from onnx_explorer.edit.freeing.size_tracks import Formula
 from onnx_explorer.edit.transaction import Transaction
 from onnx_explorer.model.graph import Node, Value
+
+_INTEGER_CONSTANT_OPSET = 9
 
 
 def write_plan(transaction: Transaction, plan: Plan, as_numbers: bool) -> None:
@@ -156,7 +159,7 @@ class _NodeWriter:
                 length = self._add("Concat", length, self._constant(later_axes), axis=0)
             return self._add("Expand", first, length)
         gains = self._add("Reshape", self._counts(length), self._constant([-1, *later_axes]))
-        if len(stretch.step) > 1:
+        if stretch.step != COUNTING:
             gains = self._add("Mul", gains, self._constant(stretch.step))
         if stretch.element != TensorProto.INT64:
             gains = self._add("Cast", gains, to=stretch.element)
@@ -178,7 +181,10 @@ class _NodeWriter:
         return self._add("Range", self._constant(0), self._scalar(length), self._constant(1))
 
     def _constant(self, numbers: int | Sequence[int]) -> str:
-        return self._add("Constant", value=numpy_helper.from_array(np.array(numbers, np.int64)))
+        if self._node.graph.opsets.get("", 0) >= _INTEGER_CONSTANT_OPSET:
+            return self._add("Constant", value=numpy_helper.from_array(np.array(numbers, np.int64)))
+        floats = self._add("Constant", value=numpy_helper.from_array(np.array(numbers, np.float64)))
+        return self._add("Cast", floats, to=TensorProto.INT64)
 
     def _add(self, op_type: str, *inputs: str, **attributes: object) -> str:
         name = self._transaction.fresh_name(f"{self._node.name or self._node.op_type}_size/{op_type}")

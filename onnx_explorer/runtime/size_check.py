@@ -133,7 +133,11 @@ class SizeCheck:
                     self._first_mixed(samples, together) or output.name
                 ].producer
                 return Verdict(
-                    (Finding("warning", "size-mixes-samples", message, hint, producer and producer.id),)
+                    (
+                        Finding(
+                            "warning", "size-mixes-samples", message, hint, producer.id if producer else None
+                        ),
+                    )
                 )
         return Verdict(is_batch_confirmed=any(not self._agree(*parts[:2]) for parts in alone))
 

@@ -129,6 +129,13 @@ def scanned(b):
     return export([b, 5, 2], body)
 
 
+def picked_rows(b):
+    """`x[arange(b)[:, None], [2, 0]]`, folded."""
+    places = ", ".join(str(3 * row + column) for row in range(b) for column in (2, 0))
+    body = f"i = Constant<value = int64[{b}, 2] {{{places}}}>() f = Flatten<axis=2>(x) y = Gather(f, i)"
+    return export([b, 3], body)
+
+
 def function_of(body):
     return f'<domain: "my", opset_import: ["": 18]> F (a) => (r) {{ {body} }}'
 
@@ -151,7 +158,7 @@ BATCHED = [
     old_slice,
     guided,
 ]
-BATCHED += [old_split, in_branches, scanned, in_a_function]
+BATCHED += [old_split, in_branches, scanned, picked_rows, in_a_function]
 
 
 @pytest.mark.parametrize("old", [1, 4])
@@ -303,9 +310,9 @@ def test_a_constant_that_is_shared_in_an_opset_without_integer_constants():
 
 
 def test_sizes_too_large_to_run_are_not_run():
-    changed = ox.edit.set_input_shapes(flatten(1), {"x": [10**9, 10**5, 2]})
+    changed = ox.edit.set_input_shapes(flatten(1), {"x": [10**9, 10**7, 2]})
     assert "size-unchecked" in codes(changed)
-    assert changed.outputs[0].shape == (10**9, 2 * 10**5)
+    assert changed.outputs[0].shape == (10**9, 2 * 10**7)
 
 
 def shuffled(seed, b):
@@ -325,7 +332,7 @@ def shuffled(seed, b):
     return export(sizes, body + f"y = Transpose<perm={np.argsort(order).tolist()}>(v3)")
 
 
-@pytest.mark.parametrize(("old", "least"), [(1, 4), (2, 10)])
+@pytest.mark.parametrize(("old", "least"), [(1, 7), (2, 10)])
 def test_random_reshapes_are_freed_rightly_or_reported(old, least):
     """A batch of 1 beside another axis of 1 cannot be told from it."""
     right = 0
@@ -337,5 +344,19 @@ def test_random_reshapes_are_freed_rightly_or_reported(old, least):
             x = np.random.default_rng(seed).normal(size=shape).astype(np.float32)
             np.testing.assert_allclose(run(freed, x), run(wanted, x), atol=1e-5, err_msg=f"seed {seed}")
             right += 1
-    print(right)
     assert right >= least
+
+
+def test_a_node_with_no_rule_of_ours_that_sums_the_batch_is_named():
+    body = "c = Constant<value = float[1, 4] {1, 2, 3, 4}>() n = Neg(x) [product] y = Einsum<equation='bi,bi->i'>(n, c)"
+    freed = ox.edit.set_input_shapes(export([1, 4], body.replace("'", '"')), {"x": ["batch", 4]})
+    assert [each.node for each in freed.findings] == ["product"]
+
+
+def test_unnamed_sizes_of_two_inputs_follow_together():
+    graph = """<ir_version: 8, opset_import: ["": 18]> g (float[2, 4] x, float[2, 4] z) => (float[2, 2, 2] y)
+        <int64[3] s = {2, 2, 2}> { a = Add(x, z) y = Reshape(a, s) }"""
+    freed = ox.edit.set_input_shapes(onnx.parser.parse_model(graph), {"x": [-1, 4], "z": [None, 4]})
+    ones = np.ones((5, 4), np.float32)
+    assert codes(freed) == []
+    assert ox.run(freed, {"x": ones, "z": ones})["y"].shape == (5, 2, 2)

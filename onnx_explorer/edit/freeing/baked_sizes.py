@@ -106,7 +106,7 @@ def _unless_baked(old: int | str, new: int | str) -> int | str:
 def _follow_each(model: Model, old: InputShapes, changes: list[SizeChange]) -> _Followed:
     """Take the changes one by one, so that one that is stuck does not hold the others back."""
     taken: list[SizeChange] = []
-    obstacles = {}
+    obstacles: dict[SizeChange, Remark] = {}
     plan = Plan()
     for change in changes:
         trials = [change]

@@ -27,6 +27,7 @@ def follow_row_offsets(site: Site) -> None:
     stride = data[0].old // max(indices[0].old, 1)
     for batch in site.freed_sizes(indices[0].old):
         if site.holds_int64(1) and Formula((batch,), stride).track == data[0]:
+            site.doubt("its indices were taken to pick the same places from each row")
             site.stretch(1, 0, batch, (stride,))
             return
 

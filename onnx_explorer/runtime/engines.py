@@ -1,6 +1,7 @@
 """Choosing an engine, and passing values of every type to and from ONNX Runtime. This runs in the worker."""
 
 import re
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -48,6 +49,7 @@ class Runtime:
             raise Error(
                 f"ONNX Runtime could not start {', '.join(missing)}. Check its drivers and libraries."
             )
+        self._run_options: Any = None
         self.output_types: list[str] = [each.type for each in self.session.get_outputs()]
         self._gives_exotic = any(_EXOTIC.search(each) for each in self.output_types)
 
@@ -55,14 +57,31 @@ class Runtime:
         try:
             if self._gives_exotic:
                 return self._run_on_ort_values(feeds)
-            found = self.session.run(None, {name: _fed(each) for name, each in feeds.items()})
+            found = self.session.run(
+                None, {name: _fed(each) for name, each in feeds.items()}, self._run_options
+            )
             return [_dense(each) if hasattr(each, "dense_shape") else each for each in found]
         except Exception as error:
             raise RunError(reason_of(error), next(iter(names_in(str(error))), "")) from error
 
+    def run_within(self, seconds: float, feeds: Mapping[str, Any]) -> list[Any]:
+        """Raises TimeoutError after the first kernel that ends too late."""
+        options = self._run_options = ort_info.onnxruntime().RunOptions()
+        timer = threading.Timer(seconds, setattr, (options, "terminate", True))
+        timer.start()
+        try:
+            return self.run(feeds)
+        except RunError:
+            if options.terminate:
+                raise TimeoutError from None
+            raise
+        finally:
+            timer.cancel()
+            self._run_options = None
+
     def _run_on_ort_values(self, feeds: Mapping[str, Any]) -> list[Any]:
         values = {name: _ort_value(each) for name, each in feeds.items() if each is not None}
-        found = self.session.run_with_ort_values(None, values)
+        found = self.session.run_with_ort_values(None, values, self._run_options)
         return [ort_values.to_python(each, copy=True) for each in found]
 
 

@@ -8,7 +8,7 @@ from onnx_explorer.debug.accepted.size_survey import Question, Survey, survey
 from onnx_explorer.debug.run_request import RunRequest
 from onnx_explorer.errors import Error
 from onnx_explorer.findings import Finding
-from onnx_explorer.isolation import worker
+from onnx_explorer.isolation import CrashError, worker
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.portable import for_onnx
 from onnx_explorer.model.traversal import upstream
@@ -32,10 +32,7 @@ def with_accepted_sizes(finding: Finding, request: RunRequest, gaps: tuple[Gap, 
     question = Question(
         skeleton, lease.package, request.options, request.feeds, free, suspects, finding.node, gaps
     )
-    try:
-        found = yield from worker.steps(survey, question)
-    except Error:
-        return finding  # The whole model does not load, or crashes at another size. The failure is the news.
+    found = yield from _surveyed(question)
     if found is None:
         return finding
     rules = _rule_sentences(found, free)
@@ -47,6 +44,17 @@ def with_accepted_sizes(finding: Finding, request: RunRequest, gaps: tuple[Gap, 
     if not rules or is_narrow or finding.code == "index-fault":
         hints.append(finding.hint)
     return dataclasses.replace(finding, message=" ".join([finding.message, *rules]), hint=" ".join(hints))
+
+
+def _surveyed(question: Question) -> Steps[Survey | None]:
+    for attempt in (question, question._replace(is_cautious=True)):
+        try:
+            return (yield from worker.steps(survey, attempt))
+        except CrashError:
+            continue  # ONNX Runtime crashes on some sizes that make no sense.
+        except Error:
+            break  # The model does not load as a whole.
+    return None
 
 
 def _suspects(node: Node, free: FreeSizes) -> list[int]:
@@ -91,7 +99,10 @@ def _nearest_sentence(found: Survey, free: FreeSizes) -> str:
     choices = ", or ".join(_settings(free, sizes, found.at_fault) for sizes in found.choices)
     has_run = all(map(found.ran.get, found.choices))
     if found.are_nearest:
-        return f"The nearest sizes that {'run' if has_run else 'fit'}: {choices}."
+        verb = "run" if has_run else "fit"
+        if len(found.choices) == len(found.at_fault) == 1:
+            return f"The nearest size that {verb}s: {choices}."
+        return f"The nearest sizes that {verb}: {choices}."
     return f"{'It runs' if has_run else 'The shapes fit'} with {choices}."
 
 
@@ -100,5 +111,5 @@ def _evidence(found: Survey) -> str:
     if not found.inferred:
         return f"The rule comes from {runs}."
     if not found.ran:
-        return f"The rule comes from the shapes at {found.inferred:,} sizes, which were too large to run."
+        return f"The rule comes from the shapes at {found.inferred:,} sizes. Runs would have taken too long."
     return f"The rule comes from the shapes at {found.inferred:,} sizes, and held in {runs}."

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from onnx_explorer.debug.accepted.free_sizes import FreeSizes, Sizes, feeds_at
-from onnx_explorer.runtime.engines import Engine
+from onnx_explorer.runtime.engines import Engine, Runtime
 from onnx_explorer.runtime.failures import RunError
 from onnx_explorer.shapes.runtime_limits import Gap
 from onnx_explorer.shapes.size_probe import SizeProbe, Verdict
@@ -15,28 +15,22 @@ _MOST_GROWTH = 4  # A run may get this many times the elements that were fed,
 _FEW_ELEMENTS = 4096  # or this many.
 
 
-class OutOfTimeError(Exception):
-    pass
-
-
 class Judge:
-    """Remembers its verdicts. It has none for sizes that it cannot try."""
+    """Remembers its verdicts. It has none for sizes that it cannot try, and raises TimeoutError once its time is up."""
 
     def __init__(
         self, ask: Callable[[Sizes], Verdict | None], seconds: float, clock: Callable[[], float]
     ) -> None:
         self.verdicts: dict[Sizes, Verdict | None] = {}
         self._ask = ask
-        self._seconds_left = seconds
         self._clock = clock
+        self._deadline = clock() + seconds
 
     def __call__(self, sizes: Sizes) -> Verdict | None:
+        if self._clock() > self._deadline:
+            raise TimeoutError
         if sizes not in self.verdicts:
-            if self._seconds_left < 0:
-                raise OutOfTimeError
-            start = self._clock()
             self.verdicts[sizes] = self._ask(sizes)
-            self._seconds_left -= self._clock() - start
         return self.verdicts[sizes]
 
     def fits(self, sizes: Sizes) -> bool:
@@ -45,7 +39,7 @@ class Judge:
 
     def allow(self, seconds: float) -> None:
         """Start a new allowance of time."""
-        self._seconds_left = seconds
+        self._deadline = self._clock() + seconds
 
     @property
     def count(self) -> int:
@@ -76,7 +70,10 @@ def by_running(
         if resized is None:
             return None
         try:
-            engine.run(resized)
+            if isinstance(engine, Runtime):
+                engine.run_within(seconds, resized)
+            else:
+                engine.run(resized)
         except RunError:
             return Verdict(False, gaps=gaps if sizes == free.fed else ())
         return Verdict(True)

@@ -8,14 +8,13 @@ import contextlib
 import functools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from onnx_explorer.debug.accepted.free_sizes import FreeSizes, Sizes, changed
 from onnx_explorer.debug.accepted.rule_search import Line
 from onnx_explorer.debug.accepted.size_judges import (
     Judge,
-    OutOfTimeError,
     by_inference,
     by_running,
     is_near_what_was_fed,
@@ -45,6 +44,7 @@ class Question(NamedTuple):
     suspects: list[int]  # the places of the sizes that reach the failing node
     node: str
     gaps: tuple[Gap, ...]
+    is_cautious: bool = False  # Then only the sizes to suggest are run.
 
 
 class Law(NamedTuple):
@@ -54,7 +54,7 @@ class Law(NamedTuple):
 
 @dataclass
 class Survey:
-    working: Sizes  # where each rule was tried, with the other sizes held
+    working: Sizes  # What a rule says holds with the other sizes at these.
     at_fault: list[int]  # the places where those are not what was fed
     choices: list[Sizes]  # to suggest
     are_nearest: bool = False
@@ -69,7 +69,10 @@ def survey(question: Question) -> Survey | None:
     package, options = question.package, question.options
     try:
         engine = kept(package, "sizes", lambda: open_engine(package, options))
-        return _inferred(question, engine) or _from_runs(question, engine)
+        found = _inferred(question, engine)
+        if found or question.is_cautious:
+            return found
+        return _from_runs(question, engine)
     finally:
         let_go(package, "sizes")
 
@@ -88,11 +91,15 @@ def _inferred(question: Question, engine: Engine) -> Survey | None:
         return verdict is not None and verdict.most_elements <= _MOST_ELEMENTS
 
     runs = by_running(engine, question.feeds, free, _SECONDS_TO_CONFIRM, is_affordable)
-    with contextlib.suppress(OutOfTimeError):
-        for sizes in _worth_running(found):
+    borders = [] if question.is_cautious else _borders(found)
+    with contextlib.suppress(TimeoutError):
+        # The quickest first. One that fails ends early.
+        for sizes in sorted([*found.choices, *borders], key=lambda each: (judge.fits(each), math.prod(each))):
             verdict = runs(sizes)
             if verdict and verdict.fits != judge.fits(sizes):
                 return None
+        if not question.is_cautious:
+            _drop_false_exceptions(found, runs)
     found.may_depend_on_values = probe.depends_on_values
     found.inferred, found.ran = judge.count, _outcomes(runs)
     return found
@@ -118,7 +125,7 @@ def _search(judge: Judge, question: Question, is_thorough: bool) -> Survey | Non
     fed = question.free.fed
     try:
         working = None if judge.fits(fed) else working_sizes(judge, question.free, question.suspects)
-    except OutOfTimeError:
+    except TimeoutError:
         return None
     if working is None:
         return None
@@ -126,7 +133,7 @@ def _search(judge: Judge, question: Question, is_thorough: bool) -> Survey | Non
     at_fault = [place for place, size in enumerate(fed) if size != working[place]]
     alike = [place for sides in question.free.sides() if set(sides) & set(at_fault) for place in sides]
     rules: dict[int, SizeRule] = {}
-    with contextlib.suppress(OutOfTimeError):
+    with contextlib.suppress(TimeoutError):
         if len(at_fault) == 1:  # This much is of use even if time runs out.
             line = Line(judge, working, at_fault[0])
             working = line.at(line.edge(working[line.place], fed[line.place]))
@@ -135,7 +142,7 @@ def _search(judge: Judge, question: Question, is_thorough: bool) -> Survey | Non
                 rules[place] = rule
     found = Survey(working, at_fault, [working])
     judge.allow(_SECONDS_TO_CONFIRM)
-    with contextlib.suppress(OutOfTimeError):
+    with contextlib.suppress(TimeoutError):
         for place, rule in rules.items():
             others = tuple(other for other in range(len(fed)) if other != place)
             found.laws[place] = Law(rule, others)
@@ -144,6 +151,8 @@ def _search(judge: Judge, question: Question, is_thorough: bool) -> Survey | Non
         nearest = list(filter(judge.fits, _rounded(found, fed)))
         if nearest:
             found.choices, found.are_nearest = nearest, True
+            if not any(law.held for law in found.laws.values()):
+                found.working = nearest[0]  # The first sizes that were found may be far larger.
     return found
 
 
@@ -174,9 +183,16 @@ def _rounded(found: Survey, fed: Sizes) -> list[Sizes]:
     return list(dict.fromkeys([tuple(lower), tuple(upper)]))
 
 
-def _worth_running(found: Survey) -> Iterator[Sizes]:
-    """What the user will try next, and then both sides of each border, at the smallest sizes that show it."""
-    yield from found.choices
+def _drop_false_exceptions(found: Survey, runs: Judge) -> None:
+    """At tiny sizes, inference lets more pass than the runtime does."""
+    for place, (rule, held) in found.laws.items():
+        verdicts = {size: runs(changed(found.working, (place,), size)) for size in rule.exceptions}
+        true = tuple(size for size, verdict in verdicts.items() if verdict is None or verdict.fits)
+        found.laws[place] = Law(replace(rule, exceptions=true), held)
+
+
+def _borders(found: Survey) -> Iterator[Sizes]:
+    """Both sides of each, at the smallest sizes that show it."""
     smallest = found.working
     for place, law in found.laws.items():
         if not any(each.held for each in found.laws.values()):

@@ -62,11 +62,11 @@ def _stages(verdict: Verdict | None, sizes: list[int]) -> list[list[int]]:
     ]
 
 
-def _promise(verdict: Verdict | None) -> tuple[int, int, float]:
+def _promise(verdict: Verdict | None) -> tuple[int, int, int]:
     """A failure is the more promising the later it comes, and the fewer and smaller its gaps are."""
     if verdict is None:
         return -1, 0, 0
-    width = sum(abs(math.log(max(gap.one, 1) / max(gap.other, 1))) for gap in verdict.gaps)
+    width = sum(abs(gap.one - gap.other) for gap in verdict.gaps)
     return verdict.reached, -len(verdict.gaps), -width
 
 

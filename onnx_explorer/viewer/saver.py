@@ -29,7 +29,6 @@ class Saver:
         self._is_saved = False
 
     def save(self, model: Model, typed: str, original: Model) -> None:
-        self.forget()
         name = _unquoted(typed.strip())
         if not name:
             raise Error("Type the path to save to, such as edited.onnx.")
@@ -44,6 +43,7 @@ class Saver:
                 raise Error(
                     f"The model that you opened is read from {each}, which must stay. Choose another name."
                 )
+        self._is_saved = False
         self._typed, self._target, self._in_the_way = typed, path, existing
         if not existing:
             self._write(model)

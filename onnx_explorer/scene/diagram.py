@@ -50,6 +50,15 @@ class Diagram:
         other.forget_layouts()
         return other
 
+    def of_edit(self, model: Model) -> "Diagram":
+        """One of a model that is much like this one's, with every group closed."""
+        other = self.copy()
+        other.outline = Outline(model, self._fold)
+        other.focus = other.outline.root
+        other.opened.clear()
+        other.levels.share_layouts_with(self.levels)
+        return other
+
     def scene(self, types: Types, overlay: Overlay | None = None) -> Scene:
         with collector_paused():
             return compose(self.levels, self.levels.level(self.focus, self.opened), types, overlay)

@@ -26,6 +26,10 @@ class Levels:
         self._layouts: dict[tuple[tuple[Block, ...], tuple[Net, ...]], Layout] = {}
         self._latest: dict[tuple[Item, bool], Level] = {}
 
+    def share_layouts_with(self, other: "Levels") -> None:
+        """A layout depends on its problem alone, so those of another model serve too."""
+        self._layouts = other._layouts  # noqa: SLF001
+
     def face(self, item: Item) -> Face:
         if item.family and item not in self._faces:
             self._faces[item] = family_face(item.family, self.shapes)

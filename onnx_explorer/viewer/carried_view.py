@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from onnx_explorer.model.graph import Node, Value
+from onnx_explorer.model.model import Model
 from onnx_explorer.patterns.folding import Unit
 from onnx_explorer.scene.diagram import Diagram
 from onnx_explorer.scene.outline import Item, Outline
@@ -18,11 +19,11 @@ class Carried(NamedTuple):
 
 
 def carried_over(
-    old: Diagram, in_sight: Sequence[Item], item: Item | None, part: Node | Value | None, new: Diagram
+    old: Diagram, in_sight: Sequence[Item], item: Item | None, part: Node | Value | None, model: Model
 ) -> Carried:
-    """`new` is opened as `old` is. `item` and `part` are the selection."""
+    """A diagram of `model` that is opened as `old` is. `item` and `part` are the selection."""
+    new = old.of_edit(model)
     twins = _Twins(old.outline, new.outline)
-    new.opened.clear()
     # In the order of their keys, so that an edit which changes no box changes few keys.
     for group in sorted(old.opened, key=lambda each: each.key):
         twin = twins.of(group)

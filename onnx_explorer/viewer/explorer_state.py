@@ -214,7 +214,8 @@ class ExplorerState:
             case commands.Reset():
                 self.navigator.reset(self.subject.start)
             case EditorControl():
-                self.editor.use(command, self.subject, self._show_edited)
+                with collector_paused():
+                    self.editor.use(command, self.subject, self._show_edited)
                 self._panel = None  # Not after a refusal, which leaves what was typed.
             case Control():
                 yield from self._using(command)

@@ -256,7 +256,7 @@ class Navigator:
     def move_to(self, model: Model, scene: Scene) -> Carried:
         """Show an edit of the model from the same place. `scene` is what is in sight until then."""
         in_sight = [box.item for box in scene.boxes]
-        carried = carried_over(self.diagram, in_sight, self.item, self.part, Diagram(model, self.is_folded))
+        carried = carried_over(self.diagram, in_sight, self.item, self.part, model)
         self.diagram = carried.diagram
         self._trail = Trail()
         self.forget_search()

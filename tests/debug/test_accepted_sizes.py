@@ -1,6 +1,7 @@
 """A failed run says which sizes the model accepts. ONNX Runtime is the oracle."""
 
 import random
+import time
 
 import numpy as np
 import onnxruntime
@@ -223,3 +224,11 @@ def test_a_run_that_would_never_end_is_stopped():
     with pytest.raises(TimeoutError):
         engine.run_within(0.05, {"x": ones(1), "go": np.array(True)})
     assert engine.run({"x": ones(1), "go": np.array(False)}) == [1]
+
+
+@pytest.mark.parametrize("period", [3, 6, 8, 11, 32])
+def test_the_search_may_start_at_the_smallest_size(period):
+    for start in range(1, period + 1):
+        truth = SizeRule(period, frozenset([start % period]), start, None)
+        judge = Judge(lambda sizes, truth=truth: Verdict(truth.accepts(sizes[0])), 5, time.monotonic)
+        assert Line(judge, (start,), 0).rule(start + 1) == truth

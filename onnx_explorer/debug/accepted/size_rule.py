@@ -93,7 +93,8 @@ def _one_of(items: list[str]) -> str:
 def simplest_rule(trials: Mapping[int, bool], shortest_period: int = 1) -> SizeRule | None:
     """The one with the shortest period. `trials` says of each size whether it fits, and at least one does."""
     accepted = sorted(size for size, fits in trials.items() if fits)
-    downward = sorted((size for size in trials if size <= accepted[-1]), reverse=True)
+    most = None if accepted[-1] > FAR else accepted[-1]
+    downward = sorted((size for size in trials if most is None or size <= most), reverse=True)
     for period in range(shortest_period, LONGEST_PERIOD + 1):
         by_remainder: dict[int, bool] = {}
         floor = 0  # the largest size that departs from the pattern
@@ -103,7 +104,8 @@ def simplest_rule(trials: Mapping[int, bool], shortest_period: int = 1) -> SizeR
                 break
         exceptions = list(itertools.takewhile(floor.__ge__, accepted))
         regular = accepted[len(exceptions) :]
-        most = None if regular[-1] > FAR else regular[-1]
+        if not regular:
+            continue
         tiny = 2 * period if most is None else max(2 * period, regular[0] // 16)
         if not exceptions or (exceptions[-1] <= tiny and _are_apart(exceptions, regular, period)):
             remainders = frozenset(size % period for size in regular)

@@ -135,7 +135,8 @@ def summary(model: str, shapes: Shapes, as_json: bool) -> None:
 def check(model: str, as_json: bool) -> None:
     """List every fault of MODEL. Exits 1 if any is an error."""
     report = ox.check(model)
-    findings = [dataclasses.asdict(each) for each in report.findings]
+    keys = (*ox.Finding.INTERFACE, "module")
+    findings = [{key: getattr(each, key) for key in keys} for each in report.findings]
     _print(report, {"valid": report.valid, "loads": report.loads, "findings": findings}, as_json)
     sys.exit(_FAULTS if has_errors(report.findings) else _ALL_IS_WELL)
 

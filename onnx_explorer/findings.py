@@ -30,6 +30,7 @@ class Finding(Shown):
     module: str = field(default="", compare=False, repr=False)  # its node's, where the id does not say it
     # The field of the model that it is about, where one code serves for several.
     field_name: str = field(default="", compare=False, repr=False)
+    line: str = field(default="", compare=False, repr=False)  # the code that its hint ends with
 
     @classmethod
     def of_error(
@@ -44,6 +45,11 @@ class Finding(Shown):
     def at(self, node: HasId | None = None, value: HasId | None = None) -> "Finding":
         """The same finding, placed at this node and value."""
         return replace(self, node=node.id if node else None, value=value.id if value else None)
+
+    def offering(self, words: str, edit: str) -> "Finding":
+        """The same finding, with a line of code at the end of its hint, where it can be copied."""
+        line = f"model = {edit}"
+        return replace(self, hint=f"{self.hint} {words}: {line}".lstrip(), line=line)
 
     @property
     def is_conflict(self) -> bool:

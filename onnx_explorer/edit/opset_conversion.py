@@ -23,9 +23,12 @@ from onnx_explorer.model.draft import Draft
 from onnx_explorer.model.graph import Node
 from onnx_explorer.model.model import Model
 from onnx_explorer.model.protos import all_bodies, keep, typed_info
+from onnx_explorer.model.schemas import runtime_schema, standard_schema
 from onnx_explorer.shapes.infer import infer_types
 
-_REPAIRED = "onnx_explorer.repaired"  # The converter leaves the nodes of another domain alone.
+# The converter leaves the nodes of another domain alone.
+_REPAIRED = "onnx_explorer.repaired"
+_RUNTIME_OWN = "onnx_explorer.runtime"
 
 
 def convert_opset(model: ModelSource, version: int, ir_version: int | None = None) -> Model:
@@ -72,11 +75,11 @@ def _in_opset(model: Model, version: int) -> Model:
 
 def _converted(original: Model, start: int, version: int) -> Model:
     check_reachable(original, version)
-    model = original
+    model = _with_runtime_operators_hidden(original, version)
     for step in steps_between(start, version):
         if nodes_to_repair(model.walk(), step):
             model = _across(_by_onnx(model, step[0]), step)
-    model = _by_onnx(model, version)
+    model = _revealed(_by_onnx(model, version), _RUNTIME_OWN)
     check_usage(original, model)
     return model
 
@@ -92,13 +95,40 @@ def _by_onnx(model: Model, version: int) -> Model:
 
 def _across(model: Model, step: Step) -> Model:
     """Take one step, with the nodes that we repair hidden from the converter."""
-    draft = Draft(_by_onnx(_with_hidden_repairs(model, step), step[1]))
+    return _revealed(_by_onnx(_with_hidden_repairs(model, step), step[1]), _REPAIRED)
+
+
+def _revealed(model: Model, domain: str) -> Model:
+    """With the nodes that were hidden in `domain` back in the default one."""
+    if domain not in model.opsets:
+        return model
+    draft = Draft(model)
     for body in all_bodies(draft.proto):
         for node in body.node:
-            if node.domain == _REPAIRED:
+            if node.domain == domain:
                 node.ClearField("domain")
-    keep(draft.proto.opset_import, (entry.domain != _REPAIRED for entry in draft.proto.opset_import))
+    keep(draft.proto.opset_import, (entry.domain != domain for entry in draft.proto.opset_import))
     return draft.finish()
+
+
+def _with_runtime_operators_hidden(model: Model, version: int) -> Model:
+    """ONNX Runtime puts some of its own in the default domain. They stop the converter, though they need none."""
+    hidden = [node for node in model.walk() if _is_runtime_operator(node, version)]
+    if not hidden:
+        return model
+    transaction = Transaction(model)
+    for node in hidden:
+        transaction.draft.node(node).domain = _RUNTIME_OWN
+        transaction.import_domain(node.graph, _RUNTIME_OWN, 1)
+    return transaction.commit(infer_shapes=False).model
+
+
+def _is_runtime_operator(node: Node, version: int) -> bool:
+    """Whether only ONNX Runtime defines it, and in the same way at `version`."""
+    if node.domain or node.callee or standard_schema(node.op_type, "", None):
+        return False
+    own, later = node.schema, runtime_schema(node.op_type, "", version)
+    return own is not None and later is not None and own.since_version == later.since_version
 
 
 def _with_hidden_repairs(model: Model, step: Step) -> Model:

@@ -260,6 +260,6 @@ def follow(seed, folder, edits=EDITS, length=8):
     assert_same(dict(ox.run(it.model, it.feeds)), it.results())
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", [*range(16), 191])  # 191 has a match in an unnamed If that moves.
 def test_each_edit_of_a_sequence_gives_a_valid_model_that_computes_what_it_should(seed, tmp_path):
     follow(seed, tmp_path)

@@ -105,6 +105,13 @@ def test_a_newer_operator_converts_the_model_and_says_so():
     np.testing.assert_array_equal(result(again), result(edited))
 
 
+def test_an_operator_of_onnx_runtime_does_not_stop_a_change_of_opset():
+    model = chain("t = SimplifiedLayerNormalization(x, scale) y = Softmax(t)", NORM_WEIGHTS, opset=14)
+    converted = ox.edit.convert_opset(model, 21)
+    assert converted.opsets == {**model.opsets, "": 21}
+    np.testing.assert_allclose(ran(converted, {"x": X}), ran(model, {"x": X}), rtol=1e-6)
+
+
 def test_an_operator_of_onnx_runtime_can_be_made_standard():
     model = chain("y = SimplifiedLayerNormalization<epsilon=0.01>(x, scale)", NORM_WEIGHTS, opset=21)
 

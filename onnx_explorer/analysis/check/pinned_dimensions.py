@@ -115,12 +115,11 @@ def _finding(
     )
     declared = f"ox.edit.set_input_shapes(model, {{{name!r}: {working[0]}}})"
     if is_width:
-        hint = f"The weights are for that size. To declare it: model = {declared}"
-        yield Finding("info", "pinned-dimension", message, hint, node.id, holder.id)
+        hint = "The weights are for that size."
+        finding = Finding("info", "pinned-dimension", message, hint, node.id, holder.id)
+        yield finding.offering("To declare it", declared)
         return
     free = {each: list(shape) for each, shape in shapes.items() if name in shape}
-    hint = (
-        "The export may have kept its example's size in a constant, here or before. "
-        f"To try to free it: model = ox.edit.set_input_shapes({declared}, {free!r})"
-    )
-    yield Finding("warning", "pinned-dimension", message, hint, node.id, holder.id)
+    hint = "The export may have kept its example's size in a constant, here or before."
+    finding = Finding("warning", "pinned-dimension", message, hint, node.id, holder.id)
+    yield finding.offering("To try to free it", f"ox.edit.set_input_shapes({declared}, {free!r})")

@@ -26,7 +26,6 @@ def with_repair_hint(finding: Finding, model: Model) -> Finding:
 
 
 def with_offers(findings: list[Finding], model: Model) -> list[Finding]:
-    """The line comes last in a hint, where it can be copied."""
     return [_with_offer(each, model) for each in findings]
 
 
@@ -43,7 +42,7 @@ def _with_offer(finding: Finding, model: Model) -> Finding:
         line = f"ox.edit.convert_opset(model, {ort_info.default_opset()})"
     if line is None:
         return finding
-    return replace(finding, hint=f"{finding.hint} This may change results: model = {line}")
+    return finding.offering("This may change results", line)
 
 
 def _output_cast(finding: Finding, model: Model) -> str | None:

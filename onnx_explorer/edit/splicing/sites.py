@@ -212,10 +212,22 @@ def _converted_site(converted: Model, site: Site) -> Site:
 def converted_twin(converted: Model, value: Value) -> Value:
     if not value.graph.outermost.is_main:
         raise _lost_in_conversion(converted)
-    twin = converted.values_by_id.get(value.id)
-    if twin is None or twin.name != value.name:
+    twin = _converted_graph(converted, value.graph).values_by_name.get(value.name)
+    if twin is None:
         raise _lost_in_conversion(converted)
     return twin
+
+
+def _converted_graph(converted: Model, graph: Graph) -> Graph:
+    """A body is found through its owner's result, since an unnamed owner's id changes with its position."""
+    if graph.owner is None:
+        return converted.graph
+    for result in graph.owner.makes:
+        owner = converted_twin(converted, result).producer
+        for body in owner.bodies if owner else ():
+            if body.role == graph.role:
+                return body
+    raise _lost_in_conversion(converted)
 
 
 def _lost_in_conversion(converted: Model) -> Error:

@@ -60,7 +60,8 @@ def describe_finding(finding: Finding, place: Markup | None, fix: Markup | None 
         f"div.finding.{finding.severity}",
         label,
         tag("div", finding.message),
-        tag("div.muted", finding.hint),
+        tag("div.muted", finding.hint.removesuffix(finding.line)),
+        finding.line and tag("pre.ox-source.offered", finding.line),
         fix,
     )
 

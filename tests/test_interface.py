@@ -11,7 +11,9 @@ import onnx_explorer as ox
 
 DOCS = Path(__file__).parent.parent / "docs"
 MANUAL = (DOCS / "interface.md").read_text(encoding="utf-8")
-EDITS = (DOCS / "editing.md").read_text(encoding="utf-8").partition("| In `ox.edit` |")[2].partition("\n\n")[0]
+EDITS = (
+    (DOCS / "editing.md").read_text(encoding="utf-8").partition("| In `ox.edit` |")[2].partition("\n\n")[0]
+)
 OPTIONS = re.findall(r"^\| `(\w+)`", MANUAL.partition("| Option |")[2].partition("\n\n")[0], re.MULTILINE)
 CLASSES = [getattr(ox, name) for name in ox.__all__ if hasattr(getattr(ox, name), "INTERFACE")]
 

@@ -138,22 +138,6 @@ class Form {
 }
 
 /**
- * A button marked `data-copy` copies the code that follows it.
- * @param {Shell} shell
- * @param {EventTarget | null} button
- */
-async function copyCode(shell, button) {
-  if (!(button instanceof HTMLElement && button.matches("[data-copy]") && button.nextElementSibling)) return;
-  const code = button.nextElementSibling;
-  try {
-    await navigator.clipboard.writeText(code.textContent ?? "");
-    button.textContent = "Copied";
-  } catch {
-    shell.complain(new Error("This page may not use the clipboard. Select the text and copy it."));
-  }
-}
-
-/**
  * Code that was unfolded stays so as the boxes change.
  * @param {Shell} shell
  */
@@ -167,7 +151,6 @@ function followCode(shell) {
     for (const section of sections()) isOpen.set(languageOf(section), section.open);
   };
   shell.root.addEventListener("toggle", remember, true);
-  shell.root.addEventListener("click", ({ target }) => copyCode(shell, target));
   shell.watch("_markup", () => {
     for (const section of sections()) section.open = isOpen.get(languageOf(section)) ?? false;
   });

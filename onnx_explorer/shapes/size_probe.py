@@ -48,7 +48,7 @@ class SizeProbe(Walker):
 
     def verdict(self, shapes: Mapping[str, tuple[int, ...]]) -> Verdict:
         inputs = [self._input(value, shapes.get(value.name)) for value in self._model.inputs]
-        self._visits_left = _MOST_VISITS
+        self.visits_left = _MOST_VISITS
         self._reached = self._most_elements = self._open_doubts = 0
         self._open_calls.clear()
         try:
@@ -69,10 +69,10 @@ class SizeProbe(Walker):
     def _named(self, known: Known) -> Known:
         return known  # A new symbol at each attempt would defeat the reuse of answers.
 
-    def _outputs(self, frame: Frame, node: Node) -> Sequence[Known]:
+    def outputs_of(self, frame: Frame, node: Node) -> Sequence[Known]:
         self._reached += 1
         if node.bodies or node.callee:
-            return super()._outputs(frame, node)
+            return super().outputs_of(frame, node)
         inputs = tuple([frame.get(value) for value in node.inputs if value])
         # In a function, each call may give the node other attributes.
         outputs = None if frame.attributes else self._answers.get((node, inputs))
@@ -84,21 +84,21 @@ class SizeProbe(Walker):
             self._most_elements = max(self._most_elements, math.prod(outputs[0].static_shape))
         return outputs
 
-    def _walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
+    def walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
         """A misfit counts only in a body that is sure to run."""
         is_in_doubt = arguments is None
         if not is_in_doubt and body.owner and _may_skip_a_body(outer, body.owner):
             is_in_doubt = body not in self._sure_graphs
             self.depends_on_values |= not is_in_doubt
         self._open_doubts += is_in_doubt
-        frame = super()._walk_body(outer, body, arguments)
+        frame = super().walk_body(outer, body, arguments)
         self._open_doubts -= is_in_doubt
         return frame
 
     def _examined(self, frame: Frame, node: Node, inputs: tuple[Known, ...]) -> Sequence[Known]:
         if not all(each.container or each.is_static for each in inputs):
             return ()
-        outputs = super()._outputs(frame, node)
+        outputs = super().outputs_of(frame, node)
         if node in frame.disputes:
             outputs = [each._replace(shape=frame.disputes[node].by_runtime) for each in outputs]
         conflict = frame.conflicts.get(node)

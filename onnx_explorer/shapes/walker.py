@@ -114,7 +114,7 @@ class Walker:
     ) -> None:
         """After `visits` nodes it enters no more bodies. The nodes in `skipped` crashed an earlier attempt."""
         self.names = names
-        self._visits_left = visits
+        self.visits_left = visits
         self._skipped = skipped
         self._trust_stored = trust_stored
         self._outcomes: dict[object, Outcome] = {}
@@ -125,9 +125,9 @@ class Walker:
         graph = frame.graph
         frame.known.update(zip(graph.inputs, map(self._named, inputs), strict=False))
         frame.known.update((value, self._constant(value)) for value in graph.initializers)
-        self._visits_left -= len(graph.nodes) + 1
+        self.visits_left -= len(graph.nodes) + 1
         for node in running_order(graph):
-            for value, known in zip(node.outputs, self._outputs(frame, node), strict=False):
+            for value, known in zip(node.outputs, self.outputs_of(frame, node), strict=False):
                 if value:
                     frame.known[value] = self._named(known)
         return frame
@@ -151,7 +151,7 @@ class Walker:
 
         return Known.of_type(value.declared_type).with_sizes(usable)
 
-    def _outputs(self, frame: Frame, node: Node) -> Sequence[Known]:
+    def outputs_of(self, frame: Frame, node: Node) -> Sequence[Known]:
         """Empty where there is no answer. The frame then has the reason."""
         if node.op_type == "Constant" and len(node.outputs) == 1:
             value = node.first_output
@@ -162,16 +162,16 @@ class Walker:
             return ()
         inputs = tuple([frame.get(value) if value else None for value in node.inputs])
         if not (node.bodies or node.callee):
-            return self._by_rule(frame, node, inputs)
-        if self._visits_left < 0 or frame.depth > _MOST_CALL_DEPTH:
+            return self.by_rule(frame, node, inputs)
+        if self.visits_left < 0 or frame.depth > _MOST_CALL_DEPTH:
             is_recursive = len(set(self._open_calls)) < len(self._open_calls)
             frame.stops[node] = Stop.RECURSION if is_recursive else Stop.LIMIT
             return ()
         if node.callee:
             return self._through_call(frame, node, node.callee, inputs)
-        return self._through_bodies(frame, node, inputs)
+        return self.through_bodies(frame, node, inputs)
 
-    def _by_rule(self, frame: Frame, node: Node, inputs: tuple[Known | None, ...]) -> Sequence[Known]:
+    def by_rule(self, frame: Frame, node: Node, inputs: tuple[Known | None, ...]) -> Sequence[Known]:
         attributes: tuple[bytes, ...] = ()
         if node.proto.attribute:
             attributes = tuple([each.SerializeToString() for each in resolved(node.proto, frame.attributes)])
@@ -205,11 +205,11 @@ class Walker:
         frame.repeats[node] = 1
         return call.results
 
-    def _through_bodies(self, frame: Frame, node: Node, inputs: Inputs) -> Sequence[Known]:
+    def through_bodies(self, frame: Frame, node: Node, inputs: Inputs) -> Sequence[Known]:
         last_passes: dict[Graph, Frame] = {}
 
         def enter(body: Graph, arguments: Inputs | None) -> list[Known]:
-            last_passes[body] = self._walk_body(frame, body, arguments)
+            last_passes[body] = self.walk_body(frame, body, arguments)
             return last_passes[body].results
 
         try:
@@ -221,7 +221,7 @@ class Walker:
             frame.inner[node] = list(last_passes.values())
         return self._as_stored(frame, node) if outputs is None else outputs
 
-    def _walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
+    def walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
         """`arguments` is None for a body that never runs."""
         inputs = []
         for position, value in enumerate(body.inputs):

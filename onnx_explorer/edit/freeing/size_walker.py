@@ -27,7 +27,7 @@ class SizeWalker(Walker):
     def restart(self, following: Following) -> None:
         """What the operators gave is remembered, so a second walk is much quicker."""
         self.following = following
-        self._visits_left = self._visits
+        self.visits_left = self._visits
         self.progress = 0  # how many nodes have been passed
         self.plans: dict[int, dict[Node, NodePlan]] = {}  # by the id of a frame
         self._sources: dict[int, ChainMap[Track, Source]] = {}
@@ -50,9 +50,9 @@ class SizeWalker(Walker):
                 if value and track and track not in sources:
                     sources[track] = Source(value.name, axis)
 
-    def _outputs(self, frame: Frame, node: Node) -> Sequence[Known]:
+    def outputs_of(self, frame: Frame, node: Node) -> Sequence[Known]:
         try:
-            outputs = super()._outputs(frame, node)
+            outputs = super().outputs_of(frame, node)
         except ObstacleError:
             if not self._is_lenient:
                 raise
@@ -76,7 +76,7 @@ class SizeWalker(Walker):
         self.following.merged.update(dict.fromkeys(node.makes, site.merged))
         return site
 
-    def _by_rule(self, frame: Frame, node: Node, inputs: tuple[Known | None, ...]) -> Sequence[Known]:
+    def by_rule(self, frame: Frame, node: Node, inputs: tuple[Known | None, ...]) -> Sequence[Known]:
         site = self._rewritten(frame, node, inputs)
         tracks = self.following.tracks
         if site.output_shapes:
@@ -85,7 +85,7 @@ class SizeWalker(Walker):
         found: list[Sequence[Known]] = []
         for point in POINTS:
             plain = tuple([known and tracks.at(known, point) for known in site.inputs])
-            found.append(super()._by_rule(frame, node, plain))
+            found.append(super().by_rule(frame, node, plain))
             conflict = frame.conflicts.pop(node, None)
             if conflict and point == 0:
                 return ()  # It is no fault of the new sizes.
@@ -96,7 +96,7 @@ class SizeWalker(Walker):
                 raise ObstacleError(node, f"it would get {shapes}. {reason}", freed)
         return [tracks.joined(knowns) for knowns in zip(*found, strict=False)]
 
-    def _through_bodies(self, frame: Frame, node: Node, inputs: Inputs) -> Sequence[Known]:
+    def through_bodies(self, frame: Frame, node: Node, inputs: Inputs) -> Sequence[Known]:
         site = self._rewritten(frame, node, inputs)
         was_lenient = self._is_lenient
         # Where the size itself chooses the branch, each branch only has to take its own sizes.
@@ -104,17 +104,17 @@ class SizeWalker(Walker):
         self._is_lenient |= bool(condition and not condition[0].is_fixed)
         try:
             self._first_passes.pop(node, None)
-            outputs = super()._through_bodies(frame, node, site.inputs)
+            outputs = super().through_bodies(frame, node, site.inputs)
             if self._stretch_state(site):
-                outputs = super()._through_bodies(frame, node, site.inputs)
+                outputs = super().through_bodies(frame, node, site.inputs)
         finally:
             self._is_lenient = was_lenient
         return outputs
 
-    def _walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
+    def walk_body(self, outer: Frame, body: Graph, arguments: Inputs | None) -> Frame:
         was_lenient = self._is_lenient
         self._is_lenient |= arguments is None
-        frame = super()._walk_body(outer, body, arguments)
+        frame = super().walk_body(outer, body, arguments)
         self._is_lenient = was_lenient
         if body.owner:
             self._first_passes.setdefault(body.owner, frame.results)

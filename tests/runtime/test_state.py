@@ -74,6 +74,11 @@ def test_the_total_is_the_past_and_the_new(shapes, seq, past):
     np.testing.assert_allclose(outputs["y"], oracles.run(decoder(), outputs.feeds)["y"], rtol=1e-5)
 
 
+def test_generated_positions_past_their_table_fail_as_real_ones_would():
+    with pytest.raises(ox.Error, match="Index 50 of 'position_ids'"):
+        ox.run(DECODER, shapes={"seq": 60, "past": 0})
+
+
 def test_the_graph_outranks_a_misleading_name():
     made = ox.feeds(decoder(total="past + 1"))
     assert made["attention_mask"].shape == (1, 16)

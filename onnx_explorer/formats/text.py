@@ -93,7 +93,12 @@ def _parse_onnx_syntax(words: str, name: str) -> ModelProto:
 
 def _parse_to_bytes(words: str, name: str) -> bytes:
     words = words.encode(errors="replace").decode()  # C++ cannot take a lone surrogate.
-    succeeded, message, data = onnx.onnx_cpp2py_export.parser.parse_model(words)
+    try:
+        succeeded, message, data = onnx.onnx_cpp2py_export.parser.parse_model(words)
+    except IndexError:  # It is C++'s out_of_range.
+        raise Error(
+            f"{name} has a number that is too large or too small for onnx's parser. Use one that its type holds."
+        ) from None
     if not succeeded:
         raise syntax_error(message.decode(errors="replace"), words, name)
     return bytes(data)

@@ -21,10 +21,15 @@ export class Toolbar {
     this.search = new Search(shell, () => graph.focus());
     this.trail = html("nav", { class: "trail", "aria-label": "Breadcrumb" });
     const way = (/** @type {string} */ direction, /** @type {string} */ label, /** @type {string} */ title) =>
-      html("button", { title, "data-way": direction, click: () => this.highlight(direction) }, label);
+      html(
+        "button",
+        { title, "data-way": direction, click: () => this.highlight(direction) },
+        label,
+        html("span", { class: "if-roomy" }, "stream"),
+      );
     this.ways = [
-      way("upstream", "↑ Upstream", "Highlight what the selection depends on"),
-      way("downstream", "↓ Downstream", "Highlight what depends on the selection"),
+      way("upstream", "↑ Up", "Highlight what the selection depends on"),
+      way("downstream", "↓ Down", "Highlight what depends on the selection"),
     ];
     this.everyNode = html(
       "button",

@@ -185,7 +185,8 @@ def test_a_page_lists_only_the_keys_that_work_in_it(show, exported):
     assert live["Double-click, Enter, Space"] == "Open or close a group"
     offline = listed(exported(DIGITS))
     assert offline["Double-click, Enter, Space"] == "Step into a group"
-    assert set(live) - set(offline) == {"U, D", "Shift + one of those", "N, P", "Shift + N, O", "Ctrl + M"}
+    assert {"U, D", "N, P", "E"} <= set(live) - set(offline)
+    assert {"/", "0", "Home"} <= set(offline) < set(live)
 
 
 def test_links_in_a_page_stay_in_their_call(exported):

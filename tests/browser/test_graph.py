@@ -25,7 +25,11 @@ def test_a_group_opens_in_place_and_closes(view):
     view.click("layers.1", 2)
     assert {"attention", "feed_forward"} < set(view.titles())
     after = view.box("layers.1").bounding_box()
-    assert (after["x"], after["y"]) == pytest.approx((before["x"], before["y"]), abs=1)
+    # It moves up only as far as it must to be seen whole.
+    surface = view.surface.bounding_box()
+    assert after["x"] == pytest.approx(before["x"], abs=1)
+    assert surface["y"] < after["y"] <= before["y"]
+    assert 0 <= surface["y"] + surface["height"] - after["y"] - after["height"] < 60
     view.box("layers.1").locator(".toggle-area").click()
     assert "attention" not in view.settle().titles()
 

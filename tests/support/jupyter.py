@@ -111,7 +111,10 @@ class Notebook:
         reply = self.page.evaluate(
             """async it => {
                 const request = {code: "", silent: true, user_expressions: {it}};
-                return (await panel.sessionContext.session.kernel.requestExecute(request).done).content;
+                for (;;) { // A kernel aborts what reaches it just after a cell's error.
+                    const {content} = await panel.sessionContext.session.kernel.requestExecute(request).done;
+                    if (!content.status.startsWith("abort")) return content;
+                }
             }""",
             expression,
         )["user_expressions"]["it"]

@@ -61,7 +61,7 @@ def describe_finding(finding: Finding, place: Markup | None, fix: Markup | None 
         label,
         tag("div", finding.message),
         tag("div.muted", finding.hint.removesuffix(finding.line)),
-        finding.line and tag("pre.ox-source.offered", finding.line),
+        finding.line and tag("pre.source.offered", finding.line),
         fix,
     )
 

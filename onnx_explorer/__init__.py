@@ -187,3 +187,4 @@ Model.group_finder = _nodes_of_group
 load_ipython_extension = _magics.register  # for `%load_ext onnx_explorer`; importing is enough too
 if (_ipython := _sys.modules.get("IPython")) and (_shell := _ipython.get_ipython()):
     _magics.register(_shell)
+    _magics.when_idle(lambda: _importlib.import_module(f"{__name__}.widgets.explore").prepare())

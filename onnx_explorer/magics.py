@@ -1,12 +1,16 @@
-"""`%%onnx`: write a model in a cell."""
+"""What the package does in an IPython kernel: above all `%%onnx`, which writes a model in a cell."""
 
+import contextlib
 import keyword
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from onnx_explorer.errors import Error
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
+
+_AFTER_REPLY = 0.05  # seconds, in which the kernel says that the cell is done
 
 
 class CellError(Error):
@@ -15,6 +19,14 @@ class CellError(Error):
     def _render_traceback_(self) -> list[str]:
         """The message alone. The cell has no Python, and a traceback would show what IPython rewrote it to."""
         return [f"\x1b[31mox.Error\x1b[0m: {self}"]
+
+
+def when_idle(work: Callable[[], object]) -> None:
+    """Do `work` after the running cell. A terminal has no event loop, and goes without."""
+    import asyncio  # IPython has loaded it, and a script should not wait for it.
+
+    with contextlib.suppress(RuntimeError):
+        asyncio.get_running_loop().call_later(_AFTER_REPLY, work)
 
 
 def register(shell: "InteractiveShell") -> None:

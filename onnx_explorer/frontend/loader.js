@@ -1,25 +1,15 @@
 /**
- * The module that anywidget loads. It arrives as a Blob, where relative imports cannot work,
- * so it makes a Blob of each other module and points their imports at each other.
+ * The module that anywidget loads. It imports the script that `frontend.bundle` has linked.
  * @import { Host } from "./types.js"
  */
 
-/** @param {[string, string][]} modules Names and sources, each after those that it imports. */
-async function link(modules) {
-  /** @type {Map<string, string>} */
-  const urls = new Map();
-  for (const [name, source] of modules) {
-    const linked = source.replace(
-      / from "\.\/([\w-]+\.js)";$/gm,
-      (_, other) => ` from "${urls.get(other)}";`,
-    );
-    urls.set(name, URL.createObjectURL(new Blob([linked], { type: "text/javascript" })));
-  }
+/** @param {string} script */
+async function imported(script) {
+  const url = URL.createObjectURL(new Blob([script], { type: "text/javascript" }));
   try {
-    // All at once: from the entry alone, the browser would fetch one level of imports at a time.
-    return (await Promise.all([...urls.values()].map((url) => import(url)))).at(-1);
+    return (await import(url)).default;
   } finally {
-    for (const url of urls.values()) URL.revokeObjectURL(url);
+    URL.revokeObjectURL(url);
   }
 }
 
@@ -38,7 +28,7 @@ export default {
   async render({ model, el }) {
     el.dataset.oxState = "busy";
     if (model.get("_id")) el.append(cardCover(model.get("_id")));
-    const { mount } = await link(model.get("_bundle").modules);
+    const { mount } = await imported(model.get("_bundle").script);
     return mount(model, el);
   },
 };

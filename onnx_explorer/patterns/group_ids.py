@@ -7,7 +7,7 @@ then its title, with a number where siblings share the title: `encoder/layer.0/a
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from onnx_explorer.errors import Error
 from onnx_explorer.model.graph import Function, Node
@@ -32,6 +32,9 @@ class GroupIds:
         self.tree = tree
         self._ids: dict[Group, str] = {tree.root: ""}
         self._taken: set[str] = set()
+        self._scope_of = cache(
+            _scope_of
+        )  # Each child of a stack asks for the stack's, which reads all its nodes.
 
     def id_of(self, group: Group) -> str:
         if group not in self._ids:
@@ -66,7 +69,11 @@ class GroupIds:
                     return child
                 if name.startswith(f"{child_id.rstrip('/')}/"):
                     pending.append(child)
-                elif child.part and not _scope_of(child) and any(unit.node in module for unit in child.units):
+                elif (
+                    child.part
+                    and not self._scope_of(child)
+                    and any(unit.node in module for unit in child.units)
+                ):
                     pending.append(child)  # A stack is no step in the ids of the modules in it.
         return None
 
@@ -134,12 +141,12 @@ class GroupIds:
             return f"{group.graph.domain}.{group.graph.name}"
         if group.graph:
             return _joined(self._ids[host], group.name)
-        scope = _scope_of(group)
+        scope = self._scope_of(group)
         if not scope:
             return ""
         # Stacks and other groups of our own making add no step, and a wrapper that is not drawn keeps its own.
-        outer = next(each for each in group.ancestors() if not each.part or _scope_of(each))
-        path = "/".join(scope[len(_scope_of(outer)) :])
+        outer = next(each for each in group.ancestors() if not each.part or self._scope_of(each))
+        path = "/".join(scope[len(self._scope_of(outer)) :])
         if piece := _PIECE.search(group.name):
             path += f"#{piece[1]}"
         return _joined(self._ids[outer], path)

@@ -85,6 +85,11 @@ def explore(
     return PageViewer(PageState.of_data(thing, labels), height=height)
 
 
+def prepare() -> None:
+    """Spare a kernel's first picture this module's imports, and the start of the worker that infers its shapes."""
+    background.warm_up(get_ready)
+
+
 def _height_for(state: ExplorerState) -> int:
     """Enough to show the whole first picture at a size that can be read, if any reasonable height is."""
     needed = round(state.scene.height * _LEAST_SCALE) + _AROUND_PICTURE

@@ -168,7 +168,7 @@ def _about_to_explore(page, server, path):
 
 
 def first_in_new_kernel(browser, server, path):
-    """It also loads the widgets' code, in the kernel and in the page."""
+    """The package was imported in the cell before, a second earlier. The page has yet to load any widget."""
     with chromium.watched_page(browser) as page:
         notebook = _about_to_explore(page, server, path)
         seconds = page.evaluate(_UNTIL_READY, "run")
@@ -177,7 +177,7 @@ def first_in_new_kernel(browser, server, path):
 
 
 def shapes_in_new_kernel(browser, server, path):
-    """From the first picture to its shapes, which wait for a worker to start."""
+    """From the first picture to its shapes."""
     with chromium.watched_page(browser) as page:
         notebook = _about_to_explore(page, server, path)
         page.evaluate(_UNTIL_READY, "run")

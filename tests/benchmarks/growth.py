@@ -5,10 +5,15 @@ from onnx import helper
 import onnx_explorer as ox
 from tests.benchmarks import measure
 from tests.support import models
+from tests.support.stack import stack
 
 
 def export(model):
     ox.export(model, measure.scratch("growth.html"))
+
+
+def list_groups(model):
+    list(ox.groups(model))
 
 
 def sum_of_anonymous_batches(count):
@@ -30,6 +35,7 @@ CASES = {
         10,
     ),
     "Export more of them": (export, lambda count: models.parallel_branches(count, False), 100),
+    "List the groups of a stack of layers, by nodes": (list_groups, lambda count: stack(count, False), 2000),
     "Infer a Sum of inputs with anonymous batch sizes": (ox.infer_shapes, sum_of_anonymous_batches, 4),
 }
 

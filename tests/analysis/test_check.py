@@ -137,6 +137,7 @@ def test_three_faults_give_three_findings():
     assert len(report.findings) == 3
 
 
+@pytest.mark.slow
 def test_no_false_error_on_onnxs_node_tests():
     for case in oracles.node_cases():
         if oracles.passes_full_check(case.model):

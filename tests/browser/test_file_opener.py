@@ -53,6 +53,7 @@ def files(page, server):
     return FileBrowser(page, server)
 
 
+@pytest.mark.slow
 def test_a_broken_file_says_why_and_opens_once_mended(files):
     path = files.folder / "model.onnx"
     path.write_bytes(b"")

@@ -19,6 +19,7 @@ def perturbed(model, weights, random):
     return model
 
 
+@pytest.mark.slow
 def test_two_damaged_weights_are_the_top_two_culprits(real_model):
     model, hits = ox.load(real_model("minilm")), 0
     weights = [each for each in model.initializers if each.dtype == np.float32 and np.prod(each.shape) < 1e6]

@@ -305,6 +305,7 @@ def masks_alike(values):
     return values
 
 
+@pytest.mark.slow
 def test_the_node_suite_keeps_its_results_across_each_change_of_version():
     kept, faults = 0, []
     for case, proto, opset, feeds, expected in suite_conversions():

@@ -9,6 +9,7 @@ import pytest
 @pytest.mark.parametrize(
     "kind", ["onnx", "ort", "pb", "npy", "npz", "onnxtxt", "textproto", "json", "declared", "nested"]
 )
+@pytest.mark.slow
 def test_a_damaged_file_gives_a_model_or_an_error(kind, tmp_path):
     done = subprocess.run(
         [sys.executable, "-m", "tests.support.mutate", kind, tmp_path],

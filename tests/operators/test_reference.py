@@ -56,6 +56,7 @@ def test_a_wrong_name_or_opset_is_explained():
         ox.op("Gelu", 13)
 
 
+@pytest.mark.slow
 def test_the_playground_works_for_every_standard_operator():
     current = [
         each

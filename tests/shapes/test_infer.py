@@ -70,6 +70,7 @@ def test_real_models_agree_with_a_run_and_beat_each_engine(real_model, name, who
 @pytest.mark.parametrize(
     ("symbolic", "constant", "whole"), [(False, True, 2577), (False, False, 2301), (True, True, 808)]
 )
+@pytest.mark.slow
 def test_node_tests_agree_with_their_outputs(symbolic, constant, whole):
     """With their integer inputs as constants or not, and every other size either plain or a name."""
     known = 0

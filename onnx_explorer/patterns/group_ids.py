@@ -32,9 +32,8 @@ class GroupIds:
         self.tree = tree
         self._ids: dict[Group, str] = {tree.root: ""}
         self._taken: set[str] = set()
-        self._scope_of = cache(
-            _scope_of
-        )  # Each child of a stack asks for the stack's, which reads all its nodes.
+        # Each child of a stack asks for the stack's scope, and finding that reads all of its nodes.
+        self._scope_of = cache(_scope_of)
 
     def id_of(self, group: Group) -> str:
         if group not in self._ids:

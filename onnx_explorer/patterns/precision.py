@@ -96,9 +96,9 @@ def _of_dequantised(node: Node, folding: Folding) -> str:
     for dequantiser in weights_first:
         element = _integers_in(dequantiser, folding)
         if element not in (0, TensorProto.INT32):  # A bias is wider than the rest.
-            return (
-                f"from {element_name(element)}" if _has_plain_weight(node, folding) else element_name(element)
-            )
+            if _has_plain_weight(node, folding):
+                return f"from {element_name(element)}"
+            return element_name(element)
     return ""
 
 

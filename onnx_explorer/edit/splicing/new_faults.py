@@ -31,7 +31,7 @@ def check_new_conflicts(
 
 
 def _conflicts(findings: Iterable[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.code.endswith("conflict")]
+    return [finding for finding in findings if finding.is_conflict]
 
 
 def _cause(edited: Edited, node_id: str, changes_of_type: Mapping[str, str]) -> str:

@@ -71,6 +71,13 @@ class Model(Shown):
         """The same model, with nodes and values of its own."""
         return Model(self.skeleton, self.weights, source or self.source, self._findings, self._optimizations)
 
+    def with_findings(self, findings: Iterable[Finding]) -> "Model":
+        """The same model, with these findings after its own."""
+        together = (*self._findings, *findings)
+        if together == self._findings:
+            return self
+        return Model(self.skeleton, self.weights, self.source, together, self._optimizations)
+
     def __getstate__(self) -> dict[str, object]:
         """A pickle or a copy refers to the same files. What was worked out for this process stays behind."""
         return vars(self) | {"_remembered": {}}

@@ -19,7 +19,7 @@ def at_needed_opset(model: Model, edit: Callable[[Model], Model]) -> Model:
         except OpsetTooOldError as error:
             lack = error
         else:
-            return with_findings(edited, notes)
+            return edited.with_findings(notes)
         current = _converted(current, lack)
         notes = (_note(model, lack),)
 
@@ -43,9 +43,3 @@ def _note(original: Model, lack: OpsetTooOldError) -> Finding:
     if original.functions:
         message += " That inlined its functions."
     return Finding("info", "opset-raised", message, "Check that your runtime takes this opset.")
-
-
-def with_findings(model: Model, findings: tuple[Finding, ...]) -> Model:
-    if not findings:
-        return model
-    return Model(model.skeleton, model.weights, model.source, (*model.findings, *findings))

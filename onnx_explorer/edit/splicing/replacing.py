@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_explorer.edit.splicing.leftovers import Leftovers
-from onnx_explorer.edit.splicing.newer_opset import at_needed_opset, with_findings
+from onnx_explorer.edit.splicing.newer_opset import at_needed_opset
 from onnx_explorer.edit.splicing.sites import Site, Target, sites_after_conversion, sites_of
 from onnx_explorer.edit.splicing.splice import Built, Make, Splice, check_callable, naming, takes
 from onnx_explorer.errors import Error
@@ -60,7 +60,7 @@ def _replaced(model: Model, sites: Sequence[Site], make: Make) -> Model:
     if not done:
         raise Error("The function returned None every time, so nothing would change. Return the new value.")
     removed = _remove_leftovers(splice, done, succeeded)
-    return with_findings(splice.finish(), (*_overlap_findings(overlapping), *_dropped_findings(removed)))
+    return splice.finish().with_findings([*_overlap_findings(overlapping), *_dropped_findings(removed)])
 
 
 def _build(splice: Splice, site: Site, make: Make) -> Built | None:

@@ -63,12 +63,7 @@ def make_attribute(name: str, value: object, schema: Schema | None) -> Attribute
     try:
         value = _as_onnx_takes_it(name, value, kind)
         return _attribute(name, value, kind)
-    except (
-        TypeError,
-        ValueError,
-        OverflowError,
-        AssertionError,
-    ):  # onnx asserts that a list has a list's kind.
+    except (TypeError, ValueError, OverflowError, AssertionError):  # onnx asserts that a list's kind fits.
         wanted = kind or "a number, string, array or graph, or a list of one of them"
         message = f"Attribute {name!r} must be {wanted}, which {shorten(repr(value), 60)} is not."
         if schema:

@@ -53,9 +53,8 @@ def with_sizes(shapes: InputShapes, sizes: Mapping[str, int | str]) -> InputShap
     def replaced(size: int | str) -> int | str:
         return size if isinstance(size, int) else sizes.get(size, size)
 
-    new_shapes = {
-        shape: tuple(map(replaced, shape)) for shape in set(shapes.values())
-    }  # A cache has sixty alike.
+    kinds = set(shapes.values())  # A cache has sixty alike.
+    new_shapes = {shape: tuple(map(replaced, shape)) for shape in kinds}
     return {name: new_shapes[shape] for name, shape in shapes.items()}
 
 

@@ -24,13 +24,8 @@ _READABLE_CELLS = 100  # A node with no more than this in any tensor is left as 
 _MOST_UNCUT = 2_000_000  # elements of one tensor
 _LONGEST_SIZES = (4, 3, 2)
 _PLACES = (0, 0.5, 0.25, 0.75, 1)  # along the axes
-_CUT_ANYWHERE = (
-    "Conv",
-    "ConvTranspose",
-    "MaxPool",
-    "AveragePool",
-    "Reshape",
-)  # Other rules count on the first cells.
+# Other rules count on the first cells.
+_CUT_ANYWHERE = ("Conv", "ConvTranspose", "MaxPool", "AveragePool", "Reshape")
 
 
 class NodeExample(NamedTuple):

@@ -50,9 +50,7 @@ class Folding:
         self.sizes = _Sizes()
         self.enabled = enabled
         self.elements = ElementTypes()
-        self.wrappers: set[Node] = (
-            set()
-        )  # the folded nodes that quantise, dequantise or cast the input's data
+        self.wrappers: set[Node] = set()  # folded nodes that quantise, dequantise or cast the input's data
         self._units: dict[Graph, list[Unit]] = {}
         self._unit_of: dict[Node, Unit] = {}
         self._folded: set[Node] = set()

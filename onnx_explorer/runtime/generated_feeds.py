@@ -172,9 +172,8 @@ class _Maker:
         if re.search(r"len(gth)?s?\b", name):
             return np.full(shape, min(self._length, rows - 1) if rows and rows > 1 else self._length)
         if "position" in name and shape:
-            return self._positions(
-                shape
-            )  # Past the end of their table, the run should fail as a real one would.
+            # Past the end of their table, the run should fail as a real one would.
+            return self._positions(shape)
         if rows:
             return self._random.integers(0, min(rows, 2 ** (bits - 1)), shape)
         if bits <= 8:  # pixels or quantised data

@@ -100,9 +100,8 @@ def test_each_changed_weight_is_put_down_to_its_module(model, name):
         weight += 0.3 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
         changed.head.bias += 1  # A later fault must not take the blame.
     comparison = ox.compare(changed, model, ARGUMENTS)
-    owner = name.rpartition(".")[0].removesuffix(
-        ".out_proj"
-    )  # Attention uses that one's weight without a call.
+    # Attention uses out_proj's weight without a call.
+    owner = name.rpartition(".")[0].removesuffix(".out_proj")
     assert not comparison.close
     assert f"{owner!r} (" in said(comparison).partition("It adds")[0]
 

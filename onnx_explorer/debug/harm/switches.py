@@ -34,9 +34,8 @@ class _Site(NamedTuple):
 
     number: int
     part: Part
-    end: (
-        Value | None
-    )  # the model's value. None where a node of the reference runs again, on the part's weights.
+    # The model's value. None where a node of the reference runs again, on the part's weights.
+    end: Value | None
 
 
 def with_switches(reference: Model, parts: Sequence[Part]) -> Model:

@@ -142,9 +142,8 @@ def _of_group(model: Model, given: str) -> Site:
         for value in node.makes
         if value in results or not inside.issuperset(value.consumers)
     ]
-    leaving.sort(
-        key=lambda value: value.producer is not nodes[-1]
-    )  # The result goes before a cache or a mask.
+    # The result goes before a cache or a mask.
+    leaving.sort(key=lambda value: value.producer is not nodes[-1])
     site = _of_nodes(model, nodes, leaving or nodes[-1].makes[:1])
     return site._replace(inputs=tuple(value for value in site.inputs if not folding.is_plumbing(value)))
 

@@ -62,9 +62,8 @@ def heads_of_query(value: Value, unrotated: Mapping[Value, Value]) -> int | None
             axis = order[axis] - len(order)
         elif node.op_type == "Reshape":
             sizes = _target_of(node)
-            if not (
-                len(sizes) == 3 and axis == -3 and _has_four_axes(unconverted(data[0]))
-            ):  # Heads join the batch.
+            heads_join_batch = len(sizes) == 3 and axis == -3 and _has_four_axes(unconverted(data[0]))
+            if not heads_join_batch:
                 return _heads_in(sizes, axis, data[0]) if len(sizes) <= most_axes else None
         elif not _keeps_last_axes(node):
             return None

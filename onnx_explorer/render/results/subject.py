@@ -182,9 +182,8 @@ class Subject:
             return []
         found = [finding for part in parts_in(item) for finding in self._findings_at.get(part, ())]
         if item.kind in ("output", "stub"):
-            found = [
-                finding for finding in found if not finding.node
-            ]  # The others are marked on their nodes.
+            # The others are marked on their nodes.
+            found = [finding for finding in found if not finding.node]
         return list(dict.fromkeys(found))
 
     def _mark_worst_finding(self, item: Item) -> Mark | None:

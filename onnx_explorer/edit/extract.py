@@ -74,7 +74,7 @@ def _with_rank_warnings(part: Model) -> Model:
     )
     if not findings:
         return part
-    return Draft(part).finish(findings)
+    return Draft(part).finish().with_findings(findings)
 
 
 def _depth(graph: Graph) -> int:

@@ -50,7 +50,7 @@ def with_fresh_shapes(model: Model, unedited: Model | None = None) -> Model:
         _forget_dimensions(draft.proto.graph, invented)
     if unedited:
         restore_stated(draft, unedited)
-    return draft.finish(tuple(each for each in inferred.findings if each.is_conflict))
+    return draft.finish().with_findings([each for each in inferred.findings if each.is_conflict])
 
 
 def _forget_dimensions(graph: GraphProto, names: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 from onnx import ModelProto, NodeProto, TensorProto
 
-from onnx_explorer.findings import Finding
 from onnx_explorer.model.graph import Graph, Node
 from onnx_explorer.model.model import Model, Source
 from onnx_explorer.model.protos import Body, copy_of, nested
@@ -42,7 +41,7 @@ class Draft:
         """Move a new tensor's data out of the skeleton, if it is large."""
         lift(tensor, self._lifted)
 
-    def finish(self, findings: tuple[Finding, ...] = ()) -> Model:
+    def finish(self) -> Model:
         weights = Weights(tuple(self._lifted), self.original.weights.files)
         source = Source(self.original.source.name, is_edited=True)
-        return Model(self.proto, weights, source, unreadable(self.proto, weights) + findings)
+        return Model(self.proto, weights, source, unreadable(self.proto, weights))

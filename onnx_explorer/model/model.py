@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -71,11 +71,11 @@ class Model(Shown):
         """The same model, with nodes and values of its own."""
         return Model(self.skeleton, self.weights, source or self.source, self._findings, self._optimizations)
 
-    def with_findings(self, findings: Iterable[Finding]) -> "Model":
+    def with_findings(self, findings: Sequence[Finding]) -> "Model":
         """The same model, with these findings after its own."""
-        together = (*self._findings, *findings)
-        if together == self._findings:
+        if not findings:
             return self
+        together = (*self._findings, *findings)
         return Model(self.skeleton, self.weights, self.source, together, self._optimizations)
 
     def __getstate__(self) -> dict[str, object]:

@@ -106,7 +106,7 @@ def with_inferred(model: Model, shapes: InputShapes) -> Model:
             name: type_proto(known) for name, known in found.items() if known.is_typed and name not in stated
         }
         _replace_value_info(body, graph.proto, inner)
-    return draft.finish(inference.findings)
+    return draft.finish().with_findings(inference.findings)
 
 
 def _replace_value_info(body: Body, original: Body, types: Mapping[str, TypeProto]) -> None:

@@ -217,4 +217,4 @@ def _noted(model: Model, notes: list[Finding]) -> Model:
             leading.append(replace(conflict, hint=f"{note.message} {note.hint}"))
         else:
             leading.append(note)
-    return Draft(model).finish((*leading, *others))
+    return Draft(model).finish().with_findings([*leading, *others])

@@ -60,7 +60,7 @@ def merge(first: ModelSource, second: ModelSource, links: GivenLinks) -> Model:
     if not first.skeleton.graph.value_info and not second.skeleton.graph.value_info:
         infos, sources = draft.proto.graph.value_info, set(new_links.values())
         keep(infos, (text(info.name) in sources for info in infos))
-    return draft.finish((*merged.findings, *sizes.findings, *names.findings))
+    return draft.finish().with_findings([*merged.findings, *sizes.findings, *names.findings])
 
 
 def _new_name(model: Model, names: Mapping[Node | Value, str], old: str) -> str:

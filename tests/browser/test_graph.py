@@ -16,7 +16,7 @@ def view(show):
 
 
 def camera(view):
-    transform = view.root.locator(".drawing > g").get_attribute("transform")
+    transform = view.drawing().get_attribute("transform")
     return [float(number) for number in re.findall(r"-?[\d.]+(?:e-?\d+)?", transform)]
 
 

@@ -13,11 +13,12 @@ def view(show):
 
 
 def transform(view):
-    return view.root.locator(".drawing > g").get_attribute("transform")
+    return view.drawing().get_attribute("transform")
 
 
 def smallest_text(view):
-    return view.root.locator(".drawing text").evaluate_all(
+    texts = view.drawing().locator("text")
+    return texts.evaluate_all(
         "all => Math.min(...all.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"
     )
 

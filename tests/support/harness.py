@@ -22,6 +22,11 @@ class View:
         expect(self.root).to_have_attribute("data-ox-shapes", "done", timeout=120_000)
         return self.settle()
 
+    def drawing(self):
+        """After the next frame. A move of the camera asks the kernel nothing, so `settle` does not wait for it."""
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+        return self.root.locator(".drawing > g")
+
     def box(self, title):
         words = self.page.locator("text", has_text=re.compile(f"^{re.escape(title)}$"))
         return self.root.locator(".box", has=words).first
